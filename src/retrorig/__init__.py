@@ -1,0 +1,45 @@
+"""Train agents on fighting games and other retro games.
+
+The names in `__all__` are the whole public API. They load on first use, because every worker
+imports this package and should pay only for what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from retrorig.config.env import EnvSpec
+    from retrorig.envs.single import make_env
+    from retrorig.errors import InputError, RetrorigError, WorkerError
+    from retrorig.pool.master import WorkerPool
+    from retrorig.records import Step
+
+__all__ = [
+    "EnvSpec",
+    "InputError",
+    "RetrorigError",
+    "Step",
+    "WorkerError",
+    "WorkerPool",
+    "make_env",
+]
+
+_HOMES = {
+    "EnvSpec": "config.env",
+    "InputError": "errors",
+    "RetrorigError": "errors",
+    "Step": "records",
+    "WorkerError": "errors",
+    "WorkerPool": "pool.master",
+    "make_env": "envs.single",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'retrorig' has no attribute {name!r}")
+    return getattr(import_module(f"retrorig.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

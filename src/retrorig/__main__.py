@@ -1,0 +1,5 @@
+import sys
+
+from retrorig.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Networks, losses, policies and learners."""

@@ -1,0 +1,98 @@
+"""Q-networks."""
+
+import torch
+from torch import nn
+
+from retrorig.agents.devices import Tensors
+from retrorig.config.learner import LearnerConfig
+from retrorig.errors import InputError
+from retrorig.records import FEATURES, PIXELS, Shapes
+
+
+class PixelEncoder(nn.Module):
+    """uint8 (batch, channels, height, width) to (batch, width_out)."""
+
+    def __init__(self, shape: tuple[int, ...], config: LearnerConfig) -> None:
+        super().__init__()
+        channels, height, width = shape
+        plan = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # Channels, kernel, stride.
+        if config.network == "small":
+            # The first stride brings any size down to about 20x20, so the cost barely grows.
+            first = max(1, round(min(height, width) / 21))
+            plan = [(16, 2 * first, first), (32, 4, 2), (32, 3, 1)]
+        layers: list[nn.Module] = []
+        for out, kernel, stride in plan:
+            layers += [nn.Conv2d(channels, out, kernel, stride), nn.ReLU(inplace=True)]
+            channels = out
+            height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
+            if min(height, width) < 1:
+                raise InputError(
+                    f"Frames of {shape[1]}x{shape[2]} are too small for the {config.network} "
+                    "network. Raise size to 36 or more."
+                )
+        self.layers = nn.Sequential(*layers)
+        self.width_out = channels * height * width
+        self._scale = 1 / 255 if config.scale_pixels else 1.0
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        pixels = pixels.contiguous(memory_format=torch.channels_last).float().mul_(self._scale)
+        return self.layers(pixels).permute(0, 2, 3, 1).flatten(1)  # No copy, in this layout.
+
+
+class FeatureEncoder(nn.Sequential):
+    def __init__(self, shape: tuple[int, ...], config: LearnerConfig) -> None:
+        super().__init__(nn.Linear(shape[0], config.hidden_units), nn.ReLU(inplace=True))
+        self.width_out = config.hidden_units
+
+
+class QNetwork(nn.Module):
+    """An encoder for each part of the observation, one hidden layer, and a value per action."""
+
+    def __init__(self, shapes: Shapes, actions: int, config: LearnerConfig) -> None:
+        super().__init__()
+        if (config.network == "mlp") == (PIXELS in shapes):
+            seen, fits = ("pixels", "nature or small") if PIXELS in shapes else ("vectors", "mlp")
+            raise InputError(f"network = {config.network!r} cannot take {seen}. Use {fits}.")
+        self.shapes, self.actions = shapes, actions
+        kinds: dict[str, type[PixelEncoder | FeatureEncoder]]
+        kinds = {PIXELS: PixelEncoder, FEATURES: FeatureEncoder}
+        encoders = {name: kinds[name](shapes[name], config) for name in kinds if name in shapes}
+        self.encoders = nn.ModuleDict(encoders)
+        width = sum(encoder.width_out for encoder in encoders.values())
+        self.hidden = nn.Linear(width, config.hidden_units)
+        self.advantage = nn.Linear(config.hidden_units, actions)
+        self.value = nn.Linear(config.hidden_units, 1) if config.dueling else None
+
+    def misfit(self, shapes: Shapes, actions: int) -> str | None:
+        """Why the network cannot play such an environment, if it cannot."""
+        if (shapes, actions) == (self.shapes, self.actions):
+            return None
+        return (
+            f"The agent was trained on {self.shapes} with {self.actions} actions, and this "
+            f"environment gives {shapes} with {actions}. Keep the run's observations and actions."
+        )
+
+    def forward(self, obs: Tensors) -> torch.Tensor:
+        encoded = [encoder(obs[name]) for name, encoder in self.encoders.items()]
+        hidden = self.hidden(encoded[0] if len(encoded) == 1 else torch.cat(encoded, 1)).relu_()
+        advantage = self.advantage(hidden)
+        if self.value is None:
+            return advantage
+        return self.value(hidden) + advantage - advantage.mean(1, keepdim=True)
+
+
+def make_network(
+    shapes: Shapes, actions: int, config: LearnerConfig, seed: int, device: torch.device
+) -> QNetwork:
+    """A network whose weights depend on the seed alone."""
+    network = QNetwork(shapes, actions, config)
+    generator = torch.Generator().manual_seed(seed)
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            # He's scale keeps a few moving pixels visible at the top; outputs start near zero.
+            last = layer in (network.advantage, network.value)
+            deviation = (0.01 if last else 2**0.5) / layer.weight[0].numel() ** 0.5
+            nn.init.normal_(layer.weight, std=deviation, generator=generator)
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

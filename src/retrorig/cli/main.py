@@ -1,0 +1,38 @@
+"""The entry point, and how errors reach the user."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from retrorig.cli import evaluate, games, train
+from retrorig.cli.parsing import Parser
+from retrorig.errors import InputError, RetrorigError
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="retrorig", description="Train agents on fighting and other retro games.")
+    parser.add_argument("--version", action="version", version=version("retrorig"))
+    commands = parser.add_commands()
+    for module in (train, evaluate, games):
+        module.register(commands)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    try:
+        options = build_parser().parse(arguments)
+        status = options.command(options) or 0
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # The reader, such as head, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (RetrorigError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130

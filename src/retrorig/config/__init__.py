@@ -1,0 +1,1 @@
+"""Typed settings. One definition gives the TOML keys, the flags and their help."""

@@ -1,0 +1,74 @@
+"""The description of one environment."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from retrorig.config.settings import Count, Many, Positive, Settings, Share
+
+
+def _code(value: Any) -> Any:
+    if not callable(value) and not (isinstance(value, str) and all(value.partition(":"))):
+        raise ValueError("should be an import path such as 'my_module:MyClass'")
+    return value
+
+
+def _square(value: Any) -> Any:
+    sides = value if isinstance(value, list | tuple) else [value]
+    return [*sides, *sides] if len(sides) == 1 else sides
+
+
+def _rectangle(value: tuple[int, ...]) -> tuple[int, ...]:
+    if value and (len(value) != 4 or 0 in value[2:]):
+        raise ValueError("should be x, y, width and height, with some width and height")
+    return value
+
+
+Code = Annotated[str | Callable[..., Any], BeforeValidator(_code)]
+Name = Annotated[
+    str, Field(min_length=1), BeforeValidator(lambda v: str(v) if isinstance(v, Path) else v)
+]
+Side = Annotated[Positive, Field(le=2048)]
+
+
+class EnvSpec(Settings):
+    """A game and the wrappers around it. What is left out takes the game's own default."""
+
+    game: Name = "Airstriker-Genesis"
+    """A stable-retro game, the path of an integration folder, or a Gymnasium id."""
+    factory: Code | None = None
+    """Your function that makes a Gymnasium environment, as module:name; replaces the game."""
+    wrappers: Annotated[tuple[Code, ...], Many] = ()
+    """Your Gymnasium wrappers, as module:name, innermost first."""
+    scenario: Name = "scenario"
+    """The integration's JSON file that defines reward and ending."""
+    actions: Annotated[tuple[Name, ...], Many] = ()
+    """Button combinations such as NOOP, LEFT or RIGHT+B; by default the game's or the console's."""
+    noop_max_frames: Annotated[Count, Field(le=100_000)] = 30
+    """Each game starts after a seeded wait of up to this many frames."""
+    skip_frames: Annotated[Positive, Field(le=1000)] = 4
+    """Frames emulated per decision."""
+    max_pool: bool = True
+    """Observe the brighter of a step's last two frames, against flicker."""
+    sticky_probability: Share = 0.0
+    """The chance on each frame that the previous action stays pressed."""
+    episodic_life: bool = False
+    """End an episode at each lost life, where the game has a variable named lives."""
+    fire_on_reset: bool = False
+    """Press fire at the start of each episode."""
+    crop: Annotated[tuple[Count, ...], AfterValidator(_rectangle)] = ()
+    """The part of the screen to keep: x, y, width, height."""
+    grey: bool = True
+    """Observe brightness and not colour."""
+    resize: bool = True
+    """Resize the screen to size."""
+    size: Annotated[tuple[Side, Side], BeforeValidator(_square)] = (84, 84)
+    """Height and width of an observed frame; one number gives a square."""
+    stack_frames: Annotated[Positive, Field(le=64)] = 4
+    """How many of the latest frames make one observation."""
+    clip_rewards: bool = True
+    """Give the agent only the sign of each reward. Returns are always reported unclipped."""
+    max_episode_steps: Count = 27_000
+    """Truncate a game after this many steps; 0 never does."""

@@ -1,0 +1,103 @@
+"""All the settings of a training run, and their file."""
+
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any
+
+import tomli_w
+from pydantic import Field
+
+from retrorig.config.env import EnvSpec, Name
+from retrorig.config.learner import LearnerConfig
+from retrorig.config.settings import Count, Many, Positive, Real, Settings, Share
+from retrorig.errors import InputError, check_format
+from retrorig.files import read_toml
+
+FORMAT_VERSION = 1
+DEFAULT_STEPS = 200_000
+
+
+class Config(Settings):
+    states: Annotated[tuple[Name, ...], Many] = ()
+    """Save states by name or path, dealt to the workers in turn; by default the game's own."""
+    workers: Annotated[Positive, Field(le=1024)] = 8
+    """Emulator processes."""
+    seed: Count = 0
+    """The same seed gives the same run on the same CPU machine."""
+    steps: Positive | None = None
+    """Stop after this many decisions, summed over workers (200,000 if no stop is given)."""
+    minutes: Annotated[Real, Field(gt=0)] | None = None
+    """Stop after this long."""
+    target_return: Real | None = None
+    """Stop when the mean return of the recent games reaches this."""
+    recent_games: Positive = 20
+    """How many of the latest games count as recent."""
+    out: Name | None = None
+    """The run folder to create; by default a new one under runs/."""
+    device: Name = "auto"
+    """cpu, cuda, cuda:N or mps; auto takes a GPU when there is one."""
+    threads: Annotated[Count, Field(le=1024)] = 0
+    """PyTorch threads; 0 chooses by the cores that the workers leave."""
+    log_every_steps: Positive = 2_000
+    """Steps between lines of metrics."""
+    checkpoint_every_steps: Positive = 20_000
+    """Steps between writes of the latest checkpoint."""
+    milestone_every_steps: Count = 250_000
+    """Steps between checkpoints that are kept; 0 keeps none."""
+    eval_epsilon: Share = 0.01
+    """The chance of a random action in evaluation."""
+
+    env: EnvSpec
+    learner: LearnerConfig
+
+
+def read_config(path: Path | None = None, flags: dict[str, Any] | None = None) -> Config:
+    """The settings of a file, overridden by flags. The faults of both are reported together."""
+    table = read_toml(path) if path else {}
+    check_format(table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+    values, faults = Config.flatten(table)
+    if path:
+        values |= _paths_beside(path.resolve().parent, values)
+    try:
+        config = Config(**values | (flags or {}))
+    except InputError as error:
+        faults += str(error).split("\n  ")[1:]
+    if faults:
+        raise InputError("\n  ".join([f"Bad settings{f' ({path})' if path else ''}:", *faults]))
+    return config
+
+
+def _paths_beside(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
+    """Point names at what lies beside the file, so that a run folder finds its own states."""
+
+    def state(name: Any) -> Any:
+        places = (folder / "states" / f"{name}.state", folder / str(name))
+        return next((str(place) for place in places if place.is_file()), name)
+
+    found: dict[str, Any] = {}
+    if "states" in values:
+        names = values["states"]
+        found["states"] = [state(n) for n in (names if isinstance(names, list) else [names])]
+    if "/" in str(values.get("game")) and (folder / str(values["game"])).is_dir():
+        found["game"] = str(folder / values["game"])
+    return found
+
+
+def config_text(config: Config) -> str:
+    """Every setting as TOML, with users' code as import paths."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Settings):
+            value = dict(value)
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items() if item is not None}
+        if isinstance(value, tuple):
+            return [plain(item) for item in value]
+        return f"{value.__module__}:{value.__qualname__}" if callable(value) else value
+
+    return tomli_w.dumps({"format_version": FORMAT_VERSION} | plain(config.replace(out=None)))
+
+
+def preset(name: str) -> dict[str, Any]:
+    with resources.as_file(resources.files("retrorig.config") / "presets" / f"{name}.toml") as path:
+        return read_toml(path)

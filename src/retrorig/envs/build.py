@@ -1,0 +1,73 @@
+"""The one function that puts an environment together."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+
+from retrorig.envs.episodes import EpisodicLife, FireOnReset, Monitor
+from retrorig.envs.gym_machine import GymMachine, make_registered
+from retrorig.envs.machine import Machine
+from retrorig.envs.pictures import Arrange, Warp, is_picture, picture_key
+from retrorig.envs.plan import Plan
+from retrorig.envs.retro_machine import RetroMachine
+from retrorig.envs.stepper import Stepper
+from retrorig.errors import InputError
+from retrorig.games.emulator import Emulator
+from retrorig.games.states import State
+
+
+@dataclass(frozen=True)
+class Built:
+    """An environment of single frames, with the two layers that a worker steers."""
+
+    env: Arrange
+    stepper: Stepper
+    monitor: Monitor
+
+
+def build(plan: Plan, state: State, on_frame: Callable[[], None] = lambda: None) -> Built:
+    spec = plan.spec
+    machine = _machine(plan, on_frame)
+    try:
+        env: gymnasium.Env
+        env = stepper = Stepper(machine, spec, state)
+        if is_picture(env.observation_space) or picture_key(env.observation_space):
+            env = Warp(env, spec)
+        env = monitor = Monitor(env, spec.max_episode_steps)
+        if spec.episodic_life:
+            env = EpisodicLife(env)
+        if spec.fire_on_reset:
+            env = FireOnReset(env)
+        if spec.clip_rewards:
+            env = gymnasium.wrappers.TransformReward(env, _sign)
+        for wrapper in spec.wrappers:
+            env = _imported(wrapper)(env)
+        return Built(Arrange(env), stepper, monitor)
+    except BaseException:
+        machine.close()
+        raise
+
+
+def _machine(plan: Plan, on_frame: Callable[[], None]) -> Machine:
+    spec = plan.spec
+    if plan.game is None or plan.rom is None:
+        return GymMachine(_imported(spec.factory)() if spec.factory else make_registered(spec.game))
+    return RetroMachine(Emulator(plan.game, plan.rom, on_frame), spec)
+
+
+def _sign(reward: Any) -> float:
+    return float((reward > 0) - (reward < 0))
+
+
+def _imported(code: str | Callable[..., Any]) -> Callable[..., Any]:
+    if callable(code):
+        return code
+    try:
+        return pkgutil.resolve_name(code)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"Cannot import {code}: {error}. The module must be in this folder or installed."
+        ) from None

@@ -1,0 +1,82 @@
+"""Wrappers that decide where episodes begin and end."""
+
+from typing import Any
+
+import gymnasium
+
+from retrorig.envs.stepper import FIRE
+
+Reset = tuple[Any, dict[str, Any]]
+Transition = tuple[Any, Any, bool, bool, dict[str, Any]]
+
+
+class Monitor(gymnasium.Wrapper):
+    """Follows whole games: limits their length, and sums their unclipped rewards.
+
+    A game's last step gets `info["result"]`, with `return`, `steps` and `ending`.
+    """
+
+    def __init__(self, env: gymnasium.Env, max_steps: int) -> None:
+        super().__init__(env)
+        self.returns: list[float] = []
+        self._max_steps = max_steps
+        self._return, self._steps, self._cut = 0.0, 0, False
+
+    def cut(self) -> None:
+        """Truncate the game at its next step. It will not count as finished."""
+        self._cut = True
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
+        self._return, self._steps, self._cut = 0.0, 0, False
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, action: Any) -> Transition:
+        obs, reward, terminated, truncated, info = self.env.step(action)
+        self._return += float(reward)
+        self._steps += 1
+        if terminated or truncated:
+            ending = "terminated" if terminated else "truncated"
+        elif self._cut or self._steps == self._max_steps:
+            ending, truncated = "cut" if self._cut else "step_limit", True
+        else:
+            info.pop("result", None)  # The key is ours, whatever the game calls its variables.
+            return obs, reward, False, False, info
+        if ending != "cut":
+            self.returns.append(self._return)
+        info["result"] = {"return": self._return, "steps": self._steps, "ending": ending}
+        return obs, reward, terminated, truncated and not terminated, info
+
+
+class EpisodicLife(gymnasium.Wrapper):
+    """Ends an episode at each lost life. The next unseeded reset carries on with the game."""
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        super().__init__(env)
+        self._lives = 0
+        self._between_lives: Reset | None = None
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
+        resumed, self._between_lives = self._between_lives, None
+        if resumed and seed is None:
+            return resumed
+        obs, info = self.env.reset(seed=seed, options=options)
+        self._lives = info.get("lives", 0)
+        return obs, info
+
+    def step(self, action: Any) -> Transition:
+        obs, reward, terminated, truncated, info = self.env.step(action)
+        lives = info.get("lives", 0)
+        # At zero the game's own ending follows, and one episode should not end twice.
+        if 0 < lives < self._lives and not (terminated or truncated):
+            terminated, self._between_lives = True, (obs, dict(info))
+        self._lives = lives
+        return obs, reward, terminated, truncated, info
+
+
+class FireOnReset(gymnasium.Wrapper):
+    """Spends an episode's first step on the fire button, for games that wait for it."""
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
+        self.env.reset(seed=seed, options=options)
+        obs, _, terminated, truncated, info = self.env.step(FIRE)
+        return self.env.reset() if terminated or truncated else (obs, info)

@@ -1,0 +1,80 @@
+"""Any Gymnasium environment with discrete actions, as a machine."""
+
+from contextlib import suppress
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from retrorig.errors import InputError
+from retrorig.games.states import State
+
+
+def register_atari(wanted_id: str) -> None:
+    """Importing ale-py registers its games; it is not worth the memory for any other."""
+    if wanted_id not in gymnasium.registry:
+        with suppress(ImportError):
+            import ale_py
+
+            ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+
+
+def make_registered(env_id: str) -> gymnasium.Env:
+    register_atari(env_id)
+    entry = gymnasium.registry.get(env_id)
+    # ALE skips frames by itself. We do that, so that frames can be pooled and none skipped twice.
+    options: dict[str, Any] = {"frameskip": 1} if entry and "frameskip" in entry.kwargs else {}
+    try:
+        return gymnasium.make(env_id, disable_env_checker=True, **options)
+    except (gymnasium.error.Error, ImportError) as error:
+        raise InputError(f"Gymnasium cannot make {env_id}: {error}") from None
+
+
+class GymMachine:
+    def __init__(self, env: gymnasium.Env) -> None:
+        if not isinstance(env, gymnasium.Env):
+            raise InputError(f"The factory returned {env!r}. It should return a gymnasium.Env.")
+        if not isinstance(env.action_space, gymnasium.spaces.Discrete):
+            raise InputError(
+                f"The actions are {env.action_space}, and retrorig needs Discrete ones. "
+                "Give a factory that wraps the environment in a discretizer."
+            )
+        self._env = env
+        self._first_action = int(env.action_space.start)
+        meanings: list[str] = getattr(env.unwrapped, "get_action_meanings", list)()
+        count = int(env.action_space.n)
+        self.action_names = tuple(meanings if len(meanings) == count else map(str, range(count)))
+        self.observation_space = env.observation_space
+        self._action = 0
+        self._obs: Any = None
+        self._info: dict[str, Any] = {}
+
+    def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
+        self._obs, self._info = self._env.reset(seed=seed)
+        self._action = 0
+
+    def press(self, action: int) -> None:
+        self._action = action
+
+    def press_fire(self) -> None:
+        if "FIRE" not in self.action_names:
+            raise InputError("This environment has no FIRE action. Switch fire_on_reset off.")
+        self._action = self.action_names.index("FIRE")
+
+    def advance(self) -> tuple[float, bool, bool]:
+        step = self._env.step(self._first_action + self._action)
+        self._obs, reward, terminated, truncated, self._info = step
+        return float(reward), bool(terminated), bool(truncated)
+
+    def observe(self) -> Any:
+        # Some environments draw every frame into the same array.
+        return self._obs.copy() if isinstance(self._obs, np.ndarray) else self._obs
+
+    def info(self) -> dict[str, Any]:
+        return dict(self._info)
+
+    def render(self) -> Any:
+        return self._env.render() if self._env.render_mode else self._obs
+
+    def close(self) -> None:
+        self._env.close()

@@ -1,0 +1,36 @@
+"""What the frame skipper needs of a game."""
+
+from typing import Any, Protocol
+
+import gymnasium
+import numpy as np
+
+from retrorig.games.states import State
+
+
+class Machine(Protocol):
+    """A game that advances one frame at a time, and draws only when it is asked to."""
+
+    action_names: tuple[str, ...]
+    observation_space: gymnasium.Space
+
+    def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
+        """Begin a game with nothing pressed. `seed` is the one that `rng` just got, if any."""
+
+    def press(self, action: int) -> None:
+        """Take this action from the next frame on."""
+
+    def press_fire(self) -> None: ...
+
+    def advance(self) -> tuple[float, bool, bool]:
+        """Play one frame: its reward, terminated and truncated."""
+        ...
+
+    def observe(self) -> Any: ...
+    def info(self) -> dict[str, Any]: ...
+    def render(self) -> Any: ...
+    def close(self) -> None: ...
+
+
+def screen_space(screen: np.ndarray) -> gymnasium.spaces.Box:
+    return gymnasium.spaces.Box(0, 255, screen.shape, np.uint8)

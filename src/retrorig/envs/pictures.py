@@ -1,0 +1,112 @@
+"""Observation wrappers: crop, grey and resize, and the layout that the networks take."""
+
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from retrorig.errors import InputError
+from retrorig.records import FEATURES, PIXELS, Parts, Shapes
+
+if TYPE_CHECKING:
+    from retrorig.config.env import EnvSpec
+
+
+def is_picture(space: gymnasium.Space) -> bool:
+    """Whether it is uint8 (height, width) or (height, width, channels)."""
+    return (
+        isinstance(space, spaces.Box)
+        and space.dtype == np.uint8
+        and (len(space.shape) == 2 or (len(space.shape) == 3 and space.shape[2] in (1, 3)))
+    )
+
+
+def picture_key(space: gymnasium.Space) -> str | None:
+    """In a Dict space, the first entry that is a picture."""
+    entries = space.items() if isinstance(space, spaces.Dict) else ()
+    return next((key for key, entry in entries if is_picture(entry)), None)
+
+
+def shrink(image: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Close to an area resize, in a quarter of the time.
+
+    A bilinear resize drops no pixel while it shrinks by two at most. So one of those goes to a
+    power-of-two multiple of the size, and exact halvings, which are fast, do the rest.
+    """
+    halvings = 0
+    while image.shape[0] > height << halvings + 1 or image.shape[1] > width << halvings + 1:
+        halvings += 1
+    image = cv2.resize(image, (width << halvings, height << halvings))
+    for left in reversed(range(halvings)):
+        image = cv2.resize(image, (width << left, height << left), interpolation=cv2.INTER_AREA)
+    return image
+
+
+class Warp(gymnasium.ObservationWrapper):
+    """Crop, grey and resize the picture, to (height, width) or (height, width, 3)."""
+
+    def __init__(self, env: gymnasium.Env, spec: "EnvSpec") -> None:
+        super().__init__(env)
+        space: Any = env.observation_space
+        self._key = picture_key(space)
+        height, width, *channels = (space[self._key] if self._key else space).shape
+        self._window = (slice(None), slice(None))
+        if spec.crop:
+            x, y, crop_width, crop_height = spec.crop
+            if x + crop_width > width or y + crop_height > height:
+                raise InputError(
+                    f"crop = {list(spec.crop)} (x, y, width, height) reaches outside the "
+                    f"screen, which is {width} wide and {height} high."
+                )
+            height, width = crop_height, crop_width
+            self._window = (slice(y, y + height), slice(x, x + width))
+        self._size = spec.size if spec.resize else (height, width)
+        self._to_grey = spec.grey and channels == [3]
+        colour = channels == [3] and not spec.grey
+        box = spaces.Box(0, 255, (*self._size, 3) if colour else self._size, np.uint8)
+        self.observation_space = spaces.Dict({**space, self._key: box}) if self._key else box
+
+    def observation(self, observation: Any) -> Any:
+        image = (observation[self._key] if self._key else observation)[self._window]
+        if self._to_grey:
+            image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        image = shrink(image, *self._size)
+        return {**observation, self._key: image} if self._key else image
+
+
+class Arrange(gymnasium.ObservationWrapper):
+    """Any observation as parts: the picture with channels first, and the rest as one vector."""
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        super().__init__(env)
+        space: Any = env.observation_space
+        self._key = picture_key(space)
+        picture = space[self._key] if self._key else space if is_picture(space) else None
+        self._rest = None if picture else space
+        if self._key and len(space) > 1:
+            self._rest = spaces.Dict({key: space[key] for key in space if key != self._key})
+        self.shapes: Shapes = {}
+        if picture:
+            height, width, *channels = picture.shape
+            self.shapes[PIXELS] = (*(channels or [1]), height, width)
+        if self._rest is not None:
+            if not self._rest.is_np_flattenable:
+                raise InputError(f"Observations of {space} have no fixed size. Wrap them in a Box.")
+            self.shapes[FEATURES] = (spaces.flatdim(self._rest),)
+
+    def observation(self, observation: Any) -> Parts:
+        parts: Parts = {}
+        if PIXELS in self.shapes:
+            image = observation[self._key] if self._key else observation
+            parts[PIXELS] = image[None] if image.ndim == 2 else image.transpose(2, 0, 1)
+        if self._rest is not None:
+            parts[FEATURES] = np.asarray(spaces.flatten(self._rest, observation), np.float32)
+        for name, part in parts.items():
+            if part.shape != self.shapes[name]:
+                raise InputError(
+                    f"An observation has shape {part.shape}, where its space says "
+                    f"{self.shapes[name]}. A wrapper that changes it must set observation_space."
+                )
+        return parts

@@ -1,0 +1,19 @@
+"""An environment's description with every name resolved, ready to be built in any process."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from retrorig.games.catalog import Game
+
+if TYPE_CHECKING:
+    from retrorig.config.env import EnvSpec
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: "EnvSpec"
+    """A plain namespace of an EnvSpec's fields, which spares each worker 10 MB of pydantic."""
+    game: Game | None = None
+    """None for a Gymnasium environment."""
+    rom: Path | None = None

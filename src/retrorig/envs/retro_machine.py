@@ -1,0 +1,51 @@
+"""A Retro game behind a discretizer."""
+
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import numpy as np
+
+from retrorig.envs.machine import screen_space
+from retrorig.games.emulator import Emulator
+from retrorig.games.scenario import Scenario
+from retrorig.games.states import State
+
+if TYPE_CHECKING:
+    from retrorig.config.env import EnvSpec
+
+
+class RetroMachine:
+    def __init__(self, emulator: Emulator, spec: "EnvSpec") -> None:
+        console = emulator.game.console
+        self.emulator = emulator
+        self._scenario = Scenario(emulator, spec.scenario)
+        self._masks = [console.mask(action) for action in spec.actions]
+        self._fire = console.mask(console.action_buttons[0])
+        self.action_names = spec.actions
+        self.observation_space: gymnasium.Space = screen_space(emulator.screen())
+
+    def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
+        self.emulator.load(state)
+        self._scenario.reset()
+
+    def press(self, action: int) -> None:
+        self.emulator.press(self._masks[action])
+
+    def press_fire(self) -> None:
+        self.emulator.press(self._fire)
+
+    def advance(self) -> tuple[float, bool, bool]:
+        self.emulator.step()
+        reward, done = self._scenario.judge()
+        return reward, done, False
+
+    def observe(self) -> np.ndarray:
+        return self.emulator.screen()
+
+    render = observe
+
+    def info(self) -> dict[str, Any]:
+        return self.emulator.variables()
+
+    def close(self) -> None:
+        self.emulator.close()

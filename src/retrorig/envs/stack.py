@@ -1,0 +1,48 @@
+"""The latest frames of several environments, as one batch."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from retrorig.records import DTYPES, PIXELS, Parts, Shapes, as_public
+
+
+class FrameStack:
+    """An episode's first frame stands in for the frames before it. What is returned is a copy."""
+
+    def __init__(self, shapes: Shapes, depth: int, count: int) -> None:
+        self._frames: Parts = {
+            name: np.zeros((count, depth, *shape), DTYPES[name]) for name, shape in shapes.items()
+        }
+        self.shapes = {name: (depth * shape[0], *shape[1:]) for name, shape in shapes.items()}
+
+    @property
+    def space(self) -> spaces.Space:
+        """Of one environment's stack."""
+        boxes: dict[str, spaces.Space] = {
+            name: spaces.Box(0, 255, shape, np.uint8)
+            if name == PIXELS
+            else spaces.Box(-np.inf, np.inf, shape, np.float32)
+            for name, shape in self.shapes.items()
+        }
+        return spaces.Dict(boxes) if len(boxes) > 1 else as_public(boxes)
+
+    def start(self, index: int, frame: Parts) -> None:
+        for name, frames in self._frames.items():
+            frames[index] = frame[name]
+
+    def push(self, index: int, frame: Parts) -> None:
+        for name, frames in self._frames.items():
+            frames[index, :-1] = frames[index, 1:]
+            frames[index, -1] = frame[name]
+
+    def one(self, index: int) -> Any:
+        return as_public(
+            {n: f[index].reshape(self.shapes[n]).copy() for n, f in self._frames.items()}
+        )
+
+    def all(self) -> Any:
+        return as_public(
+            {n: f.reshape(-1, *self.shapes[n]).copy() for n, f in self._frames.items()}
+        )

@@ -1,0 +1,83 @@
+"""Frames into steps: no-op starts, fire, sticky actions, frame skip and max-pooling."""
+
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import numpy as np
+
+from retrorig.envs.machine import Machine
+from retrorig.errors import InputError
+from retrorig.games.states import State
+
+if TYPE_CHECKING:
+    from retrorig.config.env import EnvSpec
+
+FIRE = "fire"
+"""An action beside the numbered ones, for a discretizer need not include the fire button."""
+
+
+class Stepper(gymnasium.Env):
+    """These act within a step, so they are one loop that asks only for the screens it uses."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 60}  # noqa: RUF012
+    render_mode = "rgb_array"
+
+    def __init__(self, machine: Machine, spec: "EnvSpec", state: State) -> None:
+        self.machine = machine
+        self.next_state = self.state = state
+        self.action_names = machine.action_names
+        self.action_space = gymnasium.spaces.Discrete(len(machine.action_names))
+        self.observation_space = machine.observation_space
+        self._settings = spec
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.state = self.next_state
+        self.machine.restart(self.state, seed, self.np_random)
+        for _ in range(self.np_random.integers(self._settings.noop_max_frames + 1)):
+            if any(self.machine.advance()[1:]):
+                self.machine.restart(self.state, None, self.np_random)
+                break
+        return self.machine.observe(), self._info()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        machine, settings = self.machine, self._settings
+        sticky, pending = settings.sticky_probability, action is not FIRE
+        if not pending:
+            machine.press_fire()
+        elif not 0 <= action < len(self.action_names):
+            raise InputError(f"Action {action} is outside 0 to {len(self.action_names) - 1}.")
+        total, earlier = 0.0, None
+        for frames_left in range(settings.skip_frames - 1, -1, -1):
+            if pending and not (sticky and self.np_random.random() < sticky):
+                machine.press(int(action))
+                pending = False
+            reward, terminated, truncated = machine.advance()
+            total += reward
+            if terminated or truncated:
+                break
+            if frames_left == 1 and settings.max_pool:
+                earlier = machine.observe()
+        return _brighter(earlier, machine.observe()), total, terminated, truncated, self._info()
+
+    def _info(self) -> dict[str, Any]:
+        info = self.machine.info()
+        info["state"] = self.state.name
+        return info
+
+    def render(self) -> Any:
+        return self.machine.render()
+
+    def close(self) -> None:
+        self.machine.close()
+
+
+def _brighter(earlier: Any, latest: Any) -> Any:
+    """Pools pictures only; and a game can change its resolution between two frames."""
+    if isinstance(earlier, dict):
+        return {name: _brighter(earlier[name], latest[name]) for name in latest}
+    if np.ndim(earlier) < 2 or earlier.shape != latest.shape:
+        return latest
+    return np.maximum(earlier, latest)

@@ -1,0 +1,39 @@
+"""Errors whose message is meant for the user: each names the cause and the fix."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class RetrorigError(Exception):
+    """Something failed. The command line prints the message and exits with status 1."""
+
+
+class InputError(RetrorigError, ValueError):
+    """A name, value or file from the user is unusable. The command line exits with status 2."""
+
+
+class WorkerError(RetrorigError):
+    """A worker raised, died or missed its deadline."""
+
+
+def did_you_mean(name: str, valid: Iterable[str], most: int = 1) -> str:
+    """A sentence to append to a message, or nothing if no valid name is near."""
+    spelled = {option.lower(): option for option in valid}
+    near = difflib.get_close_matches(name.lower(), spelled, most)
+    near = near or [option for option in spelled if len(name) > 2 and name.lower() in option][:most]
+    return f" Did you mean {' or '.join(spelled[option] for option in near)}?" if near else ""
+
+
+def missing_extra(what: str, extra: str) -> InputError:
+    return InputError(
+        f"{what} needs the '{extra}' extra. In retrorig's checkout, run: pip install '.[{extra}]'"
+    )
+
+
+def check_format(found: object, supported: int, what: object) -> None:
+    """Refuse a stored format that this release cannot know."""
+    if type(found) is not int or not 1 <= found <= supported:
+        raise InputError(
+            f"{what} has format version {found!r}, and this retrorig reads versions up to "
+            f"{supported}. Upgrade retrorig to open it."
+        )

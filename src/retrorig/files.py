@@ -1,0 +1,65 @@
+"""Reading users' files within a limit, and writing ours whole or not at all."""
+
+import codecs
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from retrorig.errors import InputError
+
+MIB = 1 << 20
+TEXT_LIMIT_BYTES = MIB
+
+
+def read_bytes(path: Path, limit_bytes: int) -> bytes:
+    """The contents of an ordinary file that is no larger than the limit."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file. Name the file itself.")
+        if path.stat().st_size > limit_bytes:
+            raise InputError(
+                f"{path} is over the limit of {limit_bytes // MIB} MiB for this kind of file. "
+                "Check that it is the right one."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: Path) -> str:
+    data = read_bytes(path, TEXT_LIMIT_BYTES)
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    return "\n".join(text.splitlines())
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path to write, which takes the place of `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        yield scratch
+        with scratch.open("rb") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(data)

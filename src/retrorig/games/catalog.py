@@ -1,0 +1,140 @@
+"""Finding a game. Its files are overlaid from several folders, the user's first."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import stable_retro.data
+
+from retrorig.errors import InputError, did_you_mean
+from retrorig.files import read_text
+from retrorig.games.consoles import CONSOLES, Console, console_named
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries states/ inside the package; a checkout has it at the top.
+SHIPPED = _PACKAGE / "states" if (_PACKAGE / "states").is_dir() else _PACKAGE.parents[1] / "states"
+STOCK = Path(stable_retro.data.path()).resolve()
+
+
+def store() -> Path:
+    """Where imported ROMs and states live: outside any one virtual environment."""
+    import platformdirs
+
+    home = os.environ.get("RETRORIG_HOME") or platformdirs.user_data_dir("retrorig")
+    return Path(home).expanduser().resolve() / "games"
+
+
+@dataclass(frozen=True)
+class Game:
+    retro_name: str
+    """The name that stable-retro knows it by, with -v0 where it has one."""
+    folders: tuple[Path, ...]
+    """Absolute paths. Of two files with one name, the earlier folder's counts."""
+    custom_folder: Path | None = None
+
+    @property
+    def name(self) -> str:
+        return self.retro_name.removesuffix("-v0")
+
+    @property
+    def store_folder(self) -> Path:
+        return store() / self.retro_name
+
+    def file(self, name: str) -> Path | None:
+        return next((f / name for f in self.folders if (f / name).is_file()), None)
+
+    def json(self, name: str) -> dict[str, Any]:
+        """One of the integration's JSON files; empty if there is none."""
+        path = self.file(name)
+        try:
+            table = json.loads(read_text(path)) if path else {}
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path} is not valid JSON: {error}.") from None
+        if not isinstance(table, dict):
+            raise InputError(f"{path} should hold a JSON object.")
+        return table
+
+    @property
+    def hashes(self) -> list[str]:
+        path = self.file("rom.sha")
+        return read_text(path).lower().split() if path else []
+
+    @property
+    def console(self) -> Console:
+        if named := console_named(self.name.rpartition("-")[2]):
+            return named
+        for console in CONSOLES.values():
+            if self.file("rom" + console.extensions[0]):
+                return console
+        raise InputError(
+            f"Cannot tell which console {self.name} is for. End its folder's name with one, "
+            f"as in {self.name}-Genesis. Consoles: {', '.join(sorted(CONSOLES))}."
+        )
+
+    @property
+    def rom_name(self) -> str:
+        """The file name by which the core recognises the ROM."""
+        if self.console.name == "FBNeo":
+            return Path(self.json("metadata.json").get("original_rom_name", "rom.zip")).name
+        return "rom" + self.console.extensions[0]
+
+    @property
+    def rom(self) -> Path | None:
+        names = (self.rom_name, *(f"rom{ext}" for ext in self.console.extensions[1:]))
+        return next(filter(None, map(self.file, names)), None)
+
+
+def _key(name: str) -> str:
+    return name.lower().removesuffix("-v0")
+
+
+def _folders(root: Path) -> list[Path]:
+    return sorted(path for path in root.glob("*-*") if path.is_dir())
+
+
+def all_games() -> dict[str, Game]:
+    """Every game that has an integration, by its lower-case name without -v0."""
+    stock: dict[str, Path] = {}
+    for kind in ("stable", "experimental", "contrib"):
+        for folder in _folders(STOCK / kind):
+            stock.setdefault(_key(folder.name), folder)
+    roots = dict.fromkeys([Path("states").resolve(), store(), SHIPPED])
+    layers: dict[str, list[Path]] = {}
+    for folder in (*(folder for root in roots for folder in _folders(root)), *stock.values()):
+        layers.setdefault(_key(folder.name), []).append(folder)
+    games = {key: Game(folders[-1].name, tuple(folders)) for key, folders in layers.items()}
+    return {key: game for key, game in games.items() if game.file("data.json")}
+
+
+def lookup_game(name: str) -> Game | None:
+    """A game by its name in any spelling, or by the path of its integration folder."""
+    games, folder = all_games(), Path(name).expanduser().resolve()
+    if "/" not in name and _key(name) in games:
+        return games[_key(name)]
+    if not folder.is_dir():
+        return None
+    if base := games.get(_key(folder.name)):
+        return Game(base.retro_name, tuple(dict.fromkeys([folder, *base.folders])), folder)
+    if not (folder / "data.json").is_file():
+        inside = [str(Path(name, path.parent.name)) for path in folder.glob("*/data.json")]
+        raise InputError(
+            f"{name} is not an integration folder: it has no data.json."
+            + (f" Did you mean {' or '.join(inside[:3])}?" if inside else "")
+        )
+    return Game(folder.name, (folder, store() / folder.name), folder)
+
+
+def unknown_game(name: str, others: tuple[str, ...] = ()) -> InputError:
+    names = [*(game.name for game in all_games().values()), *others]
+    return InputError(
+        f"There is no game or integration folder {name!r}.{did_you_mean(name, names, 3)} "
+        "`retrorig games` lists the games that are ready."
+    )
+
+
+def find_game(name: str) -> Game:
+    if game := lookup_game(name):
+        return game
+    raise unknown_game(name)

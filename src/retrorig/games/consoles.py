@@ -1,0 +1,61 @@
+"""The consoles that stable-retro emulates, and a usable set of actions for each."""
+
+from dataclasses import dataclass
+
+import stable_retro.data
+
+from retrorig.errors import InputError, did_you_mean
+
+_WALK = ("NOOP", "UP", "DOWN", "LEFT", "RIGHT")
+_DIAGONALS = ("UP+RIGHT", "UP+LEFT", "DOWN+RIGHT", "DOWN+LEFT")
+# The buttons that games act with, fire first. Start, select and their like only pause or reset.
+_ACTION_BUTTONS = {
+    "Atari2600": ("BUTTON",),
+    "PCEngine": ("I", "II"),
+    "N64": ("A", "B", "Z"),
+    "Snes": ("B", "Y", "A", "X"),
+    "NintendoDs": ("A", "B", "X", "Y"),
+}
+_ALIASES = {"Arcade": "FBNeo"}
+
+
+@dataclass(frozen=True)
+class Console:
+    name: str
+    buttons: tuple[str | None, ...]
+    extensions: tuple[str, ...]
+
+    @property
+    def action_buttons(self) -> tuple[str, ...]:
+        usual = tuple(button for button in ("B", "A", "C") if button in self.buttons)
+        return _ACTION_BUTTONS.get(self.name, usual)
+
+    @property
+    def default_actions(self) -> tuple[str, ...]:
+        """With one button, every combination. With more, each one alone and while moving."""
+        buttons = self.action_buttons
+        moves = (*_WALK[1:], *_DIAGONALS) if len(buttons) == 1 else ("LEFT", "RIGHT", "DOWN")
+        chords = [f"{move}+{button}" for button in buttons for move in moves]
+        return (*_WALK, *_DIAGONALS, *buttons, *chords)
+
+    def mask(self, combination: str) -> int:
+        """The bits of a combination such as "RIGHT+B", in the order of `buttons`."""
+        names = [name.strip().upper() for name in combination.split("+")]
+        valid = [button for button in self.buttons if button]
+        for name in names:
+            if name not in (*valid, "NOOP"):
+                raise InputError(
+                    f"The action {combination!r} names a button {name!r} that the {self.name} "
+                    f"lacks.{did_you_mean(name, valid)} It has: NOOP, {', '.join(valid)}."
+                )
+        return sum(1 << self.buttons.index(name) for name in set(names) - {"NOOP"})
+
+
+CONSOLES = {
+    name: Console(name, tuple(core["buttons"]), tuple(f".{ext}" for ext in core["ext"]))
+    for name, core in stable_retro.data.EMU_INFO.items()
+}
+
+
+def console_named(name: str) -> Console | None:
+    return CONSOLES.get(_ALIASES.get(name, name))

@@ -1,0 +1,194 @@
+"""Checking ROMs by their hashes, and importing them into the user's store."""
+
+import difflib
+import hashlib
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+from io import BytesIO
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from retrorig.errors import InputError, missing_extra
+from retrorig.files import MIB, read_bytes, write_bytes
+from retrorig.games.catalog import Game, all_games
+
+ROM_LIMIT_BYTES = 128 * MIB
+ARCHIVE_LIMIT_BYTES = 4096 * MIB
+_COPIER_HEADER_BYTES = 512
+_SMD_BLOCK_BYTES = 0x4000
+_GENESIS_EXTENSIONS = (".md", ".gen", ".smd")
+# What zipfile raises for an archive that is damaged, encrypted or packed in an unknown way.
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    file: str
+    status: Literal["imported", "present", "skipped"]
+    game: str | None = None
+    reason: str | None = None
+
+
+def rom_hash(data: bytes) -> str:
+    """The SHA-1 as stable-retro lists it, which leaves out an NES header."""
+    return hashlib.sha1(data[16:] if data.startswith(b"NES\x1a") else data).hexdigest()
+
+
+def checked_rom(game: Game) -> Path:
+    """The game's ROM, if it is there and is the one that the integration was made for."""
+    rom, wanted = game.rom, " or ".join(game.hashes)
+    if rom is None:
+        fix = "Import your own copy: retrorig roms import PATH"
+        if game.custom_folder:
+            fix = f"Put your copy at {game.custom_folder / game.rom_name}"
+        elif game.console.name == "Atari2600":
+            fix += "\nMany Atari ROMs come with ale-py: retrorig roms import --atari"
+        raise InputError(f"{game.name} has no ROM{f' (SHA-1 {wanted})' if wanted else ''}.\n{fix}")
+    if wanted and (found := rom_hash(read_bytes(rom, ROM_LIMIT_BYTES))) not in game.hashes:
+        raise InputError(
+            f"{rom} has SHA-1 {found}, but {game.name} needs {wanted}. Replace it or, if it is "
+            "a changed version on purpose, add its hash to a rom.sha file beside it."
+        )
+    return rom
+
+
+def atari_roms() -> list[Path]:
+    package = find_spec("ale_py")
+    if package is None or package.origin is None:
+        raise missing_extra("--atari", "atari")
+    return sorted(Path(package.origin).parent.glob("roms/*.bin"))
+
+
+def import_roms(paths: Iterable[Path]) -> Iterator[Outcome]:
+    """Import what is recognised among files, folders and zips; one outcome per file."""
+    importer = _Importer()
+    for path in paths:
+        files = sorted(p for p in path.rglob("*") if not p.is_dir()) if path.is_dir() else [path]
+        if not files:
+            yield Outcome(str(path), "skipped", reason="The folder is empty.")
+        for file in files:
+            try:
+                yield from importer.file(file)
+            except InputError as error:
+                yield Outcome(str(file), "skipped", reason=str(error))
+
+
+def _layouts(data: bytes) -> Iterator[bytes]:
+    """The dump as it is, without a copier's header, and with the SMD interleaving undone."""
+    yield data
+    if len(data) % 1024 == _COPIER_HEADER_BYTES:
+        data = data[_COPIER_HEADER_BYTES:]
+        yield data
+    if data and len(data) % _SMD_BLOCK_BYTES == 0:
+        halves = np.frombuffer(data, np.uint8).reshape(-1, 2, _SMD_BLOCK_BYTES // 2)
+        yield halves[:, ::-1].transpose(0, 2, 1).tobytes()
+
+
+def _letters(title: str) -> str:
+    return re.sub(r"\(.*?\)|\[.*?\]|[^a-z0-9]", "", title.lower())
+
+
+class _Importer:
+    def __init__(self) -> None:
+        self.games = [game for game in all_games().values() if game.hashes]
+        self.by_hash: dict[str, list[Game]] = {}
+        for game in self.games:
+            for sha in game.hashes:
+                self.by_hash.setdefault(sha, []).append(game)
+        self.held = {game: rom for game in self.games if (rom := game.rom)}
+
+    def file(self, path: Path) -> Iterator[Outcome]:
+        if not path.is_file() or (path.suffix.lower() != ".zip" and not zipfile.is_zipfile(path)):
+            yield from self._rom(str(path), read_bytes(path, ROM_LIMIT_BYTES))
+            return
+        # An arcade game's ROM is the zip itself.
+        if path.stat().st_size <= ROM_LIMIT_BYTES:
+            whole = read_bytes(path, ROM_LIMIT_BYTES)
+            if rom_hash(whole) in self.by_hash:
+                yield from self._rom(str(path), whole)
+                return
+        yield from self._archive(str(path), path, nested=False)
+
+    def _archive(self, name: str, source: Path | BytesIO, nested: bool) -> Iterator[Outcome]:
+        try:
+            archive = zipfile.ZipFile(source)
+        except ZIP_ERRORS as error:
+            raise InputError(f"The zip cannot be opened ({error}). Get a whole copy.") from None
+        with archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            if not members:
+                raise InputError("The zip is empty.")
+            if sum(member.file_size for member in members) > ARCHIVE_LIMIT_BYTES:
+                raise InputError("The zip unpacks to over 4 GiB. Take out the ROMs that you need.")
+            for member in members:
+                inner = f"{name}/{member.filename}"
+                try:
+                    data = _unpack(archive, member)
+                    if inner.lower().endswith(".zip") and not nested:
+                        yield from self._archive(inner, BytesIO(data), nested=True)
+                    else:
+                        yield from self._rom(inner, data)
+                except InputError as error:
+                    yield Outcome(inner, "skipped", reason=str(error))
+
+    def _rom(self, name: str, data: bytes) -> Iterator[Outcome]:
+        if not data:
+            raise InputError("The file is empty.")
+        for rom in _layouts(data):
+            if games := self.by_hash.get(rom_hash(rom)):
+                for game in games:
+                    target = game.store_folder / game.rom_name
+                    present = target.is_file() and target.read_bytes() == rom
+                    if not present:
+                        write_bytes(target, rom)
+                    yield Outcome(name, "present" if present else "imported", game.name)
+                return
+        reason = f"No known game has its SHA-1, {rom_hash(data)}."
+        if name.lower().endswith((".7z", ".rar", ".gz")):
+            reason = "Only zip archives are opened. Unpack it first."
+        elif guess := self._guess(Path(name), data):
+            reason += (
+                f" It looks like {guess.name}, which needs {' or '.join(guess.hashes)}: "
+                "this may be another region or revision, or a damaged dump."
+            )
+        raise InputError(reason)
+
+    def _guess(self, path: Path, data: bytes) -> Game | None:
+        """The game that an unknown dump was probably meant to be."""
+        for game, rom in self.held.items():
+            if rom.stat().st_size == len(data):
+                same = np.fromfile(rom, np.uint8) == np.frombuffer(data, np.uint8)
+                if same.mean() > 0.99:
+                    return game
+        titles, extension = [path.stem, path.parent.name], path.suffix.lower()
+        if b"SEGA" in data[0x100:0x110]:
+            titles.append(data[0x150:0x180].decode("ascii", "ignore"))
+            extension = ".md"
+        elif extension == ".bin":
+            extension = ".a26"
+        extension = ".md" if extension in _GENESIS_EXTENSIONS else extension.replace("smc", "sfc")
+        names = {
+            _letters(game.name.rpartition("-")[0]): game
+            for game in self.games
+            if extension in game.console.extensions
+        }
+        for title in titles:
+            if near := difflib.get_close_matches(_letters(title), names, 1, cutoff=0.8):
+                return names[near[0]]
+        return None
+
+
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    if member.file_size > ROM_LIMIT_BYTES:
+        raise InputError(f"It is over the limit of {ROM_LIMIT_BYTES // MIB} MiB for a ROM.")
+    try:
+        with archive.open(member) as file:
+            return file.read(member.file_size)
+    except ZIP_ERRORS as error:
+        raise InputError(f"It cannot be unpacked ({error}). Unpack it by hand.") from None

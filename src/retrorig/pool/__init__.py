@@ -1,0 +1,1 @@
+"""The master, its workers, and what passes between them."""

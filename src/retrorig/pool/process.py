@@ -1,0 +1,148 @@
+"""The master's handle on one worker process. Every wait here has a deadline."""
+
+import os
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+import cloudpickle
+
+from retrorig.envs.plan import Plan
+from retrorig.errors import InputError, WorkerError
+from retrorig.games.states import State
+from retrorig.pool.protocol import (
+    BAD_INPUT,
+    OK,
+    Greeting,
+    frame_counter,
+    frame_slots,
+    new_shared_file,
+)
+
+_POLL_MS = 100
+_CLOSE_SECONDS = 2.0
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class WorkerProcess:
+    """A fresh interpreter, which neither inherits an emulator nor re-imports the user's script."""
+
+    def __init__(self, label: str, state: State, deadline_seconds: float) -> None:
+        self.label = label
+        self.state = state
+        """The state being played, for error messages."""
+        self.deadline_seconds = deadline_seconds
+        self._shared_file = new_shared_file()
+        self._frames = frame_counter(self._shared_file)
+        ours, theirs = socket.socketpair()
+        their_lifeline, self._lifeline = os.pipe()
+        timeout = struct.pack("ll", int(deadline_seconds) + 1, 0)
+        for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
+            ours.setsockopt(socket.SOL_SOCKET, option, timeout)
+        ours.setblocking(True)
+        theirs.setblocking(True)
+        inherited = (theirs.fileno(), self._shared_file, their_lifeline)
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "retrorig.pool.worker", *map(str, inherited)],
+                pass_fds=inherited,
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # Cores and wrappers print, and our own output may be JSON.
+                process_group=0,  # Ctrl-C is for the master alone.
+                env=os.environ | _ONE_THREAD,
+            )
+        os.close(their_lifeline)
+        self.pid = self._process.pid
+        self._pipe = Connection(ours.detach())
+        self._readable = select.poll()
+        self._readable.register(self._pipe, select.POLLIN)
+
+    def start(self, plan: Plan) -> None:
+        try:
+            packed_plan = cloudpickle.dumps(plan)
+        except Exception as error:
+            raise InputError(
+                f"The wrappers or the factory cannot be sent to a worker: {error}. "
+                "Let them open their files and connections themselves."
+            ) from None
+        self.send([*sys.path, ""], packed_plan, self.state)
+
+    def greeting(self, deadline_seconds: float) -> Greeting:
+        greeting: Greeting = self.receive(deadline_seconds)
+        self.newest, self.final = frame_slots(self._shared_file, greeting.shapes)
+        return greeting
+
+    def send(self, *message: Any) -> None:
+        try:
+            self._pipe.send(message)
+        except BlockingIOError:
+            raise self._error("stopped reading its commands") from None
+        except OSError:
+            self.receive()  # It has gone: this raises with its last words, or with how it died.
+            raise self._error("closed its pipe") from None
+
+    def receive(self, deadline_seconds: float | None = None) -> Any:
+        seconds = deadline_seconds or self.deadline_seconds
+        frames, polls = self._frames[0], 0
+        # Counting polls, and not reading the clock, leaves out any time spent suspended.
+        while not self._readable.poll(_POLL_MS):
+            polls = polls + 1 if self._frames[0] == frames else 0
+            frames = self._frames[0]
+            if polls * _POLL_MS >= seconds * 1000:
+                self._process.kill()
+                raise self._error(f"made no progress for {seconds:g} seconds and was stopped")
+        try:
+            status, value = self._pipe.recv()
+        except (EOFError, OSError):
+            raise self._error(self._fate()) from None
+        if status == OK:
+            return value
+        raise InputError(value) if status == BAD_INPUT else self._error(f"raised:\n{value}")
+
+    def call(self, *message: Any) -> Any:
+        self.send(*message)
+        return self.receive()
+
+    def _fate(self) -> str:
+        try:
+            status = self._process.wait(_CLOSE_SECONDS)
+        except subprocess.TimeoutExpired:
+            return "stopped answering"
+        if status < 0:
+            return f"was killed by {signal.Signals(-status).name}"
+        return f"exited with status {status}"
+
+    def _error(self, what: str) -> WorkerError:
+        return WorkerError(f"{self.label} (pid {self.pid}, state {self.state.name}) {what}")
+
+    def ask_to_close(self) -> None:
+        with suppress(OSError):
+            os.set_blocking(self._pipe.fileno(), False)
+            self._pipe.send(("close",))
+
+    def reap(self, by: float) -> None:
+        """Wait for the process until the monotonic time `by`, then kill it; free everything."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(max(0.0, by - time.monotonic()))
+        self._process.kill()
+        self._process.wait()
+        self._pipe.close()
+        os.close(self._lifeline)
+        os.close(self._shared_file)
+        self._frames.release()
+        self.newest, self.final = {}, {}
+
+
+def close_all(processes: list[WorkerProcess]) -> None:
+    for process in processes:
+        process.ask_to_close()
+    by = time.monotonic() + _CLOSE_SECONDS + 0.1 * len(processes)
+    while processes:
+        processes.pop().reap(by)

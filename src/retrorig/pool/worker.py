@@ -1,0 +1,105 @@
+"""The worker process: one environment that obeys the master's commands."""
+
+import fcntl
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+import cv2
+
+from retrorig.envs.build import build
+from retrorig.envs.plan import Plan
+from retrorig.errors import InputError
+from retrorig.games.states import State
+from retrorig.pool.protocol import BAD_INPUT, FAILED, OK, Greeting, frame_counter, frame_slots
+from retrorig.records import Parts
+
+
+class Worker:
+    def __init__(self, plan: Plan, state: State, shared_file: int) -> None:
+        counter = frame_counter(shared_file)
+
+        def count_frame() -> None:
+            counter[0] += 1
+
+        built = build(plan, state, count_frame)
+        self._env, self._stepper, self._monitor = built.env, built.stepper, built.monitor
+        self._newest, self._final = frame_slots(shared_file, self._env.shapes)
+        self.greeting = Greeting(self._env.shapes, self._stepper.action_names)
+        self.commands: dict[str, Callable[..., Any]] = {
+            "step": self.step,
+            "reset": self.reset,
+            "set_state": self.set_state,
+            "get_total_rewards": lambda: self._monitor.returns,
+            "close": self._env.close,
+        }
+
+    def reset(self, seed: int | None = None) -> None:
+        _copy(self._env.reset(seed=seed)[0], self._newest)
+
+    def step(self, action: int) -> tuple[float, bool, bool, dict[str, Any]]:
+        frame, reward, terminated, truncated, info = self._env.step(action)
+        if terminated or truncated:
+            _copy(frame, self._final)
+            self.reset()
+        else:
+            _copy(frame, self._newest)
+        return float(reward), bool(terminated), bool(truncated), info
+
+    def set_state(self, state: State, now: bool) -> None:
+        self._stepper.next_state = state
+        if now:
+            self._monitor.cut()
+
+
+def _copy(frame: Parts, slot: Parts) -> None:
+    for name, part in frame.items():
+        slot[name][:] = part
+
+
+def _serve(pipe: Connection, shared_file: int) -> None:
+    search_path, packed_plan, state = pipe.recv()
+    sys.path[:] = search_path  # So that users' modules import as they do in the master.
+    worker = Worker(pickle.loads(packed_plan), state, shared_file)
+    pipe.send((OK, worker.greeting))
+    command = None
+    while command != "close":
+        command, *arguments = pipe.recv()
+        if command not in worker.commands:
+            raise ValueError(f"unknown command {command!r}; known: {', '.join(worker.commands)}")
+        answer = worker.commands[command](*arguments)
+        # Unanswered, so that the master may send it while a step is under way.
+        if command != "set_state":
+            pipe.send((OK, answer))
+
+
+def _die_with_master(lifeline: int) -> None:
+    """On Linux, the master's end closing raises SIGIO, which ends us even inside native code."""
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def main(pipe_descriptor: int, shared_file: int, lifeline: int) -> None:
+    _die_with_master(lifeline)
+    cv2.setNumThreads(0)
+    if sys.platform == "linux":
+        # A batch process does not push the master off its core on waking, so the master gets
+        # all its commands out, and starts to learn, at once.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    pipe = Connection(pipe_descriptor)
+    try:
+        _serve(pipe, shared_file)
+    except Exception as error:
+        bad_input = isinstance(error, InputError)
+        with suppress(OSError):  # The master may be gone.
+            pipe.send((BAD_INPUT, str(error)) if bad_input else (FAILED, traceback.format_exc()))
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

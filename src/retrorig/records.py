@@ -1,0 +1,97 @@
+"""The plain data and the interfaces that the packages share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+PIXELS = "pixels"
+FEATURES = "features"
+
+# Inside retrorig an observation is always named parts: PIXELS, uint8 (channels, height, width),
+# FEATURES, float32 (n,), or both. A stack joins frames along that first axis, oldest first.
+Parts = dict[str, np.ndarray]
+Shapes = dict[str, tuple[int, ...]]
+DTYPES: dict[str, type] = {PIXELS: np.uint8, FEATURES: np.float32}
+
+
+def as_parts(obs: Any) -> Parts:
+    if isinstance(obs, dict):
+        return obs
+    return {PIXELS if obs.dtype == np.uint8 else FEATURES: obs}
+
+
+def as_public(parts: dict[str, Any]) -> Any:
+    """What users see: the one array itself, or a dict where there are two."""
+    return next(iter(parts.values())) if len(parts) == 1 else parts
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of a pool. Every field has one entry per worker.
+
+    Where an episode ended, `obs` already shows the next one; `final_obs` (None elsewhere) and
+    `info` describe the one that ended.
+    """
+
+    obs: Any
+    reward: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    final_obs: list[Any]
+    info: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Transitions whose target is `reward + discount * value(next_obs)`."""
+
+    obs: Parts
+    action: np.ndarray
+    reward: np.ndarray
+    discount: np.ndarray
+    next_obs: Parts
+
+
+@dataclass(frozen=True)
+class Percept:
+    """What each worker's agent knows when it chooses. The previous fields are 0 where `first`."""
+
+    obs: Parts
+    first: np.ndarray
+    previous_action: np.ndarray
+    previous_reward: np.ndarray
+
+
+class Pool(Protocol):
+    workers: int
+    action_space: Any
+
+    def reset(self) -> Any: ...
+    def restart(self, worker: int, state: Any, seed: int) -> Any: ...
+    def send(self, actions: Sequence[int | None]) -> None: ...
+    def receive(self) -> Step: ...
+
+
+class Policy(Protocol):
+    def values(self, percept: Percept, carry: Any) -> tuple[np.ndarray, Any]:
+        """Action values (workers, actions), and the recurrent state to pass in next time."""
+        ...
+
+
+class Memory(Protocol):
+    def start(self, obs: Parts) -> None: ...
+    def add(self, actions: np.ndarray, step: Step) -> None: ...
+    def sample(self, size: int) -> Batch: ...
+
+
+class Learner(Protocol):
+    updates: int
+    syncs: int
+
+    def update(self, batch: Batch) -> None: ...
+    def sync_target(self) -> None: ...
+    def take_statistics(self) -> dict[str, float]: ...
+    def state_dict(self) -> dict[str, Any]: ...
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...

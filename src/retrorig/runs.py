@@ -1,0 +1,107 @@
+"""The run folder."""
+
+import itertools
+import json
+import re
+import time
+from pathlib import Path
+from typing import Any, Self
+
+from retrorig.config.run import Config, config_text, read_config
+from retrorig.errors import InputError
+from retrorig.files import write_bytes
+
+
+class Run:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config_path = path / "config.toml"
+        self.states = path / "states"
+        self.checkpoints = path / "checkpoints"
+        self.tensorboard = path / "tensorboard"
+        self.replays = path / "replays"
+
+    @classmethod
+    def vacant(cls, out: str | None, game: str) -> Self:
+        """The place for a new run. Nothing is written yet, so bad input leaves nothing behind."""
+        if out is None:
+            stem = re.sub(r"[^\w-]+", "-", Path(game).name) + time.strftime("-%Y%m%d-%H%M%S")
+            paths = (Path("runs", f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
+            return cls(next(path for path in paths if not path.exists()))
+        run = cls(Path(out).expanduser())
+        if run.path.exists() and (not run.path.is_dir() or any(run.path.iterdir())):
+            raise run._taken()
+        return run
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        run = cls(Path(path).expanduser())
+        if not run.config_path.is_file():
+            raise InputError(
+                f"{path} is not a run: it has no config.toml. Name a folder that train made."
+            )
+        return run
+
+    def _taken(self) -> InputError:
+        return InputError(
+            f"{self.path} already exists, and train never overwrites. Choose another --out."
+        )
+
+    def create(self, config: Config) -> None:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self.checkpoints.mkdir()  # Of two trainers that race for a folder, one fails here.
+        except FileExistsError:
+            raise self._taken() from None
+        except OSError as error:
+            raise InputError(
+                f"Cannot create {self.path}: {error.strerror}. Choose another --out."
+            ) from None
+        self.replays.mkdir()
+        for log in ("metrics", "episodes"):
+            self._log_path(log).touch()
+        write_bytes(self.config_path, config_text(config).encode())
+
+    def config(self, trust_code: bool = False) -> Config:
+        """The run's settings. Those that would import somebody's code need `trust_code`."""
+        config = read_config(self.config_path)
+        env = config.env
+        code = [*env.wrappers, *([env.factory] if env.factory else [])]
+        if ":" in env.game and not env.factory and not Path(env.game).is_dir():
+            code.append(env.game)
+        if code and not trust_code:
+            raise InputError(
+                f"{self.path} imports and runs this code: {', '.join(map(str, code))}. "
+                "If you trust it, add --trust-code."
+            )
+        return config
+
+    def own_state(self, name: str) -> str:
+        """The path of the run's copy of a state, or the name as it is if there is no copy."""
+        copy = self.states / f"{name}.state"
+        return str(copy) if "/" not in name and copy.is_file() else name
+
+    def _log_path(self, log: str) -> Path:
+        return self.path / f"{log}.jsonl"
+
+    def append(self, log: str, row: dict[str, Any]) -> None:
+        with self._log_path(log).open("a", encoding="utf-8") as file:
+            file.write(json.dumps(row) + "\n")
+
+    def checkpoint_path(self, name: str) -> Path:
+        return self.checkpoints / f"{name}.safetensors"
+
+    def find_checkpoint(self, name: str) -> Path:
+        """A checkpoint by name (latest, best, step-N), by its step, or by its path."""
+        named = self.checkpoint_path(milestone_name(int(name)) if name.isdecimal() else name)
+        for path in (named, self.checkpoints / name, Path(name).expanduser()):
+            if path.is_file():
+                return path
+        have = sorted(path.stem for path in self.checkpoints.glob("*.safetensors"))
+        raise InputError(
+            f"{self.path} has no checkpoint {name!r}. It has: {', '.join(have) or 'none yet'}."
+        )
+
+
+def milestone_name(step: int) -> str:
+    return f"step-{step:09d}"
