@@ -90,6 +90,9 @@ class Learner(Protocol):
     updates: int
     syncs: int
 
+    def calibrate(self, batch: Batch) -> None:
+        """Fit the input scaling to the warm-up's observations, before the first update."""
+
     def update(self, batch: Batch) -> None: ...
     def sync_target(self) -> None: ...
     def take_statistics(self) -> dict[str, float]: ...

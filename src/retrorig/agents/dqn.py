@@ -8,9 +8,9 @@ from torch import nn
 
 from retrorig.agents.devices import to_device
 from retrorig.agents.losses import q_targets, taken, td_loss
-from retrorig.agents.networks import QNetwork
+from retrorig.agents.networks import PixelEncoder, QNetwork
 from retrorig.config.learner import LearnerConfig
-from retrorig.records import Batch
+from retrorig.records import PIXELS, Batch
 
 
 def _optimizer(network: nn.Module, config: LearnerConfig) -> torch.optim.Optimizer:
@@ -35,6 +35,13 @@ class DQN:
         self._optimizer = _optimizer(network, config)
         # Summed on the device, so that an update never waits for a GPU.
         self._sums, self._summed = torch.zeros(2, device=self._device), 0
+
+    def calibrate(self, batch: Batch) -> None:
+        if self._config.pixel_scaling == "centred":
+            pixels = to_device(batch.obs, self._device).get(PIXELS)
+            for layer in (*self.network.modules(), *self.target.modules()):
+                if isinstance(layer, PixelEncoder) and pixels is not None:
+                    layer.centre_on(pixels)
 
     def update(self, batch: Batch) -> None:
         config, device = self._config, self._device

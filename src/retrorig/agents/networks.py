@@ -8,6 +8,9 @@ from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
 from retrorig.records import FEATURES, PIXELS, Shapes
 
+# In grey levels. A warm-up in which nothing moved must not blow up what moves later.
+_LEAST_SPREAD = 16.0
+
 
 class PixelEncoder(nn.Module):
     """uint8 (batch, channels, height, width) to (batch, width_out)."""
@@ -32,10 +35,17 @@ class PixelEncoder(nn.Module):
                 )
         self.layers = nn.Sequential(*layers)
         self.width_out = channels * height * width
-        self._scale = 1 / 255 if config.scale_pixels else 1.0
+        self.mean = nn.Buffer(torch.zeros(1, *shape))
+        self.scale = nn.Buffer(torch.tensor(1.0 if config.pixel_scaling == "none" else 1 / 255))
+
+    def centre_on(self, pixels: torch.Tensor) -> None:
+        """Take the still background out. Beside it, a ball is too faint to learn from quickly."""
+        self.mean.copy_(pixels.float().mean(0))
+        self.scale.copy_(1 / (pixels - self.mean).std().clamp(min=_LEAST_SPREAD))
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        pixels = pixels.contiguous(memory_format=torch.channels_last).float().mul_(self._scale)
+        pixels = pixels.contiguous(memory_format=torch.channels_last).float()
+        pixels = pixels.sub_(self.mean).mul_(self.scale)
         return self.layers(pixels).permute(0, 2, 3, 1).flatten(1)  # No copy, in this layout.
 
 

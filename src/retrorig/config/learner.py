@@ -14,8 +14,8 @@ class LearnerConfig(Settings):
     """nature or small for pixels, mlp for vectors."""
     hidden_units: Annotated[Positive, Field(le=16_384)] = 512
     """Width of the fully connected layers."""
-    scale_pixels: bool = True
-    """Divide pixels by 255, on the learner's device."""
+    pixel_scaling: Literal["centred", "unit", "none"] = "centred"
+    """centred subtracts the warm-up's mean frame and divides by the spread; unit divides by 255."""
     double_q: bool = True
     """Choose the next action with the online network, and value it with the target network."""
     dueling: bool = True
@@ -32,7 +32,7 @@ class LearnerConfig(Settings):
     """The optimiser."""
     learning_rate: Annotated[Real, Field(gt=0)] = 1e-4
     """The optimiser's step size."""
-    optimizer_epsilon: Annotated[Real, Field(gt=0)] = 1.5e-4
+    optimizer_epsilon: Annotated[Real, Field(gt=0)] = 1e-5
     """The constant in the optimiser's denominator."""
     weight_decay: Annotated[Real, Field(ge=0)] = 0.0
     """Decoupled with Adam, an L2 penalty with RMSprop."""

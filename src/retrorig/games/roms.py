@@ -5,7 +5,7 @@ import hashlib
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 from io import BytesIO
@@ -79,15 +79,30 @@ def import_roms(paths: Iterable[Path]) -> Iterator[Outcome]:
                 yield Outcome(str(file), "skipped", reason=str(error))
 
 
-def _layouts(data: bytes) -> Iterator[bytes]:
+def _layouts(data: bytes, known: Container[str]) -> Iterator[bytes]:
     """The dump as it is, without a copier's header, and with the SMD interleaving undone."""
     yield data
-    if len(data) % 1024 == _COPIER_HEADER_BYTES:
-        data = data[_COPIER_HEADER_BYTES:]
-        yield data
-    if data and len(data) % _SMD_BLOCK_BYTES == 0:
-        halves = np.frombuffer(data, np.uint8).reshape(-1, 2, _SMD_BLOCK_BYTES // 2)
-        yield halves[:, ::-1].transpose(0, 2, 1).tobytes()
+    headless = data[_COPIER_HEADER_BYTES:]
+    yield headless
+    for dump in (headless, data):
+        if dump[0x80:0x82] in (b"EA", b"SG"):  # Every other letter of the header's "SEGA".
+            yield from _deinterleaved(dump, known)
+
+
+def _deinterleaved(data: bytes, known: Container[str]) -> Iterator[bytes]:
+    rom = bytearray(len(data))
+    for start in range(0, len(data), _SMD_BLOCK_BYTES):
+        block = data[start : start + _SMD_BLOCK_BYTES]
+        rom[start + 1 : start + len(block) : 2] = block[: len(block) // 2]
+        rom[start : start + len(block) : 2] = block[len(block) // 2 :]
+    yield bytes(rom)
+    # A ROM that does not fill its last block was padded, by an amount that nothing records.
+    shortest = max(len(rom.rstrip(b"\0\xff")), len(rom) - _SMD_BLOCK_BYTES)
+    digest = hashlib.sha1(rom[:shortest])
+    for length in range(shortest, len(rom)):
+        if digest.hexdigest() in known:
+            yield bytes(rom[:length])
+        digest.update(rom[length : length + 1])
 
 
 def _letters(title: str) -> str:
@@ -140,7 +155,7 @@ class _Importer:
     def _rom(self, name: str, data: bytes) -> Iterator[Outcome]:
         if not data:
             raise InputError("The file is empty.")
-        for rom in _layouts(data):
+        for rom in _layouts(data, self.by_hash):
             if games := self.by_hash.get(rom_hash(rom)):
                 for game in games:
                     target = game.store_folder / game.rom_name

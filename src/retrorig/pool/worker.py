@@ -87,6 +87,7 @@ def _die_with_master(lifeline: int) -> None:
 def main(pipe_descriptor: int, shared_file: int, lifeline: int) -> None:
     _die_with_master(lifeline)
     cv2.setNumThreads(0)
+    os.nice(5)  # The learner cannot be spread over cores as the workers can, so it goes first.
     if sys.platform == "linux":
         # A batch process does not push the master off its core on waking, so the master gets
         # all its commands out, and starts to learn, at once.

@@ -16,6 +16,7 @@ from retrorig.training.interrupts import stop_requests
 from retrorig.training.journal import Journal
 
 Progress = Callable[[dict[str, Any]], None]
+_CALIBRATION_SAMPLES = 256
 
 
 @dataclass
@@ -59,6 +60,8 @@ class Trainer:
         settings, workers = self.config.learner, self.config.workers
         warmup = max(settings.warmup_steps, workers * settings.n_step)
         for step in range(max(self.steps - warmup, 0) + 1, self.steps + workers - warmup + 1):
+            if step == 1:
+                self.learner.calibrate(self.memory.sample(_CALIBRATION_SAMPLES))
             if step % settings.train_every_steps == 0:
                 self.learner.update(self.memory.sample(settings.batch_size))
             if step % settings.target_sync_steps == 0:

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+MINUTES ?= 2
+RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: demo test lint install pins
+
+demo: install
+	$(BIN)/retrorig train --minutes $(MINUTES) --out $(RUN)
+	@echo "Random play:"
+	@$(BIN)/retrorig eval random
+	@echo "The trained agent:"
+	@$(BIN)/retrorig eval $(RUN)
+	@echo "The results are in $(RUN)"
+
+test: install
+	$(BIN)/pytest -q
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# Pins what .venv holds, less whatever belongs to one platform's build of PyTorch.
+pins:
+	$(BIN)/pip freeze --exclude-editable | grep -Ev '^(nvidia|cuda|triton)' | sed 's/+.*//' > constraints.txt

@@ -1,0 +1,55 @@
+import os
+import shutil
+
+import pytest
+import torch
+from hypothesis import settings
+from support import AIRSTRIKER
+
+from retrorig.cli.main import main
+from retrorig.games import roms
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+torch.set_num_threads(1)  # Tiny networks only lose by more, and badly on a busy machine.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_home(tmp_path_factory):
+    """A store with three Atari ROMs, so that no test touches the user's own."""
+    os.environ["RETRORIG_HOME"] = str(tmp_path_factory.mktemp("home"))
+    wanted = [path for path in roms.atari_roms() if path.stem in ("pong", "boxing", "breakout")]
+    assert [outcome.status for outcome in roms.import_roms(wanted)] == ["imported"] * 3
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def empty_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("RETRORIG_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def integration(tmp_path):
+    """A custom integration: Airstriker's files under another name."""
+    return shutil.copytree(AIRSTRIKER, tmp_path / "my games" / "Mine-Genesis")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process, checks its status, and returns what it printed."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        found = main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert found == status, printed.err
+        return printed.out if status == 0 else printed.err + printed.out
+
+    return run

@@ -1,0 +1,77 @@
+"""The fast path against stock RetroEnv.step and a plain, slow reference."""
+
+import json
+from collections import deque
+
+import cv2
+import numpy as np
+import pytest
+import stable_retro
+
+from retrorig import EnvSpec, WorkerPool
+from retrorig.games.catalog import find_game
+
+# In grey levels of 255. The resize differs from an exact area average along sharp edges.
+MEAN_TOLERANCE = 1.5
+PIXEL_TOLERANCE = 96
+
+
+def plain_frame(screen):
+    grey = cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY)
+    return cv2.resize(grey, (84, 84), interpolation=cv2.INTER_AREA)
+
+
+def plain_step(env, buttons):
+    total, screens = 0, []
+    for _ in range(4):
+        screen, reward, done, _, info = env.step(buttons)
+        total += reward
+        screens.append(screen)
+        if done:
+            break
+    return plain_frame(np.max(screens[2:] or screens[-1:], axis=0)), total, done, info
+
+
+def compare(name, games=1, steps=10_000):
+    """Plays both alike and returns the rewards, which were equal at every step."""
+    game = find_game(name)
+    for folder in game.folders:
+        stable_retro.data.add_custom_integration(str(folder.parent))
+    stock = stable_retro.make(
+        game.retro_name, render_mode=None, use_restricted_actions=stable_retro.Actions.ALL
+    )
+    rng, rewards = np.random.default_rng(0), []
+    with stock, WorkerPool(EnvSpec(game=name, noop_max_frames=0, clip_rewards=False), 1) as pool:
+        pool.reset()
+        stack = deque([plain_frame(stock.reset()[0])] * 4, maxlen=4)
+        while len(pool.get_total_rewards()[0]) < games and len(rewards) < steps:
+            action = rng.integers(pool.action_space.n)
+            pool.send([action])
+            pressed = pool.action_names[action].split("+")
+            frame, reward, done, info = plain_step(stock, [b in pressed for b in stock.buttons])
+            step = pool.receive()
+            stack.append(frame)
+            assert (step.reward[0], step.terminated[0], step.truncated[0]) == (reward, done, False)
+            assert info.items() <= step.info[0].items()
+            error = np.abs((step.final_obs[0] if done else step.obs[0]) - np.array(stack, int))
+            assert error.mean() <= MEAN_TOLERANCE
+            assert error.max() <= PIXEL_TOLERANCE
+            rewards.append(reward)
+            if done:
+                stack.extend([plain_frame(stock.reset()[0])] * 4)
+    stable_retro.data.Integrations.clear_custom_paths()
+    return rewards
+
+
+@pytest.mark.parametrize("game", ["Airstriker-Genesis", "Boxing-Atari2600"])
+def test_two_whole_games_match_stock(game):
+    rewards = compare(game, games=2)
+    assert len(rewards) < 10_000
+    assert np.count_nonzero(rewards) > 5
+
+
+def test_rewards_that_are_not_differences_match_stock(integration):
+    variables = {"lives": {"reward": 0.5, "measurement": "absolute"}, "score": {"reward": 1.0}}
+    rules = {"reward": {"variables": variables, "time": {"penalty": 0.25}}}
+    (integration / "scenario.json").write_text(json.dumps(rules))
+    assert len(set(compare(str(integration), steps=500))) > 2

@@ -1,0 +1,82 @@
+import hashlib
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from support import AIRSTRIKER
+
+from retrorig import InputError
+from retrorig.games.catalog import find_game
+from retrorig.games.roms import checked_rom, import_roms
+
+ROM = (AIRSTRIKER / "rom.md").read_bytes()
+SHA = hashlib.sha1(ROM).hexdigest()
+
+
+def interleaved(rom):
+    blocks = [rom[start : start + 0x4000] for start in range(0, len(rom), 0x4000)]
+    return bytes(512) + b"".join(block[1::2] + block[0::2] for block in blocks)
+
+
+def write(name, data):
+    path = Path("given", name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if name.lower().endswith(".zip"):
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("../in/game.gen", data)
+    else:
+        path.write_bytes(data)
+    return path
+
+
+@pytest.mark.parametrize("as_folder", [False, True])
+@pytest.mark.parametrize("name", ["a.md", "a.bin", "deep/a.gen", "a.zip", "a.ZIP", "a.smd"])
+def test_a_rom_is_imported_however_it_is_packed(empty_home, name, as_folder):
+    path = write(name, interleaved(ROM) if name.endswith("smd") else ROM)
+    [outcome] = import_roms([Path("given") if as_folder else path])
+    assert (outcome.status, outcome.game) == ("imported", "Airstriker-Genesis")
+    assert (empty_home / "games/Airstriker-Genesis-v0/rom.md").read_bytes() == ROM
+    assert next(import_roms([path])).status == "present"
+
+
+@pytest.mark.parametrize("filler", [b"\0", b"\xff"])
+def test_an_smd_padded_to_whole_blocks_is_imported(empty_home, filler):
+    padded = ROM + filler * (-len(ROM) % 0x4000)
+    assert next(import_roms([write("a.smd", interleaved(padded))])).status == "imported"
+
+
+def test_another_interpreter_finds_an_imported_rom(shared_home):
+    listed = subprocess.check_output([sys.executable, "-m", "retrorig", "games"], text=True)
+    assert "Boxing-Atari2600" in listed
+    assert "site-packages" not in str(find_game("Boxing-Atari2600").rom)
+
+
+def test_a_changed_rom_is_refused_with_both_hashes(empty_home):
+    changed = ROM[:5000] + bytes([ROM[5000] ^ 1]) + ROM[5001:]
+    [outcome] = import_roms([write("x.bin", changed)])
+    assert hashlib.sha1(changed).hexdigest() in outcome.reason
+    assert SHA in outcome.reason
+    assert not empty_home.exists()
+
+
+def test_the_wanted_hash_is_guessed_from_the_file_name():
+    [outcome] = import_roms([write("Sonic The Hedgehog (Europe) [!].gen", b"other")])
+    assert find_game("SonicTheHedgehog-Genesis").hashes[0] in outcome.reason
+
+
+def test_each_file_passed_over_has_its_reason(empty_home):
+    write("a-empty.md", b"")
+    write("b.7z", b"7z")
+    write("c.zip", ROM).write_bytes(b"PK cut short")
+    write("d.md", ROM)
+    reasons = [outcome.reason for outcome in import_roms([Path("given"), Path("nowhere")])]
+    for reason, cause in zip(reasons, ["empty", "Unpack", "opened", None, "No such"], strict=True):
+        assert reason is None if cause is None else cause in reason
+
+
+def test_a_wrong_rom_in_an_integration_is_refused(integration):
+    (integration / "rom.md").write_bytes(ROM[:-1])
+    with pytest.raises(InputError, match=SHA):
+        checked_rom(find_game(str(integration)))

@@ -1,0 +1,68 @@
+"""Toy tasks, faults and paths that several test files use. Workers import this too."""
+
+import gzip
+import json
+import os
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+from retrorig.games.catalog import STOCK
+
+AIRSTRIKER = STOCK / "stable" / "Airstriker-Genesis-v0"
+LEVEL1 = gzip.decompress((AIRSTRIKER / "Level1.state").read_bytes())
+CHECKOUT = Path(__file__).parents[1]
+
+
+def rows(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def with_ram(payload, address, data):
+    """A Genesis state with bytes written into its RAM, whose words are stored swapped."""
+    changed = bytearray(payload)
+    for offset, byte in enumerate(data):
+        changed[16 + ((address + offset) & 0xFFFF ^ 1)] = byte
+    return bytes(changed)
+
+
+class Counter(gymnasium.Env):
+    """Observes its frame number and last action; pays 2 a frame; ends after `length` frames."""
+
+    action_space = gymnasium.spaces.Discrete(3)
+    observation_space = gymnasium.spaces.Box(0, np.inf, (2,), np.float32)
+
+    def __init__(self, length=3):
+        self.length = length
+
+    def reset(self, *, seed=None, options=None):
+        self.frame = 0
+        return np.zeros(2, np.float32), {}
+
+    def step(self, action):
+        self.frame += 1
+        return np.array([self.frame, action], np.float32), 2, self.frame == self.length, False, {}
+
+
+class Fault(gymnasium.Wrapper):
+    """Action 1 raises, and action 2 stalls."""
+
+    def step(self, action):
+        if action == 1:
+            raise ZeroDivisionError("planted")
+        if action == 2:
+            time.sleep(600)
+        return self.env.step(action)
+
+
+class Spy(gymnasium.Wrapper):
+    """Reports the worker's pid, modules and RAM."""
+
+    def step(self, action):
+        import sys
+
+        *rest, info = self.env.step(action)
+        seen = {"pid": os.getpid(), "modules": set(sys.modules)}
+        return *rest, info | seen | {"ram": self.unwrapped.machine.emulator.ram()}

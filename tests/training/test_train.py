@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import pytest
+from support import Counter, rows
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from retrorig import RetrorigError
+from retrorig.config.run import Config
+from retrorig.training.checkpoint import load_checkpoint
+from retrorig.training.train import train
+
+
+def toy(**settings):
+    return train(Config(**{"factory": Counter, "workers": 2, "batch_size": 4} | settings))
+
+
+def test_updates_and_syncs_are_the_numbers_asked_for():
+    done = toy(workers=3, steps=3108, warmup_steps=100, train_every_steps=4, target_sync_steps=501)
+    last = rows(done.run.path / "metrics.jsonl")[-1]
+    assert (last["step"], last["updates"], last["syncs"]) == (3108, 752, 6)
+
+
+def test_the_same_seed_gives_the_same_run():
+    def run(seed):
+        config = Config(game="Airstriker-Genesis", workers=2, steps=200, warmup_steps=0, seed=seed)
+        path = train(config.replace(device="cpu")).run.checkpoint_path("latest")
+        return load_checkpoint(path)["learner"]["network"]["hidden.weight"].tolist()
+
+    assert run(1) == run(1) != run(2)
+
+
+def test_the_run_folder_holds_what_is_promised():
+    run = toy(steps=60, log_every_steps=20, milestone_every_steps=25, out="r").run
+    assert {path.stem for path in run.checkpoints.iterdir()} == {
+        *("latest", "best", "step-000000025", "step-000000050")
+    }
+    assert [row["step"] for row in rows("r/metrics.jsonl")] == [20, 40, 60]
+    episodes = rows("r/episodes.jsonl")
+    assert len(episodes) == 20
+    assert episodes[1].items() >= {"step": 6, "worker": 1, "state": "default", "return": 6}.items()
+    board = EventAccumulator("r/tensorboard").Reload()
+    assert [event.value for event in board.Scalars("mean_return")] == [6, 6, 6]
+    assert Path("r/config.toml").read_text().startswith("format_version = 1")
+
+
+def test_a_run_stops_by_minutes():
+    assert toy(minutes=0.005).stop == "minutes"
+
+
+def test_cartpole_is_learned_up_to_a_target_return():
+    done = train(Config(game="CartPole-v1", workers=2, steps=40_000, target_return=150))
+    assert done.stop == "target_return"
+    assert done.mean_return >= 150
+
+
+def test_a_loss_that_is_not_finite_stops_the_run():
+    with pytest.raises(RetrorigError, match="learning_rate"):
+        toy(steps=400, warmup_steps=0, learning_rate=1e30)
