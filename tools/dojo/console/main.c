@@ -1,0 +1,21 @@
+/* The main loop: one tick of the rules a frame. */
+#include "pads.h"
+#include "picture.h"
+
+static View view;
+
+int main(void)
+{
+    pads_start();
+    picture_start();
+    game_boot();
+    for (;;) {
+        /* An emulator's step begins at the vertical interrupt, so the pads, the tick and its
+         * picture all fall in one step. Sleeping, unlike polling, costs it nothing. */
+        __asm__ volatile("stop #0x2500" ::: "memory");
+        u16 pad1 = pad_read(0), pad2 = pad_read(1);
+        game_tick(pad1, pad2);
+        game_view(&view);
+        picture_draw(&view);
+    }
+}
