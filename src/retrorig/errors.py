@@ -1,7 +1,9 @@
 """Errors whose message is meant for the user: each names the cause and the fix."""
 
 import difflib
+import operator
 from collections.abc import Iterable
+from typing import Any
 
 
 class RetrorigError(Exception):
@@ -22,6 +24,15 @@ def did_you_mean(name: str, valid: Iterable[str], most: int = 1) -> str:
     near = difflib.get_close_matches(name.lower(), spelled, most)
     near = near or [option for option in spelled if len(name) > 2 and name.lower() in option][:most]
     return f" Did you mean {' or '.join(spelled[option] for option in near)}?" if near else ""
+
+
+def checked_index(value: Any, count: int, what: str) -> int:
+    try:
+        if 0 <= (index := operator.index(value)) < count:
+            return index
+    except TypeError:
+        pass
+    raise InputError(f"There is no {what} {value}. Give an integer from 0 to {count - 1}.")
 
 
 def missing_extra(what: str, extra: str) -> InputError:

@@ -1,6 +1,7 @@
 """Reading users' files within a limit, and writing ours whole or not at all."""
 
 import codecs
+import json
 import os
 import tomllib
 from collections.abc import Iterator
@@ -44,6 +45,17 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        table = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(table, dict):
+        raise InputError(f"{path} should hold a JSON object.")
+    return table
 
 
 @contextmanager

@@ -26,6 +26,13 @@ class Parser(argparse.ArgumentParser):
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="Print only JSON.")
 
+    def add_agent_options(self) -> None:
+        """For commands that open a run's agent."""
+        self.add_argument(
+            "--checkpoint", default="latest", help="latest, best, a step or a file. [latest]"
+        )
+        self.add_argument("--trust-code", action="store_true", help="Import the run's wrappers.")
+
     def add_settings(self, model: type[Settings], title: str, only: Collection[str] = ()) -> None:
         """A flag for each setting. Values stay text, so that the model reports all their faults."""
         group = self.add_argument_group(title)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from retrorig.config.settings import Count, Many, Positive, Settings, Share
+from retrorig.config.settings import Count, Many, Positive, Real, Settings, Share
 
 
 def _code(value: Any) -> Any:
@@ -33,10 +33,29 @@ Name = Annotated[
 Side = Annotated[Positive, Field(le=2048)]
 
 
+class FightSpec(Settings):
+    """For games whose profile has a [fight] table."""
+
+    episode: Literal["round", "match", "ladder"] = "match"
+    """What one game of a fighter spans."""
+    side: Literal["auto", "left", "right", "either"] = "auto"
+    """Whom the agent plays. auto is the state's human, or the left of two; either draws by seed."""
+    observation: Literal["pixels", "features", "both"] = "pixels"
+    """The screen, numbers from RAM, or both."""
+    macros: Annotated[tuple[Name, ...], Many] = ()
+    """Moves of your own, such as "D, DF, F+LP", added after the actions."""
+    dealt_weight: Real = 3.0
+    """Reward for a whole health bar of damage dealt."""
+    taken_weight: Real = 1.0
+    """Penalty for a whole health bar of damage taken."""
+    round_weight: Real = 1.0
+    """Reward for a round won, and penalty for one lost."""
+
+
 class EnvSpec(Settings):
     """A game and the wrappers around it. What is left out takes the game's own default."""
 
-    game: Name = "Airstriker-Genesis"
+    game: Name = "Dojo-Genesis"
     """A stable-retro game, the path of an integration folder, or a Gymnasium id."""
     factory: Code | None = None
     """Your function that makes a Gymnasium environment, as module:name; replaces the game."""
@@ -45,7 +64,7 @@ class EnvSpec(Settings):
     scenario: Name = "scenario"
     """The integration's JSON file that defines reward and ending."""
     actions: Annotated[tuple[Name, ...], Many] = ()
-    """Button combinations such as NOOP, LEFT or RIGHT+B; by default the game's or the console's."""
+    """Button combinations such as RIGHT+B, or a fighter's moves; by default the game's own."""
     noop_max_frames: Annotated[Count, Field(le=100_000)] = 30
     """Each game starts after a seeded wait of up to this many frames."""
     skip_frames: Annotated[Positive, Field(le=1000)] = 4
@@ -72,3 +91,5 @@ class EnvSpec(Settings):
     """Give the agent only the sign of each reward. Returns are always reported unclipped."""
     max_episode_steps: Count = 27_000
     """Truncate a game after this many steps; 0 never does."""
+
+    fight: FightSpec

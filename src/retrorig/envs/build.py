@@ -8,9 +8,10 @@ from typing import Any
 import gymnasium
 
 from retrorig.envs.episodes import EpisodicLife, FireOnReset, Monitor
+from retrorig.envs.fight_machine import FightMachine
 from retrorig.envs.gym_machine import GymMachine, make_registered
 from retrorig.envs.machine import Machine
-from retrorig.envs.pictures import Arrange, Warp, is_picture, picture_key
+from retrorig.envs.pictures import Arrange, Badge, Warp, is_picture, picture_key
 from retrorig.envs.plan import Plan
 from retrorig.envs.retro_machine import RetroMachine
 from retrorig.envs.stepper import Stepper
@@ -36,7 +37,9 @@ def build(plan: Plan, state: State, on_frame: Callable[[], None] = lambda: None)
         env = stepper = Stepper(machine, spec, state)
         if is_picture(env.observation_space) or picture_key(env.observation_space):
             env = Warp(env, spec)
-        env = monitor = Monitor(env, spec.max_episode_steps)
+        if isinstance(machine, FightMachine) and spec.fight.observation == "pixels":
+            env = Badge(env, machine.identity)
+        env = monitor = Monitor(env, spec.max_episode_steps, machine.outcome)
         if spec.episodic_life:
             env = EpisodicLife(env)
         if spec.fire_on_reset:
@@ -55,7 +58,14 @@ def _machine(plan: Plan, on_frame: Callable[[], None]) -> Machine:
     spec = plan.spec
     if plan.game is None or plan.rom is None:
         return GymMachine(_imported(spec.factory)() if spec.factory else make_registered(spec.game))
-    return RetroMachine(Emulator(plan.game, plan.rom, on_frame), spec)
+    emulator = Emulator(plan.game, plan.rom, spec.scenario, on_frame)
+    try:
+        if plan.rules:
+            return FightMachine(emulator, spec, plan.rules)
+        return RetroMachine(emulator, spec)
+    except BaseException:
+        emulator.close()
+        raise
 
 
 def _sign(reward: Any) -> float:

@@ -1,5 +1,6 @@
 """Wrappers that decide where episodes begin and end."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -13,13 +14,13 @@ Transition = tuple[Any, Any, bool, bool, dict[str, Any]]
 class Monitor(gymnasium.Wrapper):
     """Follows whole games: limits their length, and sums their unclipped rewards.
 
-    A game's last step gets `info["result"]`, with `return`, `steps` and `ending`.
+    A game's last step gets `info["result"]`, with `return`, `steps`, `ending` and the `outcome`.
     """
 
-    def __init__(self, env: gymnasium.Env, max_steps: int) -> None:
+    def __init__(self, env: gymnasium.Env, max_steps: int, outcome: Callable[[], dict]) -> None:
         super().__init__(env)
         self.returns: list[float] = []
-        self._max_steps = max_steps
+        self._max_steps, self._outcome = max_steps, outcome
         self._return, self._steps, self._cut = 0.0, 0, False
 
     def cut(self) -> None:
@@ -44,6 +45,7 @@ class Monitor(gymnasium.Wrapper):
         if ending != "cut":
             self.returns.append(self._return)
         info["result"] = {"return": self._return, "steps": self._steps, "ending": ending}
+        info["result"] |= self._outcome()
         return obs, reward, terminated, truncated and not terminated, info
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from retrorig.envs.machine import Machine
 from retrorig.errors import InputError
 from retrorig.games.states import State
 
@@ -30,7 +31,7 @@ def make_registered(env_id: str) -> gymnasium.Env:
         raise InputError(f"Gymnasium cannot make {env_id}: {error}") from None
 
 
-class GymMachine:
+class GymMachine(Machine):
     def __init__(self, env: gymnasium.Env) -> None:
         if not isinstance(env, gymnasium.Env):
             raise InputError(f"The factory returned {env!r}. It should return a gymnasium.Env.")

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import gymnasium
 import numpy as np
 
+from retrorig.errors import InputError
 from retrorig.games.states import State
 
 
@@ -22,9 +23,16 @@ class Machine(Protocol):
 
     def press_fire(self) -> None: ...
 
+    def press_opponent(self, action: int) -> None:
+        raise InputError("Only a fighter's two-player states take a pair of actions. Give one.")
+
     def advance(self) -> tuple[float, bool, bool]:
         """Play one frame: its reward, terminated and truncated."""
         ...
+
+    def outcome(self) -> dict[str, Any]:
+        """What the game's result should say beside its return."""
+        return {}
 
     def observe(self) -> Any: ...
     def info(self) -> dict[str, Any]: ...

@@ -1,5 +1,6 @@
 """Observation wrappers: crop, grey and resize, and the layout that the networks take."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import cv2
@@ -74,6 +75,19 @@ class Warp(gymnasium.ObservationWrapper):
             image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         image = shrink(image, *self._size)
         return {**observation, self._key: image} if self._key else image
+
+
+class Badge(gymnasium.ObservationWrapper):
+    """Writes numbers from 0 to 1 across the picture's top row, which every convolution reaches."""
+
+    def __init__(self, env: gymnasium.Env, numbers: Callable[[], list[float]]) -> None:
+        super().__init__(env)
+        self._numbers = numbers
+
+    def observation(self, observation: np.ndarray) -> np.ndarray:
+        numbers, width = 255 * np.array(self._numbers()), observation.shape[1]
+        observation[0].T[...] = numbers[np.arange(width) * len(numbers) // width]
+        return observation
 
 
 class Arrange(gymnasium.ObservationWrapper):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from retrorig.config.rules import Rules
 from retrorig.games.catalog import Game
 
 if TYPE_CHECKING:
@@ -17,3 +18,5 @@ class Plan:
     game: Game | None = None
     """None for a Gymnasium environment."""
     rom: Path | None = None
+    rules: Rules | None = None
+    """None unless the game is a fighter."""

@@ -1,23 +1,21 @@
 """From what the user wrote to a plan: names are looked up and defaults filled in."""
 
-from collections.abc import Iterable
-from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
 
 import gymnasium
 
-from retrorig.config.env import EnvSpec
+from retrorig.config.env import EnvSpec, FightSpec
+from retrorig.config.rules import Rules
 from retrorig.config.settings import Settings
 from retrorig.envs.gym_machine import register_atari
 from retrorig.envs.plan import Plan
 from retrorig.errors import InputError, missing_extra
+from retrorig.fight.moves import default_actions, macros_for
 from retrorig.games.catalog import Game, lookup_game, unknown_game
 from retrorig.games.profiles import read_profile
 from retrorig.games.roms import checked_rom
-from retrorig.games.states import State, default_state, find_state
 from retrorig.records import PIXELS, Shapes
 
 # Outside Retro and Atari games, nothing says that action 0 is idle or that a frame can be skipped.
@@ -33,11 +31,11 @@ def resolve(spec: EnvSpec) -> tuple[EnvSpec, Plan]:
     if game := retro_game(spec):
         rom = checked_rom(game)
         spec = spec.replace(game=str(game.custom_folder or game.name))
-        spec = spec.with_defaults(read_profile(game).env)
-        spec = spec.replace(actions=spec.actions or game.console.default_actions)
-        for action in spec.actions:
-            game.console.mask(action)
-        return spec, Plan(_plain(spec), game, rom)
+        profile = read_profile(game)
+        spec = spec.with_defaults(profile.env)
+        spec = _as_fighter(spec, profile.fight) if profile.fight else _as_plain_retro(spec, game)
+        return spec, Plan(_plain(spec), game, rom, profile.fight)
+    _refuse_fight_settings(spec)
     if spec.actions:
         raise InputError("actions names buttons, which only Retro games have. Leave it out.")
     if spec.factory:
@@ -49,6 +47,34 @@ def resolve(spec: EnvSpec) -> tuple[EnvSpec, Plan]:
         if not (entry and "frameskip" in entry.kwargs):
             spec = spec.with_defaults(_PLAIN_DEFAULTS)
     return spec, Plan(_plain(spec))
+
+
+def plain_plan(game: Game) -> Plan:
+    """The game with nothing pressed and no fighter's rules, on which any of its states runs."""
+    return Plan(_plain(EnvSpec(game=game.name, actions=["NOOP"])), game, checked_rom(game))
+
+
+def _as_fighter(spec: EnvSpec, rules: Rules) -> EnvSpec:
+    spec = spec.with_defaults({"clip_rewards": False})
+    spec = spec.replace(actions=spec.actions or default_actions(rules))
+    for character in rules.characters or [""]:
+        macros_for(character, (*spec.actions, *spec.fight.macros), rules)
+    return spec
+
+
+def _as_plain_retro(spec: EnvSpec, game: Game) -> EnvSpec:
+    _refuse_fight_settings(spec)
+    spec = spec.replace(actions=spec.actions or game.console.default_actions)
+    for action in spec.actions:
+        game.console.mask(action)
+    return spec
+
+
+def _refuse_fight_settings(spec: EnvSpec) -> None:
+    if changed := [name for name, value in spec.fight if value != getattr(FightSpec(), name)]:
+        raise InputError(
+            f"{spec.game} has no fighter's profile, so leave out: {', '.join(changed)}."
+        )
 
 
 def with_stack_default(spec: EnvSpec, frame_shapes: Shapes) -> EnvSpec:
@@ -73,45 +99,3 @@ def _gymnasium_id(name: str) -> str:
         if known.lower() == name.lower():
             return known
     raise unknown_game(name, tuple(gymnasium.registry))
-
-
-class StateShelf:
-    """The states in use. Each is read once, and no two share a name."""
-
-    def __init__(self, game: Game | None) -> None:
-        self._game = game
-        self._by_reference: dict[str, State] = {}
-        self._by_name: dict[str, State] = {}
-
-    def get(self, reference: str | Path | State | None = None) -> State:
-        """One state; by default the game's own."""
-        if isinstance(reference, State):
-            return self._keep(reference)
-        if self._game is None:
-            if reference not in (None, "default"):
-                raise InputError("Only Retro games have save states. Leave the states out.")
-            return State("default", b"")
-        key = str(default_state(self._game) if reference is None else reference)
-        if key not in self._by_reference:
-            found = self._by_name.get(key) or self._keep(find_state(self._game, key))
-            self._by_reference[key] = found
-        return self._by_reference[key]
-
-    def get_all(self, references: Iterable[str | Path | State] | str | Path | None) -> list[State]:
-        """States in the order given, repeats included. Every bad one is reported."""
-        states, faults = [], []
-        for reference in [references] if isinstance(references, str | Path) else references or ():
-            try:
-                states.append(self.get(reference))
-            except InputError as error:
-                faults.append(str(error))
-        if faults:
-            raise InputError("\n".join(dict.fromkeys(faults)))
-        return states or [self.get()]
-
-    def _keep(self, state: State) -> State:
-        name, copy = state.name, 1
-        while self._by_name.setdefault(name, replace(state, name=name)).packed != state.packed:
-            copy += 1
-            name = f"{state.name}-{copy}"
-        return self._by_name[name]

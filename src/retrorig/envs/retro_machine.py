@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import numpy as np
 
-from retrorig.envs.machine import screen_space
+from retrorig.envs.machine import Machine, screen_space
 from retrorig.games.emulator import Emulator
 from retrorig.games.scenario import Scenario
 from retrorig.games.states import State
@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
 
 
-class RetroMachine:
+class RetroMachine(Machine):
     def __init__(self, emulator: Emulator, spec: "EnvSpec") -> None:
         console = emulator.game.console
         self.emulator = emulator
-        self._scenario = Scenario(emulator, spec.scenario)
+        self._scenario = Scenario(emulator)
         self._masks = [console.mask(action) for action in spec.actions]
         self._fire = console.mask(console.action_buttons[0])
         self.action_names = spec.actions

@@ -9,7 +9,8 @@ from retrorig.config.env import EnvSpec
 from retrorig.envs.build import build
 from retrorig.envs.episodes import Reset, Transition
 from retrorig.envs.pictures import Arrange
-from retrorig.envs.resolve import StateShelf, resolve, with_stack_default
+from retrorig.envs.resolve import resolve, with_stack_default
+from retrorig.envs.shelf import StateShelf
 from retrorig.envs.stack import FrameStack
 
 

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 
 from retrorig.envs.machine import Machine
-from retrorig.errors import InputError
+from retrorig.errors import checked_index
 from retrorig.games.states import State
 
 if TYPE_CHECKING:
@@ -14,6 +14,13 @@ if TYPE_CHECKING:
 
 FIRE = "fire"
 """An action beside the numbered ones, for a discretizer need not include the fire button."""
+
+
+def checked_action(action: Any, count: int) -> tuple[int, ...]:
+    """One action, or with two human players a pair: the agent's and the opponent's."""
+    pair = isinstance(action, tuple | list) and len(action) == 2
+    pair = pair or (isinstance(action, np.ndarray) and action.shape == (2,))
+    return tuple(checked_index(one, count, "action") for one in (action if pair else [action]))
 
 
 class Stepper(gymnasium.Env):
@@ -47,12 +54,14 @@ class Stepper(gymnasium.Env):
         sticky, pending = settings.sticky_probability, action is not FIRE
         if not pending:
             machine.press_fire()
-        elif not 0 <= action < len(self.action_names):
-            raise InputError(f"Action {action} is outside 0 to {len(self.action_names) - 1}.")
+        else:
+            action, *opponent = checked_action(action, len(self.action_names))
         total, earlier = 0.0, None
         for frames_left in range(settings.skip_frames - 1, -1, -1):
             if pending and not (sticky and self.np_random.random() < sticky):
-                machine.press(int(action))
+                machine.press(action)
+                if opponent:
+                    machine.press_opponent(*opponent)
                 pending = False
             reward, terminated, truncated = machine.advance()
             total += reward

@@ -1,6 +1,5 @@
 """Finding a game. Its files are overlaid from several folders, the user's first."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import stable_retro.data
 
 from retrorig.errors import InputError, did_you_mean
-from retrorig.files import read_text
+from retrorig.files import read_json, read_text
 from retrorig.games.consoles import CONSOLES, Console, console_named
 
 _PACKAGE = Path(__file__).parents[1]
@@ -48,13 +47,7 @@ class Game:
     def json(self, name: str) -> dict[str, Any]:
         """One of the integration's JSON files; empty if there is none."""
         path = self.file(name)
-        try:
-            table = json.loads(read_text(path)) if path else {}
-        except json.JSONDecodeError as error:
-            raise InputError(f"{path} is not valid JSON: {error}.") from None
-        if not isinstance(table, dict):
-            raise InputError(f"{path} should hold a JSON object.")
-        return table
+        return read_json(path) if path else {}
 
     @property
     def hashes(self) -> list[str]:
@@ -86,7 +79,7 @@ class Game:
         return next(filter(None, map(self.file, names)), None)
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     return name.lower().removesuffix("-v0")
 
 
@@ -99,11 +92,11 @@ def all_games() -> dict[str, Game]:
     stock: dict[str, Path] = {}
     for kind in ("stable", "experimental", "contrib"):
         for folder in _folders(STOCK / kind):
-            stock.setdefault(_key(folder.name), folder)
+            stock.setdefault(name_key(folder.name), folder)
     roots = dict.fromkeys([Path("states").resolve(), store(), SHIPPED])
     layers: dict[str, list[Path]] = {}
     for folder in (*(folder for root in roots for folder in _folders(root)), *stock.values()):
-        layers.setdefault(_key(folder.name), []).append(folder)
+        layers.setdefault(name_key(folder.name), []).append(folder)
     games = {key: Game(folders[-1].name, tuple(folders)) for key, folders in layers.items()}
     return {key: game for key, game in games.items() if game.file("data.json")}
 
@@ -111,11 +104,11 @@ def all_games() -> dict[str, Game]:
 def lookup_game(name: str) -> Game | None:
     """A game by its name in any spelling, or by the path of its integration folder."""
     games, folder = all_games(), Path(name).expanduser().resolve()
-    if "/" not in name and _key(name) in games:
-        return games[_key(name)]
+    if "/" not in name and name_key(name) in games:
+        return games[name_key(name)]
     if not folder.is_dir():
         return None
-    if base := games.get(_key(folder.name)):
+    if base := games.get(name_key(folder.name)):
         return Game(base.retro_name, tuple(dict.fromkeys([folder, *base.folders])), folder)
     if not (folder / "data.json").is_file():
         inside = [str(Path(name, path.parent.name)) for path in folder.glob("*/data.json")]

@@ -23,8 +23,21 @@ def _buttons(mask: int) -> np.ndarray:
 class Emulator:
     """One console with one game in it. A process can hold only one at a time."""
 
-    def __init__(self, game: Game, rom: Path, on_frame: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        game: Game,
+        rom: Path,
+        scenario: str = "scenario",
+        on_frame: Callable[[], None] = lambda: None,
+    ) -> None:
         self.game = game
+        self.scenario_file = scenario.removesuffix(".json") + ".json"
+        data_path, scenario_path = game.file("data.json"), game.file(self.scenario_file)
+        if scenario_path is None:
+            raise InputError(
+                f"{game.name} has no {self.scenario_file}. Add one that defines its reward."
+            )
+        game.json("data.json"), game.json(self.scenario_file)  # These say where a file is bad.
         self._on_frame = on_frame
         gc.collect()  # An emulator that is merely unreferenced still holds the core.
         try:
@@ -40,10 +53,13 @@ class Emulator:
         self._core.configure_data(self.data)
         self._core.step()
         self._power_on = zlib.compress(self._core.get_state(), 1)
+        if not self.data.load(str(data_path), str(scenario_path)):
+            self.close()
+            raise InputError(f"stable-retro cannot load {data_path} with {scenario_path}.")
 
-    def load(self, state: State) -> None:
-        """Restore a state and run one idle frame, as stable-retro's reset does."""
-        payload = state.payload if state.packed else zlib.decompress(self._power_on)
+    def load(self, state: State, payload: bytes | None = None) -> None:
+        """Restore a state, or a changed `payload` of it, and run one idle frame as reset does."""
+        payload = payload or (state.payload if state.packed else zlib.decompress(self._power_on))
         if not self._core.set_state(payload):
             raise InputError(
                 f"The {self.game.console.name} core rejects the state {state.path or state.name}: "
@@ -69,6 +85,17 @@ class Emulator:
         image = image[y : y + height if height else None, x : x + width if width else None]
         turns = self._core.get_rotation() % 4
         return np.ascontiguousarray(np.rot90(image, turns)) if turns else image
+
+    def save(self) -> bytes:
+        return self._core.get_state()
+
+    def read(self, address: int, kind: str) -> int:
+        try:
+            return self.data.memory.extract(address, kind)
+        except (IndexError, KeyError, ValueError):
+            raise InputError(
+                f"The address {address:#x} in {self.game.name}'s profile is outside its RAM."
+            ) from None
 
     def variables(self) -> dict[str, Any]:
         return self.data.lookup_all()

@@ -1,15 +1,20 @@
 """A game's profile.toml: whatever is particular to the game, as data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
+from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
+from retrorig.config import rules
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
-from retrorig.errors import InputError, check_format
+from retrorig.errors import InputError, check_format, did_you_mean
 from retrorig.files import read_toml
-from retrorig.games.catalog import Game
+from retrorig.games.catalog import SHIPPED, Game
 
 FORMAT_VERSION = 1
+_RULES = TypeAdapter(rules.Rules)
 
 
 @dataclass(frozen=True)
@@ -18,18 +23,64 @@ class Profile:
     """Defaults for an EnvSpec of this game."""
     train: dict[str, Any] = field(default_factory=dict)
     """Defaults for training on it."""
+    fight: rules.Rules | None = None
 
 
 def read_profile(game: Game) -> Profile:
     path = game.file("profile.toml")
     if path is None:
         return Profile()
-    table = read_toml(path)
-    check_format(table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+    table = _extended(path, ())
     try:
-        env, train = EnvSpec(**table.pop("env", {})), Config(**table.pop("train", {}))
+        env, train = EnvSpec(**_section(table, "env")), Config(**_section(table, "train"))
+        fight = _rules(_section(table, "fight"), game) if "fight" in table else None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if table:
-        raise InputError(f"{path}: unknown sections {', '.join(table)}. It takes env and train.")
-    return Profile(env.given(), train.given())
+        raise InputError(f"{path}: unknown {', '.join(table)}. It takes env, train and fight.")
+    return Profile(env.given(), train.given(), fight)
+
+
+def _section(table: dict[str, Any], name: str) -> dict[str, Any]:
+    if not isinstance(section := table.pop(name, {}), dict):
+        raise InputError(f"{name} is a section; write [{name}] above its settings.")
+    return section
+
+
+def _extended(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    """The file's table, over that of the file that it extends."""
+    table = read_toml(path)
+    check_format(table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+    if "extends" not in table:
+        return table
+    name, chain = str(table.pop("extends")), (*children, path.resolve())
+    places = ((folder / name).resolve() for folder in (path.parent, SHIPPED))
+    base = next((place for place in places if place.is_file() and place not in chain), None)
+    if base is None:
+        raise InputError(f"{path} extends {name}, but no other file of that name is beside it.")
+    return _merged(_extended(base, chain), table)
+
+
+def _merged(base: Any, over: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(over, dict)):
+        return over
+    return base | {key: _merged(base.get(key), value) for key, value in over.items()}
+
+
+def _rules(table: dict[str, Any], game: Game) -> rules.Rules:
+    try:
+        found = _RULES.validate_python(table)
+    except ValidationError as error:
+        raise InputError("\n  ".join(["Bad rules:", *map(_describe, error.errors())])) from None
+    codes = found.button_table.codes if found.button_table else ()
+    for button in (*found.buttons.values(), *codes):
+        game.console.mask(button)
+    return found
+
+
+def _describe(fault: Any) -> str:
+    where = ".".join(map(str, ("fight", *fault["loc"])))
+    if fault["type"] == "unexpected_keyword_argument":
+        keys = [f.name for kind in vars(rules).values() if is_dataclass(kind) for f in fields(kind)]
+        return f"{where}: unknown.{did_you_mean(str(fault['loc'][-1]), keys)}"
+    return f"{where}: {fault['msg'].removeprefix('Value error, ').removeprefix('Input ')}."

@@ -24,15 +24,11 @@ class Scenario:
     and one frame ago, so while those stand still the last answer holds.
     """
 
-    def __init__(self, emulator: Emulator, name: str) -> None:
-        game, file = emulator.game, name.removesuffix(".json") + ".json"
+    def __init__(self, emulator: Emulator) -> None:
+        game, file = emulator.game, emulator.scenario_file
         data_path, scenario_path = game.file("data.json"), game.file(file)
-        if scenario_path is None:
-            raise InputError(f"{game.name} has no {file}. Add one that defines its reward.")
         rules, known = game.json(file), game.json("data.json").get("info", {})
         self._emulator = emulator
-        if not emulator.data.load(str(data_path), str(scenario_path)):
-            raise InputError(f"stable-retro cannot load {data_path} with {scenario_path}.")
         self._scripted = bool(rules.get("scripts")) or any(_values_under("script", rules))
         self._watched = sorted({n for names in _values_under("variables", rules) for n in names})
         if unknown := [name for name in self._watched if name not in known]:

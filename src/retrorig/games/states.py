@@ -1,18 +1,27 @@
-"""Save states: reading their files, and finding them by name."""
+"""Save states: reading and writing their files, and finding them by name."""
 
 import gzip
+import json
 import zlib
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
-from retrorig.errors import InputError, did_you_mean
-from retrorig.files import MIB, read_bytes
+from retrorig.errors import InputError, check_format, did_you_mean
+from retrorig.files import MIB, read_bytes, read_json, write_bytes
 from retrorig.games.catalog import SHIPPED, STOCK, Game
+from retrorig.games.roms import ROM_LIMIT_BYTES, rom_hash
 
 STATE_LIMIT_BYTES = 64 * MIB
 POWER_ON = "power-on"
+NOTE_VERSION = 1
+_GENESIS_USED_BYTES = 0x23529
 _GZIP_MAGIC = b"\x1f\x8b"
+
+
+class MissingStateError(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,46 @@ class State:
 
 def pack(payload: bytes) -> bytes:
     return gzip.compress(payload, compresslevel=6, mtime=0)
+
+
+def note_path(state_path: Path) -> Path:
+    return state_path.with_name(f"{_bare(state_path.name)}.state.json")
+
+
+def write_state(path: Path, payload: bytes, game: Game, replace: bool = True) -> Path:
+    """Write an ordinary stable-retro state, and beside it a note of the ROM that it is for."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name the file to write.")
+    path = path if path.suffix == ".state" else path.with_name(f"{path.name}.state")
+    rom = read_bytes(game.rom, ROM_LIMIT_BYTES) if game.rom else b""
+    packed = pack(without_tail(payload, game.console.name, rom))
+    if path.exists() and not replace and read_bytes(path, STATE_LIMIT_BYTES) != packed:
+        raise InputError(f"{path} already exists. Choose another name, or add --force.")
+    sha = rom_hash(rom) if rom else next(iter(game.hashes), None)
+    note = {"format_version": NOTE_VERSION, "game": game.name, "rom_sha1": sha}
+    try:
+        write_bytes(path, packed)
+        write_bytes(note_path(path), json.dumps(note, indent=2).encode() + b"\n")
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+    return path
+
+
+def without_tail(payload: bytes, console: str, rom: bytes) -> bytes:
+    """The Genesis core leaves the end of a state uninitialised, full of our process's memory."""
+    has_extra_chip = rom[0x1C8:0x1CA] == b"SV"  # Its state follows the console's.
+    if console != "Genesis" or has_extra_chip or not payload.startswith(b"GENPLUS-GX 1.7.5"):
+        return payload
+    return payload[:_GENESIS_USED_BYTES].ljust(len(payload), b"\0")
+
+
+def read_note(state: State) -> dict[str, Any]:
+    """What was noted beside the state's file; empty if nothing was."""
+    if state.path is None or not (path := note_path(state.path)).is_file():
+        return {}
+    note = read_json(path)
+    check_format(note.get("format_version"), NOTE_VERSION, path)
+    return note
 
 
 def read_state(path: Path) -> State:
@@ -92,7 +141,7 @@ def find_state(game: Game, reference: str) -> State:
             return read_state(place)
     if name == POWER_ON:
         return State(POWER_ON, b"")
-    raise InputError(
+    raise MissingStateError(
         f"{game.name} has no state {reference!r}, and there is no such file."
         f"{did_you_mean(name, files)} Its states: {', '.join(files) or POWER_ON}."
     )

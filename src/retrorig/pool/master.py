@@ -1,6 +1,5 @@
 """The pool of workers, as the master sees it."""
 
-import operator
 import os
 import warnings
 import weakref
@@ -13,9 +12,11 @@ import gymnasium
 import numpy as np
 
 from retrorig.config.env import EnvSpec
-from retrorig.envs.resolve import StateShelf, resolve, with_stack_default
+from retrorig.envs.resolve import resolve, with_stack_default
+from retrorig.envs.shelf import StateShelf
 from retrorig.envs.stack import FrameStack
-from retrorig.errors import InputError, RetrorigError
+from retrorig.envs.stepper import checked_action
+from retrorig.errors import InputError, RetrorigError, checked_index
 from retrorig.games.states import State
 from retrorig.pool.process import WorkerProcess, close_all
 from retrorig.pool.trial import try_states
@@ -99,21 +100,21 @@ class WorkerPool:
         process.receive()
         self._stack.start(index, process.newest)
 
-    def step(self, actions: Sequence[int | None]) -> Step:
+    def step(self, actions: Sequence[Any]) -> Step:
         self.send(actions)
         return self.receive()
 
-    def send(self, actions: Sequence[int | None]) -> None:
+    def send(self, actions: Sequence[Any]) -> None:
         """Start a step and return at once. A worker whose action is None sits it out."""
         if len(actions) != self.workers:
             raise InputError(f"Give one action per worker: {self.workers}, not {len(actions)}.")
         count = len(self.action_names)
-        chosen = {i: _index(a, count, "action") for i, a in enumerate(actions) if a is not None}
+        chosen = {i: checked_action(a, count) for i, a in enumerate(actions) if a is not None}
         if not self._started:
             raise RetrorigError("Call reset() before the first step.")
         with self._talking():
             for index, action in chosen.items():
-                self._processes[index].send("step", action)
+                self._processes[index].send("step", action if action[1:] else action[0])
         self._busy = list(chosen)
 
     def receive(self) -> Step:
@@ -136,17 +137,20 @@ class WorkerPool:
                 else:
                     self._stack.push(i, process.newest)
                 if "result" in info[i]:
-                    self._warn_of_step_limit(info[i])
+                    self._warn_if_stuck(info[i])
                     process.state = self._next_states[i]
         return Step(self._stack.all(), reward, terminated, truncated, final_obs, info)
 
-    def _warn_of_step_limit(self, info: dict[str, Any]) -> None:
-        if info["result"]["ending"] == "step_limit" and info["state"] not in self._warned:
+    def _warn_if_stuck(self, info: dict[str, Any]) -> None:
+        why = {
+            "step_limit": f"at max_episode_steps = {self.spec.max_episode_steps}",
+            "stalled": "because the next round never started",
+        }.get(info["result"]["ending"])
+        if why and info["state"] not in self._warned:
             self._warned.add(info["state"])
             warnings.warn(
-                f"A game on state {info['state']} was truncated at max_episode_steps = "
-                f"{self.spec.max_episode_steps}. If that is a surprise, the game may be frozen "
-                "or the state may belong to another game.",
+                f"A game on state {info['state']} was truncated {why}. If that is a surprise, "
+                "the game may be frozen or the state may belong to another game.",
                 stacklevel=3,
             )
 
@@ -163,8 +167,8 @@ class WorkerPool:
 
         A state that cannot be used raises InputError and leaves the pool as it was.
         """
-        worker = _index(worker, self.workers, "worker")
-        found = self.load_states([state])
+        worker = checked_index(worker, self.workers, "worker")
+        found = self.load_states([self._shelf.get(state)])
         with self._closing_on_failure():
             self._processes[worker].send("set_state", found[0], now)
         self._next_states[worker] = found[0]
@@ -173,6 +177,10 @@ class WorkerPool:
         """Per worker, the unclipped returns of all its finished games."""
         with self._talking():
             return [process.call("get_total_rewards") for process in self._processes]
+
+    def save_state(self, worker: int) -> bytes:
+        with self._talking():
+            return self._processes[worker].call("save_state")
 
     def close(self) -> None:
         self._close()
@@ -203,12 +211,3 @@ class WorkerPool:
 def _close_own(owner: int, processes: list[WorkerProcess]) -> None:
     if os.getpid() == owner:  # A forked child must not close its parent's workers as it exits.
         close_all(processes)
-
-
-def _index(value: Any, count: int, what: str) -> int:
-    try:
-        if 0 <= (index := operator.index(value)) < count:
-            return index
-    except TypeError:
-        pass
-    raise InputError(f"There is no {what} {value}. Give an integer from 0 to {count - 1}.")

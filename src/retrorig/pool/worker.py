@@ -36,6 +36,7 @@ class Worker:
             "reset": self.reset,
             "set_state": self.set_state,
             "get_total_rewards": lambda: self._monitor.returns,
+            "save_state": lambda: self._stepper.machine.emulator.save(),  # type: ignore[attr-defined]
             "close": self._env.close,
         }
 

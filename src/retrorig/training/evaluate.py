@@ -49,6 +49,9 @@ def summarise(results: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
         returns = [game["return"] for game in games]
         return {
             "episodes": len(games),
+            "win_rate": statistics.fmean(bool(game["won"]) for game in games)
+            if "won" in games[0]
+            else None,
             "mean_return": statistics.fmean(returns),
             "std_return": statistics.pstdev(returns),
             "mean_steps": statistics.fmean(game["steps"] for game in games),

@@ -12,8 +12,8 @@ from retrorig.agents.policy import QPolicy
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import DEFAULT_STEPS, Config, preset
 from retrorig.envs.resolve import retro_game
-from retrorig.files import write_bytes
 from retrorig.games.profiles import read_profile
+from retrorig.games.states import write_state
 from retrorig.memory.frames import FrameStore
 from retrorig.memory.transitions import TransitionMemory
 from retrorig.pool.master import WorkerPool
@@ -62,8 +62,8 @@ def train(config: Config, on_progress: Progress = lambda row: None) -> Finished:
 
         run.create(config)
         for state in states:
-            if state.packed:
-                write_bytes(run.states / f"{state.name}.state", state.packed)
+            if game and state.packed:
+                write_state(run.states / f"{state.name}.state", state.payload, game)
         with closing(Journal(run, config.recent_games)) as journal:
             learner, description = DQN(network, settings), describe_network(network)
             trainer = Trainer(

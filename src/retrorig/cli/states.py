@@ -1,0 +1,153 @@
+"""retrorig states"""
+
+import sys
+from typing import Any
+
+from retrorig.cli.output import console, print_json, table
+from retrorig.cli.parsing import Commands, Options, Parser, at_least, user_path
+from retrorig.config.env import EnvSpec
+from retrorig.errors import InputError
+
+
+def register(commands: Commands) -> None:
+    states = commands.add("states", "Look at and make save states.").add_commands()
+
+    def add(name: str, summary: str, run: Any, writes: bool = True) -> Parser:
+        parser = states.add(name, summary, run)
+        parser.add_argument("--game", help="By default it is worked out from the state.")
+        if writes:
+            parser.add_argument("--force", action="store_true", help="Replace existing states.")
+        parser.add_json()
+        return parser
+
+    parser = add("list", "List a game's states.", list_states, writes=False)
+    parser.add_argument("named_game", nargs="?", metavar="GAME", help="[every game that is ready]")
+    add("show", "Read a state's game and fighters.", show, writes=False).add_argument("state")
+    parser = add("import", "Check states and copy them into your store.", import_states)
+    parser.add_argument("paths", nargs="+", type=user_path, metavar="PATH", help="Files, folders.")
+    parser = add("derive", "Write a state with another difficulty.", derive)
+    parser.add_argument("state", metavar="SRC")
+    parser.add_argument("--difficulty", type=at_least(1), required=True)
+    parser.add_argument("--out", type=user_path, required=True, metavar="FILE")
+
+    parser = add("capture", "Save new states from play.", capture)
+    parser.add_argument("--state", help="Where to start; power-on is one. [the game's own]")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--inputs", help='Buttons, such as "N*60, START, 2:START, N*120".')
+    source.add_argument("--script", type=user_path, help="A file of such inputs.")
+    source.add_argument("--policy", metavar="RUN|random", help="Save at each new opponent.")
+    parser.add_argument("--attempts", type=at_least(1), default=20, help="Per opponent. [20]")
+    parser.add_agent_options()
+    parser.add_argument("--out", type=user_path, required=True, help="With --policy, a folder.")
+
+
+def _fighter(player: dict[str, Any] | None) -> str:
+    if not player:
+        return ""
+    who = "pad" if player["human"] else "CPU"
+    return f"{player['character']} ({who}), health {player['health']}, won {player['rounds_won']}"
+
+
+def list_states(options: Options) -> None:
+    from retrorig.games.catalog import find_game
+    from retrorig.workbench import states
+
+    name = options.game or options.named_game
+    games = [find_game(name)] if name else states.games_with_states()
+    rows = [row for game in games for row in states.list_states(game)]
+    if options.json:
+        print_json({"states": rows})
+        return
+    cells = [
+        (row["game"], row["name"], row.get("difficulty") or "")
+        + (("unusable", "") if "error" in row else (_fighter(row["p1"]), _fighter(row["p2"])))
+        for row in rows
+    ]
+    console().print(table(("game", "state", "difficulty", "player 1", "player 2"), cells))
+    for row in rows:
+        if "error" in row:
+            print(f"warning: {row['error']}", file=sys.stderr)
+
+
+def show(options: Options) -> None:
+    from retrorig.workbench.states import describe, locate
+
+    found = describe(*locate(options.state, options.game))
+    if options.json:
+        print_json(found)
+        return
+    for key, value in found.items():
+        if value is not None:
+            print(f"{key:16}{_fighter(value) if isinstance(value, dict) else value}")
+
+
+def _report(options: Options, paths: list[Any]) -> None:
+    if options.json:
+        print_json({"written": [str(path) for path in paths]})
+    else:
+        print("".join(f"Wrote {path}\n" for path in paths), end="")
+
+
+def import_states(options: Options) -> None:
+    from retrorig.workbench.states import import_state
+
+    written, faults = [], []
+    for path in options.paths:
+        inside = sorted(p for p in path.rglob("*") if p.name.endswith((".state", ".state.gz")))
+        for file in inside or [path]:
+            try:
+                written.append(import_state(file, options.game, options.force))
+            except InputError as error:
+                faults.append(str(error))
+    _report(options, written)
+    if faults:
+        raise InputError("\n".join(faults))
+
+
+def derive(options: Options) -> None:
+    from retrorig.envs.shelf import StateShelf
+    from retrorig.games.states import write_state
+    from retrorig.workbench.states import locate
+
+    game, state = locate(options.state, options.game)
+    derived = StateShelf(game).derive(state, options.difficulty)
+    _report(options, [write_state(options.out, derived.payload, game, options.force)])
+
+
+def capture(options: Options) -> None:
+    from retrorig.envs.shelf import StateShelf
+    from retrorig.files import read_text
+    from retrorig.games.catalog import find_game
+    from retrorig.games.states import POWER_ON, write_state
+    from retrorig.workbench.capture import after_script
+    from retrorig.workbench.states import locate
+
+    if options.policy:
+        _capture_ladder(options)
+        return
+    if options.state in (None, POWER_ON):
+        game = find_game(options.game or EnvSpec().game)
+        state = StateShelf(game).get(options.state)
+    else:
+        game, state = locate(options.state, options.game)
+    script = read_text(options.script) if options.script else options.inputs
+    payload = after_script(game, state, script)
+    _report(options, [write_state(options.out, payload, game, options.force)])
+
+
+def _capture_ladder(options: Options) -> None:
+    from retrorig.games.catalog import find_game
+    from retrorig.games.states import write_state
+    from retrorig.training.agent import open_agent
+    from retrorig.workbench.capture import climb
+
+    stated = {"game": options.game, "states": options.state, "episode": "ladder"}
+    settings = {name: value for name, value in stated.items() if value}
+    agent = open_agent(options.policy, options.checkpoint, settings, options.trust_code)
+    game, written = find_game(agent.config.env.game), []
+    try:
+        for state in climb(agent, options.attempts):
+            path = options.out / f"{state.name}.state"
+            written.append(write_state(path, state.payload, game, options.force))
+    finally:
+        _report(options, written)

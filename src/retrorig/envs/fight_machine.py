@@ -1,0 +1,159 @@
+"""A fighting game, played by its profile's rules."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from retrorig.config.rules import Rules
+from retrorig.envs.machine import Machine, screen_space
+from retrorig.errors import InputError
+from retrorig.fight.controller import Controller, attack_buttons
+from retrorig.fight.features import features, identity
+from retrorig.fight.moves import Macro, macros_for
+from retrorig.fight.referee import Referee
+from retrorig.fight.saved import SavedFight
+from retrorig.fight.score import Score
+from retrorig.games.emulator import Emulator
+from retrorig.games.states import State
+from retrorig.records import FEATURES, PIXELS, as_public
+
+if TYPE_CHECKING:
+    from retrorig.config.env import EnvSpec
+
+SIDES = ("left", "right")
+
+
+class FightMachine(Machine):
+    """The agent sees live rounds only: every other scene passes within one `advance`."""
+
+    def __init__(self, emulator: Emulator, spec: "EnvSpec", rules: Rules) -> None:
+        self.emulator = emulator
+        self.action_names = (*spec.actions, *spec.fight.macros)
+        self._spec, self._rules, self._read = spec.fight, rules, emulator.read
+        self._macros: dict[str, list[Macro]] = {}
+        self._special = rules.statuses.get("special")
+        boxes: dict[str, spaces.Space] = {}
+        if self._spec.observation != "features":
+            boxes[PIXELS] = screen_space(emulator.screen())
+        if self._spec.observation != "pixels":
+            shape = features(rules, self._read, 0, True, 0).shape
+            boxes[FEATURES] = spaces.Box(-np.inf, np.inf, shape, np.float32)
+        self._parts = set(boxes)
+        self.observation_space = spaces.Dict(boxes) if len(boxes) > 1 else as_public(boxes)
+
+    def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
+        rules, payload = self._rules, None
+        if rules.generator and state.packed:
+            saved = SavedFight(rules, state.payload)
+            saved.seed(rng)
+            payload = bytes(saved.payload)
+        self.emulator.load(state, payload)
+        self._referee, self._stalled = Referee(rules, self._read), False
+        if not self._skip_to_round():
+            raise InputError(
+                f"No round starts within {rules.rounds.scene_limit_frames:,} frames of the state "
+                f"{state.name}. It may be paused, on a menu, or of another game: save one in or "
+                "just before a fight. `retrorig doctor` checks the game's profile."
+            )
+        self.player = self._choose_player(state, rng)
+        beaten = rules.ram.ladder.read(self._read) if rules.ram.ladder else 0
+        matches = rules.rounds.ladder_matches - beaten if len(self._controllers) == 1 else 1
+        self.score = Score(self._spec, rules.rounds.full_health, self.player, matches)
+
+    def _choose_player(self, state: State, rng: np.random.Generator) -> int:
+        humans, side = list(self._controllers), self._spec.side
+        if side in SIDES:
+            humans = [player for player in humans if SIDES[player] == side]
+        if not humans:
+            where = f"on the {side}. Leave side out, or use" if side in SIDES else "at all. Use"
+            raise InputError(f"The state {state.name} has no human player {where} another state.")
+        return humans[rng.integers(len(humans)) if side == "either" else 0]
+
+    def _skip_to_round(self) -> bool:
+        emulator, rules = self.emulator, self._rules
+        emulator.press(0, 0)
+        emulator.press(0, 1)
+        for _ in range(rules.rounds.scene_limit_frames):
+            emulator.step()
+            if self._referee.round_starts():
+                self.characters = rules.character_names(self._read)
+                self._controllers = {p: self._controller(p) for p in rules.humans(self._read)}
+                self._left_player = 0
+                self._note_facing()
+                return True
+        return False
+
+    def _controller(self, player: int) -> Controller:
+        rules, name = self._rules, self.characters[player]
+        if name not in self._macros:
+            self._macros[name] = macros_for(name, self.action_names, rules)
+        buttons = attack_buttons(rules, self._read, player) or list(rules.buttons.values())
+        return Controller(self._macros[name], buttons, self.emulator.game.console.mask)
+
+    def _note_facing(self) -> None:
+        one, two = self._rules.ram.x.read(self._read)
+        if one != two:
+            self._left_player = int(two < one)
+
+    def press(self, action: int) -> None:
+        self._controllers[self.player].choose(action)
+
+    def press_opponent(self, action: int) -> None:
+        if 1 - self.player not in self._controllers:
+            raise InputError("The CPU plays the opponent here. Two actions need two human players.")
+        self._controllers[1 - self.player].choose(action)
+
+    def press_fire(self) -> None:
+        """A round starts by itself."""
+
+    def advance(self) -> tuple[float, bool, bool]:
+        for player, controller in self._controllers.items():
+            self.emulator.press(controller.next_pad(player == self._left_player), player)
+        self.emulator.step()
+        self._note_facing()
+        score, status = self.score, self._rules.ram.status
+        if status:
+            score.note_special(status.read(self._read)[self.player] == self._special)
+        lost, end = self._referee.watch()
+        reward = score.note_damage(lost)
+        if end:
+            reward += score.note_round(end, self._referee)
+            self._stalled = not score.winner and not self._skip_to_round()
+        return reward, bool(score.winner), self._stalled
+
+    def identity(self) -> list[float]:
+        busy = self._controllers[self.player].busy_frames
+        return identity(self._rules, self.characters[self.player], self.player, busy)
+
+    def observe(self) -> Any:
+        parts = {}
+        if PIXELS in self._parts:
+            parts[PIXELS] = self.emulator.screen()
+        if FEATURES in self._parts:
+            player, busy = self.player, self._controllers[self.player].busy_frames
+            faces_right = player == self._left_player
+            parts[FEATURES] = features(self._rules, self._read, player, faces_right, busy)
+        return as_public(parts)
+
+    def info(self) -> dict[str, Any]:
+        return self.emulator.variables() | {
+            "side": SIDES[self.player],
+            "opponent": self.characters[1 - self.player],
+            "opponents_beaten": self.score.matches_won,
+        }
+
+    def outcome(self) -> dict[str, Any]:
+        return {
+            **self.score.result(self._referee.health),
+            "side": SIDES[self.player],
+            "character": self.characters[self.player],
+            "opponent": self.characters[1 - self.player],
+            **({"ending": "stalled"} if self._stalled else {}),
+        }
+
+    def render(self) -> np.ndarray:
+        return self.emulator.screen()
+
+    def close(self) -> None:
+        self.emulator.close()

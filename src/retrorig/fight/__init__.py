@@ -1,0 +1,1 @@
+"""Rounds, moves and reward of fighting games, as logic without I/O."""

@@ -1,0 +1,54 @@
+"""One player's input queue: decisions go in on a fixed tick, and a pad comes out every frame."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from retrorig.config.rules import Reader, Rules
+from retrorig.fight.moves import AWAY, DOWN, FIRST_ATTACK, STICK, TOWARDS, UP, Macro
+
+
+def attack_buttons(rules: Rules, reader: Reader, player: int) -> list[str] | None:
+    """The console's button for each attack, as the player set them; None if it cannot be told."""
+    table = rules.button_table
+    if table is None or player >= len(table.addresses):
+        return list(rules.buttons.values())
+    names = {code: name for name, code in table.codes.items()}
+    codes = [reader(table.addresses[player] + index, "|u1") for index in range(len(rules.buttons))]
+    distinct = len(set(codes)) == len(codes)
+    return [names[code] for code in codes] if distinct and set(codes) <= set(names) else None
+
+
+class Controller:
+    """A macro always plays to its end. Of the decisions made meanwhile, the latest follows it."""
+
+    def __init__(
+        self, macros: Sequence[Macro], buttons: Sequence[str], mask: Callable[[str], int]
+    ) -> None:
+        self._macros = macros
+        shared = {UP: mask("UP"), DOWN: mask("DOWN")}
+        shared |= {FIRST_ATTACK << index: mask(button) for index, button in enumerate(buttons)}
+        left, right = mask("LEFT"), mask("RIGHT")
+        self._pads = {
+            True: shared | {TOWARDS: right, AWAY: left},
+            False: shared | {TOWARDS: left, AWAY: right},
+        }
+        self._queue: deque[int] = deque()
+        self._waiting: Macro | None = None
+        self._held = 0
+
+    @property
+    def busy_frames(self) -> int:
+        return len(self._queue)
+
+    def choose(self, action: int) -> None:
+        self._waiting = self._macros[action]
+
+    def next_pad(self, faces_right: bool) -> int:
+        """The console's buttons for the coming frame."""
+        if self._waiting and not self._queue:
+            if self._waiting[0] & self._held & ~STICK:
+                self._queue.append(self._held & STICK)  # A game sees a press only after a release.
+            self._queue.extend(self._waiting)
+            self._waiting = None
+        held = self._held = self._queue.popleft() if self._queue else self._held & STICK
+        return sum(mask for bit, mask in self._pads[faces_right].items() if held & bit)

@@ -1,0 +1,43 @@
+"""What one player knows of a fight, as numbers of about unit size."""
+
+import numpy as np
+
+from retrorig.config.rules import Reader, Rules
+
+_UNIT_PIXELS = 100
+_LONG_MACRO_FRAMES = 60
+
+
+def _one_hot(name: str, rules: Rules) -> list[float]:
+    return [float(name == other) for other in rules.characters]
+
+
+def identity(rules: Rules, character: str, player: int, busy_frames: int) -> list[float]:
+    """What a picture does not show, each from 0 to 1: side, macro under way, and character."""
+    busy = min(1.0, 0.25 + busy_frames / _LONG_MACRO_FRAMES) if busy_frames else 0.0
+    return [float(player == 0), float(player == 1), busy, *_one_hot(character, rules)]
+
+
+def features(
+    rules: Rules, reader: Reader, player: int, faces_right: bool, busy_frames: int
+) -> np.ndarray:
+    """Horizontal distances count towards the opponent, as the actions do."""
+    ram, names = rules.ram, rules.character_names(reader)
+    x, scale = ram.x.read(reader), (1 if faces_right else -1) / _UNIT_PIXELS
+    values = identity(rules, names[player], player, busy_frames)
+    values += _one_hot(names[1 - player], rules)
+    values += [abs(x[0] - x[1]) / _UNIT_PIXELS, ram.timer.read(reader) / rules.rounds.timer_start]
+    for who in (player, 1 - player):
+        values.append(max(ram.health.read(reader)[who], 0) / rules.rounds.full_health)
+        values.append((x[who] - rules.centre_x) * scale)
+        if ram.y:
+            values.append((rules.ground_y - ram.y.read(reader)[who]) / _UNIT_PIXELS)
+        if ram.status:
+            status = ram.status.read(reader)[who]
+            values += [float(status == code) for code in rules.statuses.values()]
+        if ram.projectile:
+            live = bool(ram.projectile.read(reader)[who])
+            values.append(live)
+            if ram.projectile_x:
+                values.append(live * (ram.projectile_x.read(reader)[who] - x[player]) * scale)
+    return np.array(values, np.float32)

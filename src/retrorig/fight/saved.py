@@ -1,0 +1,120 @@
+"""Reading and changing a fight inside a save state's bytes, with no emulator."""
+
+from functools import cache
+from typing import Any, Literal
+
+import numpy as np
+
+from retrorig.config.rules import Generator, Rules
+from retrorig.errors import InputError
+from retrorig.fight.controller import attack_buttons
+
+
+def _order(kind: str) -> Literal["little", "big"]:
+    return "little" if kind[0] == "<" else "big"
+
+
+@cache
+def generator_values(generator: Generator) -> tuple[int, ...] | range:
+    """The values that the game's own generator goes through. Others may be dead ends."""
+    if generator.rule == "any":
+        return range(1, 1 << 8 * int(generator.type[2]))
+    seen: dict[int, None] = {}
+    value = generator.start
+    while value not in seen:
+        seen[value] = None
+        high = value * 3 >> 8 & 0xFF
+        value = high << 8 | (value + high) & 0xFF
+    return tuple(seen)
+
+
+class SavedFight:
+    def __init__(self, rules: Rules, payload: bytes) -> None:
+        if rules.state is None:
+            raise InputError("The game's profile has no [fight.state], so states cannot be read.")
+        self._rules, self._layout = rules, rules.state
+        self.payload = bytearray(payload)
+
+    def _places(self, address: int, count: int) -> list[int]:
+        layout = self._layout
+        start = address - layout.address
+        if not 0 <= start <= layout.size - count:
+            raise InputError(f"The profile's address {address:#x} lies outside [fight.state].")
+        if len(self.payload) < layout.offset + layout.size:
+            raise InputError("The state is too short to hold the game's RAM. Get a whole copy.")
+        return [layout.offset + (at ^ layout.word_swapped) for at in range(start, start + count)]
+
+    def _bytes(self, address: int, count: int) -> bytes:
+        return bytes(self.payload[place] for place in self._places(address, count))
+
+    def read(self, address: int, kind: str) -> int:
+        data = self._bytes(address, int(kind[2]))
+        value = int.from_bytes(data, _order(kind), signed=kind[1] == "i")
+        if kind[1] == "d":  # Binary-coded decimal.
+            return sum((value >> 4 * digit & 15) * 10**digit for digit in range(2 * len(data)))
+        return value
+
+    def write(self, address: int, kind: str, value: int) -> None:
+        size = int(kind[2])
+        data = (value % (1 << 8 * size)).to_bytes(size, _order(kind))
+        for place, byte in zip(self._places(address, size), data, strict=True):
+            self.payload[place] = byte
+
+    @property
+    def has_signature(self) -> bool:
+        marks = [(mark.address, bytes.fromhex(mark.hex)) for mark in self._rules.signature]
+        whole = len(self.payload) >= self._layout.offset + self._layout.size
+        return whole and bool(marks) and all(self._bytes(at, len(b)) == b for at, b in marks)
+
+    def seed(self, rng: np.random.Generator) -> None:
+        if generator := self._rules.generator:
+            values = generator_values(generator)
+            self.write(generator.address, generator.type, values[rng.integers(len(values))])
+
+    @property
+    def difficulty(self) -> int | None:
+        for setting in self._rules.difficulty[:1]:
+            if (value := self.read(setting.address, "|u1")) in setting.values:
+                return setting.values.index(value) + 1
+        return None
+
+    def set_difficulty(self, level: int) -> None:
+        if not self._rules.levels:
+            raise InputError("The game's profile lists no difficulty bytes.")
+        if not 1 <= level <= self._rules.levels:
+            raise InputError(f"There is no difficulty {level}. Use 1 to {self._rules.levels}.")
+        for byte in self._rules.difficulty:
+            self.write(byte.address, "|u1", byte.values[level - 1])
+
+    @property
+    def ladder_position(self) -> int:
+        """How many opponents have been beaten."""
+        return self._rules.ram.ladder.read(self.read) if self._rules.ram.ladder else 0
+
+    @property
+    def buttons(self) -> Literal["default", "remapped", "unknown"]:
+        rules = self._rules
+        found = [attack_buttons(rules, self.read, player) for player in rules.humans(self.read)]
+        if None in found:
+            return "unknown"
+        return "default" if all(b == list(rules.buttons.values()) for b in found) else "remapped"
+
+    def describe(self) -> dict[str, Any]:
+        rules, read = self._rules, self.read
+        marks = rules.ram.rounds_won.read(read) if rules.ram.rounds_won else (None, None)
+        players = {
+            f"p{player + 1}": {
+                "character": rules.character_names(read)[player],
+                "health": rules.ram.health.read(read)[player],
+                "rounds_won": marks[player],
+                "human": player in rules.humans(read),
+            }
+            for player in (0, 1)
+        }
+        return {
+            "difficulty": self.difficulty,
+            **players,
+            "timer": (rules.ram.seconds or rules.ram.timer).read(read),
+            "ladder_position": self.ladder_position,
+            "buttons": self.buttons,
+        }

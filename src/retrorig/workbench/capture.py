@@ -1,0 +1,63 @@
+"""Making new states: by a script of inputs, or as a policy climbs the ladder."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import numpy as np
+
+from retrorig.envs.resolve import plain_plan
+from retrorig.errors import InputError
+from retrorig.fight.notation import parse_inputs
+from retrorig.games.catalog import Game
+from retrorig.games.emulator import Emulator
+from retrorig.games.roms import checked_rom
+from retrorig.games.states import State, pack
+from retrorig.pool.trial import try_states
+from retrorig.training.agent import Agent
+from retrorig.training.collect import Collector
+
+SCRIPT_LIMIT_FRAMES = 216_000
+_PART_FRAMES = 2
+_PAD_BITS = 16
+
+
+def after_script(game: Game, state: State, script: str) -> bytes:
+    """The console after a script in its own buttons; `2:START` is on the second pad."""
+    first = {name: game.console.mask(name) for name in filter(None, game.console.buttons)}
+    second = {f"2:{name}": mask << _PAD_BITS for name, mask in first.items()}
+    frames = parse_inputs(script, first | second, _PART_FRAMES, SCRIPT_LIMIT_FRAMES)
+    try_states(plain_plan(game), [] if state.shipped else [state])
+    with closing(Emulator(game, checked_rom(game))) as emulator:
+        emulator.load(state)
+        for pads in frames:
+            for player, mask in enumerate(reversed(divmod(pads, 1 << _PAD_BITS))):
+                emulator.press(mask, player)
+            emulator.step()
+        return emulator.save()
+
+
+def climb(agent: Agent, attempts: int) -> Iterator[State]:
+    """A state at each new opponent. A lost match is tried again, `attempts` times in all."""
+    config, rng = agent.config, np.random.default_rng(agent.config.seed)
+    with agent.open_pool(1) as pool:
+        start, *others = pool.load_states(config.states)
+        if others:
+            raise InputError("A climb starts from one state. Name it with --state.")
+        collector, state, beaten, losses = Collector(pool, agent.policy, rng), start, 0, 0
+        while losses < attempts:
+            collector.restart(0, state, int(rng.integers(2**31)))
+            info: dict = {}
+            while "result" not in info and not info.get("opponents_beaten"):
+                info = collector.collect(config.eval_epsilon)[1].info[0]
+            if "result" not in info:
+                beaten, losses = beaten + 1, 0
+                name = f"{start.name}-{beaten + 1}-{info['opponent']}"
+                yield (state := State(name, pack(pool.save_state(0))))
+            elif info["result"]["won"]:
+                return
+            else:
+                losses += 1
+    raise InputError(
+        f"The policy lost {attempts} matches in a row on {state.name}. Raise --attempts, lower "
+        "the difficulty, or train it on that state."
+    )

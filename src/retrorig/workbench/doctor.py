@@ -1,0 +1,66 @@
+"""Booting a game, and checking its profile against what it really does."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from retrorig.config.env import EnvSpec
+from retrorig.envs.build import build
+from retrorig.envs.plan import Plan
+from retrorig.envs.resolve import plain_plan, resolve
+from retrorig.envs.shelf import StateShelf
+from retrorig.errors import InputError
+from retrorig.games.states import State
+from retrorig.pool.trial import try_states
+from retrorig.workbench.exam import FightExam, NotCheckedError, Verdict
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Literal["ok", "FAILED", "skipped"]
+    detail: str
+
+
+def examine(game: str, states: Sequence[str] = ()) -> Iterator[Finding]:
+    spec, plan = resolve(EnvSpec(game=game))
+    shelf = StateShelf(plan.game)
+    chosen = shelf.get_all(states)
+    if plan.game:
+        try_states(plain_plan(plan.game), [state for state in chosen if not state.shipped])
+        yield Finding("ROM", "ok", str(plan.rom))
+    if plan.rules is None:
+        yield _find("the game runs", lambda: _runs(plan, chosen[0]))
+        return
+    with closing(FightExam(spec, shelf, chosen, whole_cast=not states)) as exam:
+        start = _find("a round starts", exam.round_starts)
+        yield start
+        for name, check in exam.checks() if start.status == "ok" else ():
+            yield _find(name, check)
+
+
+def _find(name: str, check: Callable[[], Verdict]) -> Finding:
+    try:
+        passed, detail = check()
+    except NotCheckedError as reason:
+        return Finding(name, "skipped", str(reason))
+    except InputError as error:
+        passed, detail = False, str(error)
+    return Finding(name, "ok" if passed else "FAILED", detail)
+
+
+def _runs(plan: Plan, state: State) -> Verdict:
+    steps, seen, total = 500, set(), 0.0
+    with closing(build(plan, state).env) as env:
+        env.reset(seed=0)
+        for action in np.random.default_rng(0).integers(env.action_space.n, size=steps):  # type: ignore[attr-defined]
+            frame, reward, terminated, truncated, _ = env.step(action)
+            seen.add(hash(b"".join(part.tobytes() for part in frame.values())))
+            total += abs(float(reward))
+            if terminated or truncated:
+                env.reset()
+    detail = f"{steps} random steps showed {len(seen)} different frames"
+    return len(seen) > 1, f"{detail} and paid {'some' if total else 'no'} reward"
