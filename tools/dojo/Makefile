@@ -9,10 +9,11 @@ RULES ?= rules
 # dividing one, fails at link time. The 68000 also faults on a word at an odd address.
 CFLAGS = -m68000 -mstrict-align -std=gnu11 -O2 -ffreestanding -nostdlib -fomit-frame-pointer \
 	-fno-pic -fno-strict-aliasing -fno-store-merging -fno-tree-loop-distribute-patterns \
-	--param=min-pagesize=0 -Wall -Wextra -I. -I$(BUILD)
+	--param=min-pagesize=0 -Wall -Wextra -I.
 
 # Sorted, since the order of linking decides the ROM's bytes.
-SOURCES = console/start.S $(sort $(wildcard $(RULES)/*.c)) $(sort $(wildcard console/*.c))
+SOURCES = console/start.S $(sort $(wildcard $(RULES)/*.c)) $(sort $(wildcard console/*.c)) \
+	$(BUILD)/art.c
 HEADERS = view.h $(wildcard $(RULES)/*.h console/*.h)
 
 all: $(OUT)/rom.sha
@@ -26,9 +27,12 @@ $(OUT)/rom.md: $(BUILD)/dojo.elf
 	chmod 644 $@
 
 $(BUILD)/dojo.elf: $(SOURCES) $(HEADERS) console/cartridge.ld Makefile
-	mkdir -p $(BUILD)
 	$(CROSS)gcc $(CFLAGS) -static -Wl,--build-id=none,-z,noexecstack -T console/cartridge.ld \
 		$(SOURCES) -o $@
+
+$(BUILD)/art.c: $(wildcard art/*.py) view.h
+	mkdir -p $(BUILD)
+	$(PYTHON) -B -m art $@
 
 clean:
 	rm -rf $(BUILD)

@@ -1,12 +1,13 @@
 /* The main loop: one tick of the rules a frame. */
 #include "pads.h"
 #include "picture.h"
+#include "sound.h"
 
 static View view;
 
-int main(void)
-{
+int main(void) {
     pads_start();
+    sound_start();
     picture_start();
     game_boot();
     for (;;) {
@@ -17,5 +18,6 @@ int main(void)
         game_tick(pad1, pad2);
         game_view(&view);
         picture_draw(&view);
+        sound_play(&view);
     }
 }

@@ -1,7 +1,6 @@
 /* The compiler calls these to copy and clear structures, even in freestanding code. */
 
-void *memcpy(void *to, const void *from, unsigned long size)
-{
+void *memcpy(void *to, const void *from, unsigned long size) {
     char *out = to;
     const char *in = from;
     while (size--)
@@ -9,8 +8,7 @@ void *memcpy(void *to, const void *from, unsigned long size)
     return to;
 }
 
-void *memset(void *to, int value, unsigned long size)
-{
+void *memset(void *to, int value, unsigned long size) {
     char *out = to;
     while (size--)
         *out++ = value;

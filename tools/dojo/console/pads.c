@@ -5,22 +5,19 @@
 
 enum { SELECT = 0x40 };
 
-void pads_start(void)
-{
+void pads_start(void) {
     DATA[0] = DATA[2] = SELECT;
     DIRECTION[0] = DIRECTION[2] = SELECT;
 }
 
 /* Sets the select line, lets the pad settle, and gives the lines that it pulls low. */
-static inline u8 sample(volatile u8 *port, u8 select)
-{
+static inline u8 sample(volatile u8 *port, u8 select) {
     *port = select;
     __asm__ volatile("nop; nop");
     return ~*port;
 }
 
-u16 pad_read(u16 side)
-{
+u16 pad_read(u16 side) {
     volatile u8 *port = side ? DATA + 2 : DATA;
     u8 high = sample(port, SELECT); /* C B right left down up */
     u8 low = sample(port, 0);       /* start A . . . . */

@@ -1,28 +1,34 @@
 #include "picture.h"
 
-#define DATA (*(volatile u16 *)0xC00000)
-#define CONTROL (*(volatile u16 *)0xC00004)
-#define COMMAND (*(volatile unsigned long *)0xC00004)
+#include "hud.h"
+#include "menus.h"
+#include "sprites.h"
+#include "text.h"
 
-void picture_start(void)
-{
-    static const u16 registers[] = {0x8174, 0x8004, 0x8230, 0x8407, 0x8578, 0x8C00, 0x8D3F, 0x8F02};
-    for (u16 i = 0; i < 8; i++)
-        CONTROL = registers[i];
-    COMMAND = 0xC0020000;
-    DATA = 0xEEE;
-    COMMAND = 0x40200000;
-    for (u16 i = 0; i < 256; i++)
-        DATA = 0x1111;
+static u16 shown_scene;
+
+void picture_start(void) {
+    video_start();
+    video_upload(0, resident_tiles, resident_words);
+    video_upload(COURTYARD_MAP, courtyard_cells, SCREEN_CELLS);
+    video_upload(MENU_MAP, menu_cells, SCREEN_CELLS);
+    video_palette(0, stage_palette);
+    video_palette(3, ink_palette);
+    shown_scene = -1;
 }
 
-void picture_draw(const View *view)
-{
-    COMMAND = 0x70000003;
-    for (u16 side = 0; side < 2; side++) {
-        DATA = view->fighter[side].y + 96;
-        DATA = 0xF00 | !side;
-        DATA = 1;
-        DATA = view->fighter[side].x - 16;
+/* The screen is off meanwhile. That hides nothing if the rules and this end before the beam has
+ * crossed the top 16 lines, which are kept empty: 54 lines after the vertical interrupt. */
+void picture_draw(const View *view) {
+    u16 scene = view->scene, is_new = scene != shown_scene;
+    shown_scene = scene;
+    video_show(0);
+    if (is_new) {
+        video_backdrop(scene == SCENE_SELECT || scene == SCENE_VERSUS ? MENU_MAP : COURTYARD_MAP);
+        text_clear(0, ROWS);
     }
+    sprites_draw(view);
+    if (scene == SCENE_FIGHT || scene == SCENE_BONUS) hud_draw(view, is_new);
+    else menus_draw(view, is_new);
+    video_show(1);
 }
