@@ -7,7 +7,8 @@
 #include "scenes.h"
 
 enum { BONUS_TIMER = 0x1000 | FRAMES_A_TICK, INTRO_FRAMES = 40, OVER_FRAMES = 40 };
-enum { MIDDLE = (LEFT_WALL + RIGHT_WALL) / 2, POT_RADIUS = 12, POT_GRAVITY = 2 };
+enum { MIDDLE = (LEFT_WALL + RIGHT_WALL) / 2, POT_GRAVITY = 2 };
+enum { POT_SIZE = 24, POT_RADIUS = POT_SIZE / 2 };
 
 void bonus_begin(void) {
     scene_enter(SCENE_BONUS);
@@ -32,7 +33,7 @@ static u16 is_struck(const Projectile *pot, const Fighter *player) {
     Projectile *shot = shot_of(player);
     s16 height = GROUND - pot->y;
     Box box = {pot->x - POT_RADIUS, pot->x + POT_RADIUS, height - POT_RADIUS, height + POT_RADIUS};
-    if (shot->live && gap(shot->x, pot->x) < 2 * POT_RADIUS && gap(shot->y, pot->y) < 2 * POT_RADIUS) {
+    if (shot->live && gap(shot->x, pot->x) < POT_SIZE && gap(shot->y, pot->y) < POT_SIZE) {
         shot->live = 0;
         return 1;
     }

@@ -82,6 +82,8 @@ static u16 blow_lands(const Fighter *f) {
     Box body;
     if (!is_striking(f) || !find_body(foe, &body)) return 0;
     if (attacks_with(f, GRABS) && !fighter_can_be_thrown(foe)) return 0;
+    /* Everyone has one answer to a jump that needs no special. */
+    if (is_aerial(f->move) && foe->move == CROUCH_HP && is_striking(foe)) return 0;
     return contact_blow_meets(f, &body);
 }
 

@@ -6,31 +6,31 @@
 typedef struct {
     u8 reaction; /* Frames until it notices an attack, a jump or a projectile. */
     u8 rest;     /* Frames between its own attacks, on average. */
+    u8 naivety;  /* Repeats of one move that it takes to see the next one coming. */
     /* Chances in 256: */
     u8 guard;    /* to block what it has noticed, and to rest behind its guard; */
     u8 counter;  /* to meet a jump with a rising blow, and a projectile with a jump; */
-    u8 punish;   /* to strike back at once while the opponent recovers; */
-    u8 wits;     /* to see through a move that the opponent keeps repeating. */
+    u8 punish;   /* to strike back at once while the opponent recovers. */
 } __attribute__((aligned(8))) Skill;
 
+enum { NEVER = 255 };
+
 /* tools/dojo/calibrate.py measures what these add up to. */
-#ifndef TUNE
 static const Skill SKILLS[LEVELS] = {
-#else
-Skill SKILLS[LEVELS] = {
-#endif
-    {24, 44,  16,  16,  16,   0},
-    {21, 38,  40,  36,  44,  64},
-    {18, 33,  64,  56,  72, 128},
-    {16, 28,  88,  76, 100, 192},
-    {14, 24, 108,  96, 128, 208},
-    {12, 21, 128, 116, 156, 224},
-    {10, 18, 148, 136, 184, 240},
-    { 8, 15, 168, 156, 212, 255},
+    {18, 12, NEVER,  54,  40, 128},
+    {17, 12,     6,  72,  60, 144},
+    {16, 12,     4,  92,  82, 160},
+    {15, 11,     2, 106, 102, 174},
+    {14, 11,     2, 122, 120, 188},
+    {13, 10,     2, 136, 138, 202},
+    {11, 10,     2, 152, 156, 216},
+    { 9,  9,     2, 176, 176, 232},
 };
 
 enum Mode { RESTING, WARY, CLOSING_IN, PERFORMING, DEFENDING, WATCHING_SKY };
-enum { PATIENCE = 56, HABIT = 3, JUMP_IN_RANGE = 124, NEAR = 64, FAR = 112 };
+enum { PATIENCE = 56 }; /* Frames spent on getting within range, or charging. */
+enum { JUMP_IN_RANGE = 124, HURDLE_RANGE = 72, MARGIN = 32 };
+enum { NEAR = 64, FAR = 112 };
 
 typedef struct {
     u16 controls, frames;
@@ -62,7 +62,7 @@ static const Step *const SCRIPTS[MOVE_COUNT] = {
 };
 
 /* What each character likes to try when near, at middle distance and far. */
-static const u8 TASTES[CHARACTERS][4][8] = {
+static const u8 TASTES[CHARACTERS][3][8] = {
     [KAZE] = {
         {THROW, STAND_LP, STAND_MP, STAND_HP, CROUCH_LK, CROUCH_MK, CROUCH_HK, UPPERCUT},
         {STAND_HK, STAND_HP, STAND_MK, CROUCH_MK, CROUCH_HK, AIR_HK, FIREBALL, SPIN_KICK},
@@ -111,7 +111,7 @@ static s16 range(u16 id) {
 }
 
 static u16 reads_habit(const Fighter *foe, const Skill *skill) {
-    return foe->repeats >= HABIT && chance(skill->wits);
+    return foe->repeats >= skill->naivety;
 }
 
 static void choose_attack(Fighter *f) {
@@ -124,10 +124,11 @@ static void punish(Fighter *f) {
     const Fighter *foe = foe_of(f);
     const Move *move = move_of(foe);
     s16 apart = distance(), frames = move->startup + move->active + move->recovery - foe->age;
+    s16 to_limb = apart - (move->reach >> 2), has_time = frames > MOVES[STAND_HP].startup;
     if (apart <= range(THROW)) perform(&f->cpu, THROW);
-    else if (frames > MOVES[STAND_HP].startup && apart <= range(STAND_HP) + 8) perform(&f->cpu, STAND_HP);
-    else if (apart <= range(CROUCH_MK) + 8) perform(&f->cpu, CROUCH_MK);
-    else if (apart <= range(CROUCH_HK) + 8) perform(&f->cpu, CROUCH_HK);
+    else if (has_time && to_limb <= range(STAND_HP)) perform(&f->cpu, STAND_HP);
+    else if (to_limb <= range(CROUCH_MK)) perform(&f->cpu, CROUCH_MK);
+    else if (to_limb <= range(CROUCH_HK)) perform(&f->cpu, CROUCH_HK);
     else attempt(&f->cpu, CROUCH_HK);
 }
 
@@ -136,32 +137,53 @@ static u16 shot_is_coming(const Fighter *f) {
     return shot->live && (shot->vx < 0) == (shot->x > f->x);
 }
 
+static u16 is_jumping(const Fighter *f) {
+    return f->state == JUMPING || (f->state == ATTACKING && is_aerial(f->move));
+}
+
+static u16 is_shooting(const Fighter *f) {
+    return f->state == ATTACKING && move_of(f)->traits & SHOOTS;
+}
+
+static u16 is_swinging_near(const Fighter *f) {
+    return f->state == ATTACKING && distance() < range(f->move) + MARGIN;
+}
+
+/* From nearer, or later, a jump would rise into the projectile. */
+static u16 can_hurdle(const Fighter *f) {
+    return is_free(f) && distance() > HURDLE_RANGE + 3 * foe_of(f)->age;
+}
+
 /* Each deed of the opponent is judged once, on the frame when the CPU notices it. */
-static void notice(Fighter *f, const Skill *skill) {
+static void react(Fighter *f, const Skill *skill) {
     const Fighter *foe = foe_of(f);
     Cpu *cpu = &f->cpu;
-    if (foe->freeze || foe->state > ATTACKING || in_air(f) || f->state == TAKING_OFF) return;
-    if (foe->state == JUMPING || (foe->state == ATTACKING && is_aerial(foe->move))) {
-        if (foe->air_frames != skill->reaction) return;
-        if (reads_habit(foe, skill) || chance(skill->counter)) enter(cpu, WATCHING_SKY, 0);
+    if (foe->freeze || (is_jumping(foe) ? foe->air_frames : foe->age) != skill->reaction) return;
+    if (is_jumping(foe)) {
+        if (chance(skill->counter)) enter(cpu, WATCHING_SKY, 0);
         else if (chance(skill->guard)) enter(cpu, DEFENDING, 0);
-        return;
-    }
-    if (foe->state != ATTACKING || cpu->mode == PERFORMING) return;
-    u16 foreseen = foe->age == 1 && reads_habit(foe, skill);
-    if (!foreseen && foe->age != skill->reaction) return;
-    if (move_of(foe)->traits & SHOOTS) {
-        if (is_free(f) && (foreseen || chance(skill->counter))) perform(cpu, AIR_HK);
-        else if (chance(skill->guard)) enter(cpu, DEFENDING, 0);
-    } else if (distance() < range(foe->move) + 32 && (foreseen || chance(skill->guard))) {
+    } else if (is_shooting(foe) && can_hurdle(f) && chance(skill->counter)) {
+        perform(cpu, AIR_HK);
+    } else if (is_swinging_near(foe) && chance(skill->guard)) {
         enter(cpu, DEFENDING, 0);
     }
+}
+
+/* A habit gets its answer every time, and at once. Returns whether the opponent is at it. */
+static u16 foresee(Fighter *f) {
+    const Fighter *foe = foe_of(f);
+    Cpu *cpu = &f->cpu;
+    if (is_jumping(foe) && is_aerial(foe->habit)) enter(cpu, WATCHING_SKY, 0);
+    else if (foe->move != foe->habit || !is_swinging_near(foe)) return 0;
+    else if (is_shooting(foe) && can_hurdle(f)) perform(cpu, AIR_HK);
+    else if (!is_recovering(foe)) enter(cpu, DEFENDING, 0);
+    return 1;
 }
 
 static u16 defend(Fighter *f, const Skill *skill) {
     const Fighter *foe = foe_of(f);
     u16 attacking = foe->state == ATTACKING;
-    if (foe->state == JUMPING || (attacking && is_aerial(foe->move))) return BACK;
+    if (is_jumping(foe)) return BACK;
     if (!is_free(f) || shot_is_coming(f) || (attacking && (!is_recovering(foe) || in_air(foe))))
         return DOWN | BACK;
     if (reads_habit(foe, skill) || chance(skill->punish)) punish(f);
@@ -174,7 +196,7 @@ static u16 watch_sky(Fighter *f, const Skill *skill) {
     u16 character = character_of(f);
     if (!in_air(foe) || foe->state > ATTACKING) {
         rest(&f->cpu, skill);
-    } else if (is_free(f) && foe->vy > -16 && distance() < 60) {
+    } else if (is_free(f) && foe->vy > -48 && distance() < 66) {
         perform(&f->cpu, character == KAZE                              ? UPPERCUT
                          : character == VOLTA && input_charged(f, DOWN) ? FLIP_KICK
                                                                         : CROUCH_HP);
@@ -205,21 +227,32 @@ static u16 follow_script(Cpu *cpu, const Skill *skill) {
     return step->controls;
 }
 
+static u16 bide(Fighter *f, const Skill *skill) {
+    const Fighter *foe = foe_of(f);
+    Cpu *cpu = &f->cpu;
+    u16 controls = cpu->mode == WARY ? DOWN | BACK : 0;
+    if (!is_free(f)) return controls;
+    /* No guard stops a throw, so a known thrower is kept off with kicks. */
+    if (reads_habit(foe, skill) && MOVES[foe->habit].traits & GRABS && is_free(foe) &&
+        distance() <= range(CROUCH_MK))
+        perform(cpu, CROUCH_MK);
+    else if (!cpu->frames--)
+        choose_attack(f);
+    return controls;
+}
+
 u16 cpu_controls(Fighter *f) {
     const Skill *skill = &SKILLS[level_index()];
     Cpu *cpu = &f->cpu;
     if (f->state == BLOCKING) enter(cpu, DEFENDING, 0);
     if (f->state >= REELING && !f->age) rest(cpu, skill);
-    notice(f, skill);
+    if (cpu->mode != PERFORMING && !in_air(f) && !(reads_habit(foe_of(f), skill) && foresee(f)))
+        react(f, skill);
     switch (cpu->mode) {
     case CLOSING_IN: return close_in(f, skill);
     case PERFORMING: return follow_script(cpu, skill);
     case DEFENDING: return defend(f, skill);
     case WATCHING_SKY: return watch_sky(f, skill);
-    default: {
-        u16 controls = cpu->mode == WARY ? DOWN | BACK : 0;
-        if (is_free(f) && !cpu->frames--) choose_attack(f);
-        return controls;
-    }
+    default: return bide(f, skill);
     }
 }

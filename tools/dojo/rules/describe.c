@@ -11,7 +11,8 @@ static u16 attack_pose(const Fighter *f) {
     if (in_air(f)) return POSE_JUMP;
     if (move->traits & SHOOTS) return move->pose;
     /* The limb lingers, so that even a jab is in a picture taken every sixth frame. */
-    return since_end < move->recovery >> 1 && !(move->traits & LEAPS) ? move->pose : move->ready_pose;
+    if (since_end < move->recovery >> 1 && !(move->traits & LEAPS)) return move->pose;
+    return move->ready_pose;
 }
 
 static u16 idle_pose(void) { return GAME->frame & 16 ? POSE_IDLE_2 : POSE_IDLE_1; }
@@ -55,7 +56,8 @@ static u16 banner(void) {
     case PHASE_LIVE: return GAME->paused ? BANNER_PAUSE : BANNER_NONE;
     case PHASE_OVER: return P1->health < 0 || P2->health < 0 ? BANNER_KO : BANNER_TIME;
     default:
-        return !round_winner() ? BANNER_DRAW : round_winner() == P1 ? BANNER_P1_WINS : BANNER_P2_WINS;
+        if (!round_winner()) return BANNER_DRAW;
+        return round_winner() == P1 ? BANNER_P1_WINS : BANNER_P2_WINS;
     }
 }
 

@@ -5,6 +5,7 @@
 /* Frames. The take-off is long enough for a motion that passes through up to end in a special. */
 enum { TAKE_OFF = 4, LANDING_LAG = 4, TIME_FLOORED = 26, THROW_PROOF = 6, REPEAT_MASK = 7 };
 enum { JUMP_SPEED = -136, LEAP_SPEED = -116, FRICTION = 4, GUARD_RANGE = 84, SHOT_HEIGHT = 50 };
+enum { MOST_REPEATS = 6 };
 
 void fighter_place(Fighter *f, s16 x, u16 on_right) {
     clear_words(f, sizeof *f);
@@ -44,9 +45,21 @@ u16 fighter_threatens(const Fighter *f) {
     return f->state == ATTACKING && !is_recovering(f) && distance() < GUARD_RANGE;
 }
 
+/* One other move does not hide a habit, but two or three do. */
+static void note_habit(Fighter *f, u16 move) {
+    if (move == f->habit) {
+        if (f->repeats < MOST_REPEATS) f->repeats++;
+    } else if (f->repeats > 2) {
+        f->repeats -= 2;
+    } else {
+        f->habit = move;
+        f->repeats = 0;
+    }
+}
+
 static void begin_move(Fighter *f, u16 move) {
     fighter_enter(f, ATTACKING);
-    f->repeats = move == f->move ? f->repeats + 1 : 0;
+    note_habit(f, move);
     f->move = move;
     f->connected = 0;
     f->crouched = is_crouching(move);
@@ -141,7 +154,7 @@ static void attack(Fighter *f) {
     }
 }
 
-static void get_up(Fighter *f) {
+static void recover(Fighter *f) {
     fighter_enter(f, STANDING);
     f->throw_proof = THROW_PROOF;
     act_freely(f);
@@ -195,10 +208,10 @@ void fighter_tick(Fighter *f) {
         f->crouched = (f->input.held & DOWN) != 0;
         /* fall through */
     case REELING:
-        if (f->age >= f->stun) get_up(f);
+        if (f->age >= f->stun) recover(f);
         break;
     case FLOORED:
-        if (f->age >= TIME_FLOORED && f->health > KNOCKED_OUT) get_up(f);
+        if (f->age >= TIME_FLOORED && f->health > KNOCKED_OUT) recover(f);
         break;
     }
     travel(f);

@@ -51,8 +51,8 @@ typedef struct {
     u16 on_right;   /* Of the opponent. This decides what forward means on the pad. */
     u16 faces_left; /* Follows on_right whenever the fighter is free to turn. */
     u16 crouched, move, connected, stun, freeze, air_frames, throw_proof;
-    u16 repeats;    /* How many times running the latest move was the one before it. */
-    u16 unused[12];
+    u16 habit, repeats; /* The move that the fighter leans on lately, and how hard. */
+    u16 unused[11];
     s16 health_copy, health;
     Input input;
     Cpu cpu;
