@@ -69,14 +69,14 @@ def resident() -> list[str]:
     letters = [chr(code) for code in range(ord(" "), ord("Z") + 1)]
     sparks = (Ink.GOLD, Ink.WHITE), (Ink.SKY, Ink.ICE)
     shots = [[props.fire(0), props.fire(1)], [props.wave(0), props.wave(1)], [props.pot()] * 2]
-    tables = {
+    tables: dict[str, Iterable[object]] = {
         "u16 stage_palette[16]": palettes.words(palettes.STAGE),
         "u16 ink_palette[16]": palettes.words(palettes.INK),
         "u16 courtyard_cells[SCREEN_CELLS]": tiles.cells(stage.courtyard()),
         "u16 menu_cells[SCREEN_CELLS]": ink(stage.menu()),
         "u16 small_letters[TINTS][LETTERS]": [
             [ink(lettering.small(letter, colour))[0] for letter in letters]
-            for colour in (Ink.WHITE, Ink.GOLD, Ink.GREY)
+            for colour in (Ink.WHITE, Ink.GOLD, Ink.SKY)
         ],
         "u16 large_letters[LETTERS][6]": [ink(lettering.large(letter)) for letter in letters],
         "u16 bar_cells[9][2]": [ink(props.bar(filled)) for filled in range(9)],

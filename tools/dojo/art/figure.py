@@ -98,7 +98,7 @@ def _trunk(who: Character, pose: Pose, up: Point, forward: Point) -> Part:
     part = Part().rod(pose.hip, middle, (hips, waist), SKIN)
     part.rod(middle, breast, (waist, chest), SKIN).ball(pose.neck, chest * 0.42, SKIN)
     for side in (-0.2, 0.55):
-        part.ball(_step(breast, forward, chest * side), chest * 0.55, SKIN, chest * 0.56)
+        part.ball(_step(breast, forward, chest * side), chest * 0.55, SKIN, chest * 0.5)
     x, y = GRID.x - pose.hip[0], GRID.y - pose.hip[1]
     length = (pose.neck[0] - pose.hip[0]) * up[0] + (pose.neck[1] - pose.hip[1]) * up[1]
     dress = who.dress(x * forward[0] + y * forward[1], (x * up[0] + y * up[1]) / length)

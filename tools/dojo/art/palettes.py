@@ -54,6 +54,6 @@ OUTLINE, SKIN, CLOTH, ACCENT, HAIR, WHITE = 1, 2, 5, 8, 11, 14
 
 
 def words(colours: str) -> list[int]:
-    """A palette as the console stores it."""
-    values = [int(r) << 1 | int(g) << 5 | int(b) << 9 for r, g, b in colours.split()]
+    """As the console stores it: four bits each of blue, green and red, the lowest unused."""
+    values = [int(colour[::-1], 16) << 1 for colour in colours.split()]
     return values + [0] * (16 - len(values))

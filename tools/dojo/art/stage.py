@@ -89,7 +89,8 @@ def _hall(image: Array) -> None:
     image[screens & ((m.x % 8 < 1) | (G.row % 8 == 0))] = C.DARK_WOOD
     image[m.box(0, 120, 22, 160)] = C.NIGHT
     crest = m.ellipse(0, 137, 11, 11) & ~m.ellipse(0, 137, 9, 9)
-    image[crest | m.polygon((0, 129), (7, 141), (0, 138))] = C.WINE
+    petals = m.ellipse(4, 137, 3, 2.5) | m.ellipse(0, 133, 2.5, 3) | m.ellipse(0, 141, 2.5, 3)
+    image[crest | (petals & ~m.ellipse(0, 137, 2, 2))] = C.PLUM
     image[m.box(0, 113, 76, 116)] = C.WOOD
     for x in (22, 70):
         image[m.box(x, 108, x + 6, 160)] = C.DARK_WOOD
@@ -120,7 +121,7 @@ def _stone_lanterns(image: Array) -> None:
 
 def _floor(image: Array) -> None:
     m = MIRROR
-    course = sum((G.row >= row).astype(int) for row in (173, 180, 189, 200, 216))
+    course = np.digitize(G.row, (173, 180, 189, 200, 216))
     slab = np.floor(m.x * 3.2 / np.maximum(m.y - 88, 1) + course % 2 * 0.5)
     floor = G.row >= FLOOR
     image[floor] = C.SLATE

@@ -9,7 +9,7 @@ typedef struct { s16 y; u16 size, tile; s16 x[2]; } Piece;
 typedef struct { const u16 *pixels; const Piece *pieces; u16 words, count; } Figure;
 typedef struct { const u16 *cells; u16 width, height; } Panel;
 
-enum Tint { WHITE, GOLD, GREY, TINTS };
+enum Tint { WHITE, GOLD, BLUE, TINTS };
 enum { LETTERS = 'Z' - ' ' + 1 };
 
 extern const u16 resident_tiles[], resident_words;

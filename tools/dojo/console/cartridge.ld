@@ -1,4 +1,4 @@
-/* The console's variables and stack get the lower half of work RAM. The upper half is the rules'. */
+/* The console's variables and stack get the lower half of work RAM, the rules the upper. */
 MEMORY {
     rom (rx) : ORIGIN = 0, LENGTH = 512K
     ram (rw) : ORIGIN = 0xFF0000, LENGTH = 32K

@@ -1,4 +1,4 @@
-/* The lettering of a fight and of the bonus stage: health, names, timer, round marks and banners. */
+/* The lettering of a fight or the bonus stage: health, names, timer, round marks, banners. */
 #ifndef HUD_H
 #define HUD_H
 

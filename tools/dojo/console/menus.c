@@ -19,9 +19,9 @@ static const struct { const char *name, *input; } specials[CHARACTERS][SPECIALS]
         {"SPIN KICK", DOWN DOWN_BACK BACK " KICK"},
     },
     [VOLTA] = {
-        {"WAVE", "HOLD" BACK " " FORWARD " PUNCH"},
-        {"RUSH", "HOLD" BACK " " FORWARD " KICK"},
-        {"FLIP KICK", "HOLD" DOWN " " UP " KICK"},
+        {"WAVE", "HOLD " BACK "," FORWARD " PUNCH"},
+        {"RUSH", "HOLD " BACK "," FORWARD " KICK"},
+        {"FLIP KICK", "HOLD " DOWN "," UP " KICK"},
     },
     [BRUNO] = {
         {"SLAM", FORWARD DOWN BACK UP " PUNCH"},
@@ -31,22 +31,22 @@ static const struct { const char *name, *input; } specials[CHARACTERS][SPECIALS]
 };
 
 static void draw_title(const View *view) {
-    static const char *const items[] = {"1 PLAYER", "2 PLAYERS", "LEVEL #"};
+    static const char *const items[] = {"1 PLAYER ", "2 PLAYERS", "LEVEL #  "};
     for (u16 i = 0; i < 3; i++) {
-        enum Tint tint = i == view->cursor ? GOLD : GREY;
+        enum Tint tint = i == view->cursor ? GOLD : WHITE;
         text_small(MIDDLE, 16 + i * 2, text_with_number(items[i], view->number), tint);
-        text_small(MIDDLE - 5, 16 + i * 2, i == view->cursor ? ">" : " ", GOLD);
+        text_small(MIDDLE - 6, 16 + i * 2, i == view->cursor ? ">" : " ", GOLD);
     }
 }
 
 static void draw_card(const View *view, u16 side) {
     u16 middle = side ? 24 : 8, character = view->fighter[side].character;
-    text_large(middle, 4, character_names[character]);
+    text_large(middle, 2, character_names[character]);
     for (u16 i = 0; i < SPECIALS; i++) {
-        text_small(middle, 7 + i * 2, specials[character][i].name, GREY);
-        text_small(middle, 8 + i * 2, specials[character][i].input, WHITE);
+        text_small(middle, 5 + i * 3, specials[character][i].name, BLUE);
+        text_small(middle, 6 + i * 3, specials[character][i].input, WHITE);
     }
-    const char *player = !view->fighter[side].human ? "CPU" : side ? "PLAYER 2" : "PLAYER 1";
+    const char *player = !view->fighter[side].human ? "CPU" : side ? "2P" : "1P";
     text_small(middle, 26, player, WHITE);
 }
 
@@ -54,8 +54,8 @@ static void draw_arrows(const View *view, u16 side) {
     /* A lone player chooses a fighter first, and only then the opponent. */
     u16 waits = !view->fighter[side].human && !view->cursor;
     u16 shows = !waits && !(view->cursor & 1 << side);
-    text_small(side ? 17 : 1, 5, shows ? "<" : " ", GOLD);
-    text_small(side ? 30 : 14, 5, shows ? ">" : " ", GOLD);
+    text_small(side ? 17 : 1, 3, shows ? "<" : " ", GOLD);
+    text_small(side ? 30 : 14, 3, shows ? ">" : " ", GOLD);
 }
 
 void menus_draw(const View *view, u16 from_scratch) {
@@ -78,8 +78,8 @@ void menus_draw(const View *view, u16 from_scratch) {
         break;
     case SCENE_SELECT:
         if (new_fighters) {
-            text_clear(4, 9);
-            text_small(MIDDLE, 2, "CHOOSE FIGHTERS!", GOLD);
+            text_clear(2, 11);
+            text_small(MIDDLE, 26, "CHOOSE", GOLD);
             draw_card(view, 0);
             draw_card(view, 1);
         }
@@ -88,7 +88,7 @@ void menus_draw(const View *view, u16 from_scratch) {
         break;
     case SCENE_VERSUS:
         text_clear(2, 11);
-        text_small(MIDDLE, 2, text_with_number("BATTLE #", number), GOLD);
+        text_small(MIDDLE, 26, text_with_number("BATTLE #", number), GOLD);
         draw_card(view, 0);
         draw_card(view, 1);
         text_panel(MIDDLE, 15, &versus_panel, 0);

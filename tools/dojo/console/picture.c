@@ -17,8 +17,8 @@ void picture_start(void) {
     shown_scene = -1;
 }
 
-/* The screen is off meanwhile. That hides nothing if the rules and this end before the beam has
- * crossed the top 16 lines, which are kept empty: 54 lines after the vertical interrupt. */
+/* The screen is off for the large uploads. That hides nothing, since the top lines are kept empty,
+ * except on the first frame of a scene. The rest is written just ahead of the beam. */
 void picture_draw(const View *view) {
     u16 scene = view->scene, is_new = scene != shown_scene;
     shown_scene = scene;
@@ -27,6 +27,8 @@ void picture_draw(const View *view) {
         video_backdrop(scene == SCENE_SELECT || scene == SCENE_VERSUS ? MENU_MAP : COURTYARD_MAP);
         text_clear(0, ROWS);
     }
+    sprites_load(view, is_new);
+    video_show(!is_new);
     sprites_draw(view);
     if (scene == SCENE_FIGHT || scene == SCENE_BONUS) hud_draw(view, is_new);
     else menus_draw(view, is_new);

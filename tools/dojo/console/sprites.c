@@ -9,6 +9,7 @@ enum { LEFT = 128 - WORLD_LEFT, TOP = 128 };
 
 static const Figure *loaded_figure[2];
 static const u16 *loaded_palette[2];
+static u16 has_waited[2];
 
 /* Sprites form a list, each naming the next; earlier ones cover later ones. */
 static inline void put(u16 *count, s16 x, s16 y, u16 size, u16 tile) {
@@ -21,29 +22,44 @@ static inline void put(u16 *count, s16 x, s16 y, u16 size, u16 tile) {
 static inline u16 slot(u16 side) { return FIGURE_SLOTS + (side ? FIGURE_TILES * TILE_BYTES : 0); }
 
 /* Only the pose on show is in video memory. */
-static inline void load(u16 side, u16 character, u16 pose) {
+static inline void load(u16 side, u16 character, u16 pose, u16 at_once) {
     static const Figure *const poses[] = {figures[KAZE], figures[VOLTA], figures[BRUNO]};
     const Figure *figure = poses[character] + pose;
+    if (figure == loaded_figure[side]) return;
+
     const u16 *palette = fighter_palettes[character][side];
+    u16 may_wait = !at_once && !has_waited[side] && palette == loaded_palette[side];
+    has_waited[side] = may_wait && !video_has_time(figure->words);
+    if (has_waited[side]) return;
+
+    if (figure->words) video_upload(slot(side), figure->pixels, figure->words);
     if (palette != loaded_palette[side]) video_palette(1 + side, palette);
-    if (figure != loaded_figure[side] && figure->words)
-        video_upload(slot(side), figure->pixels, figure->words);
     loaded_palette[side] = palette;
     loaded_figure[side] = figure;
+}
+
+void sprites_load(const View *view, u16 at_once) {
+    load(0, view->fighter[0].character, view->fighter[0].pose, at_once);
+    load(1, view->fighter[1].character, view->fighter[1].pose, at_once);
+}
+
+static inline s16 fighter_x(const View *view, u16 side) {
+    s16 room_for_menu = view->scene != SCENE_TITLE ? 0 : side ? 22 : -22;
+    return LEFT + view->fighter[side].x + room_for_menu;
 }
 
 static inline void put_fighter(u16 *count, const View *view, u16 side) {
     const Figure *figure = loaded_figure[side];
     u16 flipped = view->fighter[side].faces_left != 0;
     u16 first = slot(side) / TILE_BYTES + PALETTE * (1 + side) + (flipped ? FLIP_X : 0);
-    s16 x = LEFT + view->fighter[side].x, y = TOP + view->fighter[side].y;
+    s16 x = fighter_x(view, side), y = TOP + view->fighter[side].y;
     const Piece *piece = figure->pieces;
     for (u16 left = figure->count; left; left--, piece++)
         put(count, x + piece->x[flipped], y + piece->y, piece->size, first + piece->tile);
 }
 
 static inline void put_shadow(u16 *count, const View *view, u16 side) {
-    s16 x = LEFT + view->fighter[side].x;
+    s16 x = fighter_x(view, side);
     if (view->fighter[side].pose == POSE_HIDDEN) return;
     put(count, x - 24, TOP + GROUND - 4, SIZE_24X8, INK | shadow_tile);
     put(count, x, TOP + GROUND - 4, SIZE_24X8, INK | FLIP_X | shadow_tile);
@@ -67,9 +83,6 @@ static inline u16 attacks(u16 pose) { return pose >= POSE_PUNCH_READY && pose <=
 
 void sprites_draw(const View *view) {
     u16 count = 0;
-    load(0, view->fighter[0].character, view->fighter[0].pose);
-    load(1, view->fighter[1].character, view->fighter[1].pose);
-
     video_seek(SPRITE_TABLE);
     put_spark(&count, view);
     put_shot(&count, view, 0);

@@ -4,6 +4,10 @@
 
 #include "view.h"
 
+/* Uploads the fighters' poses, for which the screen must be off. One that there is no time for
+ * comes a frame late, unless `at_once`. */
+void sprites_load(const View *view, u16 at_once);
+
 void sprites_draw(const View *view);
 
 #endif
