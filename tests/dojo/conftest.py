@@ -100,8 +100,9 @@ def game():
     return find_game("Dojo-Genesis")
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def dojo(game):
+    """Each test begins by loading a state, so a module can share the one emulator."""
     cabinet = Cabinet(game)
     yield cabinet
     cabinet.emulator.close()

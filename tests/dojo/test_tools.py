@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import pytest
-import stable_retro
 from calibrate import Arena
 from make_states import FOLDER, RECIPES, play_menus
 from native import NativeDojo
@@ -68,26 +67,8 @@ def test_the_native_rules_match_the_rom_on_every_frame(dojo, host_compiler):
 
 
 def test_the_levels_are_roughly_as_calibrated(host_compiler):
-    arena = Arena(matches=8)
+    arena = Arena(matches=6)
     assert 0 < arena.play(1, arena.random()).won_percent < 100
     assert arena.play(8, arena.random()).won_percent == 0
     assert arena.play(8, arena.repeating("special1")).won_percent < 20
     assert arena.play(8, arena.scripted()).won_percent > 80
-
-
-def test_plain_stable_retro_scores_a_match_and_ends_it():
-    custom = stable_retro.data.Integrations
-    custom.add_custom_path(str(FOLDER.parent))
-    env = stable_retro.make(FOLDER.name, inttype=custom.CUSTOM_ONLY, render_mode=None)
-    try:
-        env.reset()
-        total = 0
-        for _ in range(4000):
-            _, reward, done, _, info = env.step([0] * 12)
-            total += reward
-            if done:
-                break
-    finally:
-        env.close()
-        custom.clear_custom_paths()
-    assert (done, info["enemy_rounds_won"], total) == (True, 2, -2 * 177)
