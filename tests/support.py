@@ -66,3 +66,17 @@ class Spy(gymnasium.Wrapper):
         *rest, info = self.env.step(action)
         seen = {"pid": os.getpid(), "modules": set(sys.modules)}
         return *rest, info | seen | {"ram": self.unwrapped.machine.emulator.ram()}
+
+
+DOJO = CHECKOUT / "states" / "Dojo-Genesis"
+STREET_FIGHTER = "StreetFighterIISpecialChampionEdition-Genesis"
+SHARED = CHECKOUT.parent / "shared" / "data"
+
+
+def payload_of(path):
+    return gzip.decompress(Path(path).read_bytes())
+
+
+def ram_byte(ram, address):
+    """From a worker's RAM, whose words are stored swapped."""
+    return ram[address & 0xFFFF ^ 1]

@@ -57,7 +57,7 @@ def test_all_faults_come_at_once_and_nothing_is_written(cli):
         ("train missing.toml", "missing.toml"),
         ("eval nowhere", "not a run"),
         ("eval random --episodes 0", "1 or more"),
-        ("eval random --episode 3", "Did you mean --episodes"),
+        ("eval random --episods 3", "Did you mean --episodes"),
         ("roms import nowhere", "No such file"),
     ],
 )

@@ -20,9 +20,9 @@ class PixelEncoder(nn.Module):
         channels, height, width = shape
         plan = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # Channels, kernel, stride.
         if config.network == "small":
-            # The first stride brings any size down to about 20x20, so the cost barely grows.
-            first = max(1, round(min(height, width) / 21))
-            plan = [(16, 2 * first, first), (32, 4, 2), (32, 3, 1)]
+            # The first stride brings any size down to about 10x10, so the cost grows slowly.
+            first = max(1, round(min(height, width) / 10.5))
+            plan = [(32, first + first // 2, first), (32, 4, 2)]
         layers: list[nn.Module] = []
         for out, kernel, stride in plan:
             layers += [nn.Conv2d(channels, out, kernel, stride), nn.ReLU(inplace=True)]

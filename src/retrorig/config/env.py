@@ -92,4 +92,4 @@ class EnvSpec(Settings):
     max_episode_steps: Count = 27_000
     """Truncate a game after this many steps; 0 never does."""
 
-    fight: FightSpec
+    fight: FightSpec = FightSpec()

@@ -51,7 +51,7 @@ def resolve(spec: EnvSpec) -> tuple[EnvSpec, Plan]:
 
 def plain_plan(game: Game) -> Plan:
     """The game with nothing pressed and no fighter's rules, on which any of its states runs."""
-    return Plan(_plain(EnvSpec(game=game.name, actions=["NOOP"])), game, checked_rom(game))
+    return Plan(_plain(EnvSpec(game=game.name, actions=("NOOP",))), game, checked_rom(game))
 
 
 def _as_fighter(spec: EnvSpec, rules: Rules) -> EnvSpec:
