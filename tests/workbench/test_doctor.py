@@ -44,13 +44,18 @@ def test_a_wrong_timer_fails_the_command(cli):
     ],
 )
 def test_each_wrong_fact_fails_its_check(wrong, check, monkeypatch):
-    monkeypatch.setattr(exam, "_ROUND_LIMIT_FRAMES", 1500 if check == "knock-out" else 300)
+    monkeypatch.setattr(exam, "_ROUND_LIMIT_FRAMES", 1500 if check == "knock-out" else 600)
     monkeypatch.setattr(exam, "_MOST_ROUNDS", 5)
+
+    def passes():
+        shelf = StateShelf(find_game("Dojo-Genesis"))
+        with closing(exam.FightExam(EnvSpec(), shelf, shelf.get_all("level8"), False)) as sitting:
+            (run,) = (run for name, run in sitting.checks() if check in name)
+            return run()[0]
+
+    assert passes()
     override(wrong)
-    shelf = StateShelf(find_game("Dojo-Genesis"))
-    with closing(exam.FightExam(EnvSpec(), shelf, shelf.get_all("level8"), False)) as sitting:
-        (run,) = (run for name, run in sitting.checks() if check in name)
-        assert not run()[0]
+    assert not passes()
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ class FightExam:
         assert rules
         probes = ("N", "F", "B", *rules.buttons, *special_slots(rules))
         self._spec, self._plan = resolve(spec.replace(macros=probes, episode="match"))
-        self._probe = {name: len(spec.actions) + index for index, name in enumerate(probes)}
+        self._probe = {name: len(self._spec.actions) + n for n, name in enumerate(probes)}
         self._rules, self._shelf, self._state = rules, shelf, states[0]
         self._cast = self._one_state_each(states, whole_cast)
         self._machine = cast(FightMachine, build(self._plan, self._state).stepper.machine)
