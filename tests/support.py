@@ -46,6 +46,25 @@ class Counter(gymnasium.Env):
         return np.array([self.frame, action], np.float32), 2, self.frame == self.length, False, {}
 
 
+class SeedLong(Counter):
+    """A game lasts as many frames as its seed."""
+
+    def reset(self, *, seed=None, options=None):
+        self.length = seed or 1
+        return super().reset()
+
+
+class LevelInResult(gymnasium.Wrapper):
+    """Adds to a result the difficulty that Dojo's RAM shows."""
+
+    def step(self, action):
+        *rest, info = self.env.step(action)
+        info.get("result", {})["level"] = (
+            ram_byte(self.unwrapped.machine.emulator.ram(), 0x97B3) + 1
+        )
+        return *rest, info
+
+
 class Fault(gymnasium.Wrapper):
     """Action 1 raises, and action 2 stalls."""
 

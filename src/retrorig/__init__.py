@@ -9,29 +9,40 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
+    from retrorig.config.run import Config
     from retrorig.envs.single import make_env
     from retrorig.errors import InputError, RetrorigError, WorkerError
     from retrorig.pool.master import WorkerPool
-    from retrorig.records import Step
+    from retrorig.records import Matchmaker, Step
+    from retrorig.training.train import train
+    from retrorig.training.trained import load_policy
 
 __all__ = [
+    "Config",
     "EnvSpec",
     "InputError",
+    "Matchmaker",
     "RetrorigError",
     "Step",
     "WorkerError",
     "WorkerPool",
+    "load_policy",
     "make_env",
+    "train",
 ]
 
 _HOMES = {
+    "Config": "config.run",
     "EnvSpec": "config.env",
     "InputError": "errors",
+    "Matchmaker": "records",
     "RetrorigError": "errors",
     "Step": "records",
     "WorkerError": "errors",
     "WorkerPool": "pool.master",
+    "load_policy": "training.trained",
     "make_env": "envs.single",
+    "train": "training.train",
 }
 
 

@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,11 @@ from retrorig.errors import InputError
 
 MIB = 1 << 20
 TEXT_LIMIT_BYTES = MIB
+
+
+def natural_order(name: str) -> list[int | str]:
+    """A sort key that puts level2 before level10."""
+    return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"([0-9]{1,18})", name))]
 
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:

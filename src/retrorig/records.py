@@ -86,6 +86,25 @@ class Memory(Protocol):
     def sample(self, size: int) -> Batch: ...
 
 
+class Matchmaker(Protocol):
+    """Decides who plays what. A subclass needs only `choose`."""
+
+    def choose(self, worker: int, step: int) -> str:
+        """The name of the state for the worker's next game."""
+        raise NotImplementedError
+
+    def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
+        """A game has finished, on the state that it was really played on."""
+        return
+
+    def state_dict(self) -> dict[str, Any]:
+        """What to keep in a checkpoint, as JSON values."""
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        return
+
+
 class Learner(Protocol):
     updates: int
     syncs: int

@@ -1,18 +1,23 @@
 """The run folder."""
 
+import fcntl
 import itertools
 import json
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from retrorig.config.run import Config, config_text, read_config
 from retrorig.errors import InputError
-from retrorig.files import write_bytes
+from retrorig.files import read_toml, write_bytes
 
 
 class Run:
+    LOGS = ("metrics", "episodes", "evaluations")
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config_path = path / "config.toml"
@@ -20,6 +25,8 @@ class Run:
         self.checkpoints = path / "checkpoints"
         self.tensorboard = path / "tensorboard"
         self.replays = path / "replays"
+        self.report = path / "report.html"
+        self.requests = path / "requests"
 
     @classmethod
     def vacant(cls, out: str | None, game: str) -> Self:
@@ -62,6 +69,22 @@ class Run:
             self._log_path(log).touch()
         write_bytes(self.config_path, config_text(config).encode())
 
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        """Hold the run's lock. The system frees it however the trainer ends."""
+        with (self.path / ".lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    @property
+    def in_progress(self) -> bool:
+        try:
+            with (self.path / ".lock").open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
     def config(self, trust_code: bool = False) -> Config:
         """The run's settings. Those that would import somebody's code need `trust_code`."""
         config = read_config(self.config_path)
@@ -72,9 +95,14 @@ class Run:
         if code and not trust_code:
             raise InputError(
                 f"{self.path} imports and runs this code: {', '.join(map(str, code))}. "
-                "If you trust it, add --trust-code."
+                "If you trust it, add --trust-code; to fine-tune it, name that code yourself."
             )
         return config
+
+    def settings(self) -> dict[str, Any]:
+        """As they are stored, flat: states are bare names, and nothing is imported."""
+        self.config(trust_code=True)  # For its checks.
+        return Config.flatten(read_toml(self.config_path))[0]
 
     def own_state(self, name: str) -> str:
         """The path of the run's copy of a state, or the name as it is if there is no copy."""
@@ -87,6 +115,15 @@ class Run:
     def append(self, log: str, row: dict[str, Any]) -> None:
         with self._log_path(log).open("a", encoding="utf-8") as file:
             file.write(json.dumps(row) + "\n")
+
+    def read(self, log: str) -> list[dict[str, Any]]:
+        """A log's whole lines. The last may be torn, by a crash or a write under way."""
+        rows = []
+        with suppress(FileNotFoundError), self._log_path(log).open("rb") as file:
+            for line in file:
+                with suppress(ValueError):
+                    rows.append(json.loads(line))
+        return rows
 
     def checkpoint_path(self, name: str) -> Path:
         return self.checkpoints / f"{name}.safetensors"

@@ -6,6 +6,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from retrorig import RetrorigError
 from retrorig.config.run import Config
+from retrorig.runs import Run
 from retrorig.training.checkpoint import load_checkpoint
 from retrorig.training.train import train
 
@@ -16,21 +17,21 @@ def toy(**settings):
 
 def test_updates_and_syncs_are_the_numbers_asked_for():
     done = toy(workers=3, steps=3108, warmup_steps=100, train_every_steps=4, target_sync_steps=501)
-    last = rows(done.run.path / "metrics.jsonl")[-1]
+    last = rows(done.path / "metrics.jsonl")[-1]
     assert (last["step"], last["updates"], last["syncs"]) == (3108, 752, 6)
 
 
 def test_the_same_seed_gives_the_same_run():
     def run(seed):
         config = Config(game="Airstriker-Genesis", workers=2, steps=200, warmup_steps=0, seed=seed)
-        path = train(config.replace(device="cpu")).run.checkpoint_path("latest")
+        path = train(config.replace(device="cpu")).path / "checkpoints/latest.safetensors"
         return load_checkpoint(path)["learner"]["network"]["hidden.weight"].tolist()
 
     assert run(1) == run(1) != run(2)
 
 
 def test_the_run_folder_holds_what_is_promised():
-    run = toy(steps=60, log_every_steps=20, milestone_every_steps=25, out="r").run
+    run = Run(toy(steps=60, log_every_steps=20, milestone_every_steps=25, out="r").path)
     assert {path.stem for path in run.checkpoints.iterdir()} == {
         *("latest", "best", "step-000000025", "step-000000050")
     }

@@ -73,14 +73,12 @@ class QNetwork(nn.Module):
         self.advantage = nn.Linear(config.hidden_units, actions)
         self.value = nn.Linear(config.hidden_units, 1) if config.dueling else None
 
-    def misfit(self, shapes: Shapes, actions: int) -> str | None:
-        """Why the network cannot play such an environment, if it cannot."""
-        if (shapes, actions) == (self.shapes, self.actions):
-            return None
-        return (
-            f"The agent was trained on {self.shapes} with {self.actions} actions, and this "
-            f"environment gives {shapes} with {actions}. Keep the run's observations and actions."
-        )
+    def check_fit(self, shapes: Shapes, actions: int) -> None:
+        if (shapes, actions) != (self.shapes, self.actions):
+            raise InputError(
+                f"The agent was trained on {self.shapes} with {self.actions} actions, and this "
+                f"environment gives {shapes} with {actions}. Keep its observations and actions."
+            )
 
     def forward(self, obs: Tensors) -> torch.Tensor:
         encoded = [encoder(obs[name]) for name, encoder in self.encoders.items()]

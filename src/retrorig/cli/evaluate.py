@@ -1,9 +1,10 @@
 """retrorig eval"""
 
 import argparse
-from typing import Any
+import sys
+from contextlib import suppress
 
-from retrorig.cli.output import console, number, print_json, table
+from retrorig.cli.output import console, print_json, table
 from retrorig.cli.parsing import Commands, Options, at_least
 from retrorig.config.run import Config
 
@@ -21,40 +22,38 @@ def register(commands: Commands) -> None:
         help="The chance of a random action. [the run's eval_epsilon]",
     )
     parser.add_json()
-    own = ("states", "workers", "seed", "device")
+    own = ("states", "workers", "seed", "device", "win_return")
     parser.add_settings(Config, "evaluation", (*own, *Config.sections()["env"].leaves()))
 
 
 def run(options: Options) -> None:
+    from retrorig.report.tables import evaluation_table
     from retrorig.training.agent import open_agent
-    from retrorig.training.evaluate import play_games, summarise
+    from retrorig.training.evaluate import game_seeds, play_games
+    from retrorig.training.summary import summarise
 
     agent = open_agent(options.run, options.checkpoint, options.settings, options.trust_code)
-    config = agent.config
-    with agent.open_pool(min(config.workers, options.episodes * len(config.states or "1"))) as pool:
-        states = pool.load_states(config.states)
-        games = play_games(
-            pool, agent.policy, states, options.episodes, config.eval_epsilon, config.seed
-        )
-    summary = summarise(games)
+    config, states = agent.config, agent.states
+    seeds = game_seeds(config.seed, options.episodes)
+    with (
+        agent.open_pool(min(config.workers, len(seeds) * len(states))) as pool,
+        console(stderr=True).status("Playing..."),
+    ):
+        games = play_games(pool, agent.policy, states, seeds, config.eval_epsilon)
+    summary = summarise(games, config.matchmaking.win_return)
+    if agent.run:
+        with suppress(OSError):  # The run may be somebody else's, and not ours to write in.
+            agent.run.append(
+                "evaluations", {"step": agent.trained_steps, "source": "eval"} | summary
+            )
     if options.json:
         print_json(summary)
     else:
-        _print_table(summary)
-
-
-def _print_table(summary: dict[str, Any]) -> None:
-    named = list(summary["states"].items())
-    if len(named) > 1:
-        named.append(("all", summary))
-    rows = [
-        (
-            name,
-            row["episodes"],
-            number(row["win_rate"], ".0%"),
-            f"{number(row['mean_return'])} ± {number(row['std_return'])}",
-            number(row["mean_steps"], ".0f"),
+        console().print(table(*evaluation_table(summary)))
+    if summary["identical"]:
+        print(
+            f"warning: {summary['identical']} of {summary['episodes']} games are identical to "
+            "another, so the figures are less certain than they look. Raise --noop-max-frames, "
+            "--sticky-probability or --epsilon.",
+            file=sys.stderr,
         )
-        for name, row in named
-    ]
-    console().print(table(("state", "games", "won", "return", "steps"), rows))

@@ -5,11 +5,14 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
+from rich.console import Group
 from rich.live import Live
 
 from retrorig.cli.output import console, number, table
+from retrorig.files import natural_order
 
 _PLAIN_EVERY_SECONDS = 10
+_MOST_STATES = 16
 
 
 def _cells(row: dict[str, Any]) -> dict[str, str]:
@@ -24,6 +27,26 @@ def _cells(row: dict[str, Any]) -> dict[str, str]:
     }
 
 
+def _states(row: dict[str, Any]) -> list[tuple[str, str, str, str, str]]:
+    """A row per state. Of very many, those being played come first, then the worst."""
+    workers: dict[str, list[str]] = {}
+    for worker, state in enumerate(row["playing"]):
+        workers.setdefault(state, []).append(f"{worker}{'*' * (worker in row['pinned'])}")
+    unplayed = {"games": 0, "win_rate": None, "mean_return": None}
+    figures = dict.fromkeys(workers, unplayed) | row["states"]
+    idle = sorted(set(figures) - set(workers), key=lambda state: figures[state]["mean_return"])
+    return [
+        (
+            state,
+            " ".join(workers.get(state, ())),
+            str(figures[state]["games"]),
+            number(figures[state]["win_rate"], ".0%"),
+            number(figures[state]["mean_return"]),
+        )
+        for state in sorted([*workers, *idle][: max(_MOST_STATES, len(workers))], key=natural_order)
+    ]
+
+
 @contextmanager
 def progress_display(stderr: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
     out = console(stderr)
@@ -33,7 +56,12 @@ def progress_display(stderr: bool) -> Iterator[Callable[[dict[str, Any]], None]]
 
             def redraw(row: dict[str, Any]) -> None:
                 cells = _cells(row)
-                live.update(table(list(cells), [list(cells.values())]), refresh=True)
+                states = table(
+                    ("state", "workers (* pinned)", "games", "won", "return"), _states(row)
+                )
+                live.update(
+                    Group(table(list(cells), [list(cells.values())]), "", states), refresh=True
+                )
 
             yield redraw
         return
@@ -44,5 +72,10 @@ def progress_display(stderr: bool) -> Iterator[Callable[[dict[str, Any]], None]]
         if row["seconds"] >= due:
             due = row["seconds"] + _PLAIN_EVERY_SECONDS
             out.print("  ".join(f"{name} {cell}" for name, cell in _cells(row).items()))
+            shown = (
+                f"{state} [{workers}] {mean_return if won == '-' else f'won {won}'}"
+                for state, workers, _, won, mean_return in _states(row)
+            )
+            out.print("  " + "  ".join(shown), soft_wrap=True)
 
     yield print_line

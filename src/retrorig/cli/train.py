@@ -32,8 +32,8 @@ def run(options: Options) -> int:
     from retrorig.training.train import train
 
     with progress_display(stderr=options.json) as show:
-        done = train(config, show)
-    path = str(done.run.path)
+        done = train(config, on_progress=show)
+    path = str(done.path)
     if options.json:
         print_json(
             {"run": path, "stop": done.stop, "steps": done.steps, "mean_return": done.mean_return}
@@ -43,6 +43,7 @@ def run(options: Options) -> int:
             f"Stopped by {done.stop} at step {done.steps:,}; recent mean return "
             f"{number(done.mean_return)}. Saved in {path}\n"
             f"  evaluate: retrorig eval {shlex.quote(path)}\n"
+            f"  report:   {done.path / 'report.html'}\n"
             f"  curves:   tensorboard --logdir {shlex.quote(path)}"
         )
     return _STATUS.get(done.stop, 0)

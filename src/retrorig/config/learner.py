@@ -6,6 +6,9 @@ from pydantic import Field, model_validator
 
 from retrorig.config.settings import Count, Positive, Real, Settings, Share
 
+NETWORK_SETTINGS = ("algo", "network", "hidden_units", "pixel_scaling", "dueling")
+"""Those that a checkpoint's weights depend on."""
+
 
 class LearnerConfig(Settings):
     algo: Literal["dqn"] = "dqn"

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import tomli_w
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from retrorig.config.env import EnvSpec, Name
 from retrorig.config.learner import LearnerConfig
+from retrorig.config.matchmaking import MatchmakingConfig
 from retrorig.config.settings import Count, Many, Positive, Real, Settings, Share
 from retrorig.errors import InputError, check_format
 from retrorig.files import read_toml
@@ -19,7 +20,7 @@ DEFAULT_STEPS = 200_000
 
 class Config(Settings):
     states: Annotated[tuple[Name, ...], Many] = ()
-    """Save states by name or path, dealt to the workers in turn; by default the game's own."""
+    """Save states by name, path or glob, and NAME@1..8 for difficulties; by default the game's."""
     workers: Annotated[Positive, Field(le=1024)] = 8
     """Emulator processes."""
     seed: Count = 0
@@ -34,6 +35,8 @@ class Config(Settings):
     """How many of the latest games count as recent."""
     out: Name | None = None
     """The run folder to create; by default a new one under runs/."""
+    init_from: Name | None = None
+    """A run, or one of its checkpoint files, whose network is fine-tuned."""
     device: Name = "auto"
     """cpu, cuda, cuda:N or mps; auto takes a GPU when there is one."""
     threads: Annotated[Count, Field(le=1024)] = 0
@@ -46,9 +49,16 @@ class Config(Settings):
     """Steps between checkpoints that are kept; 0 keeps none."""
     eval_epsilon: Share = 0.01
     """The chance of a random action in evaluation."""
+    eval_every_steps: Count | None = None
+    """Steps between evaluations, or 0 for none. By default they take a tenth of the steps."""
+    eval_games: Positive = 8
+    """Games per evaluation in training, shared among its states."""
+    eval_states: Annotated[tuple[Name, ...], Many] = ()
+    """States to evaluate on, such as held-out ones; by default those trained on."""
 
-    env: EnvSpec
-    learner: LearnerConfig
+    env: EnvSpec = EnvSpec()
+    learner: LearnerConfig = LearnerConfig()
+    matchmaking: MatchmakingConfig = MatchmakingConfig()
 
 
 def read_config(path: Path | None = None, flags: dict[str, Any] | None = None) -> Config:
@@ -74,10 +84,16 @@ def _paths_beside(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
         places = (folder / "states" / f"{name}.state", folder / str(name))
         return next((str(place) for place in places if place.is_file()), name)
 
-    found: dict[str, Any] = {}
-    if "states" in values:
-        names = values["states"]
-        found["states"] = [state(n) for n in (names if isinstance(names, list) else [names])]
+    def states(names: Any) -> Any:
+        return [state(name) for name in (names if isinstance(names, list) else [names])]
+
+    def stage(table: Any) -> Any:
+        listed = isinstance(table, dict) and "states" in table
+        return table | {"states": states(table["states"])} if listed else table
+
+    found = {key: states(values[key]) for key in ("states", "eval_states") if key in values}
+    if isinstance(values.get("stages"), list):
+        found["stages"] = [stage(table) for table in values["stages"]]
     if "/" in str(values.get("game")) and (folder / str(values["game"])).is_dir():
         found["game"] = str(folder / values["game"])
     return found
@@ -87,7 +103,7 @@ def config_text(config: Config) -> str:
     """Every setting as TOML, with users' code as import paths."""
 
     def plain(value: Any) -> Any:
-        if isinstance(value, Settings):
+        if isinstance(value, BaseModel):
             value = dict(value)
         if isinstance(value, dict):
             return {key: plain(item) for key, item in value.items() if item is not None}

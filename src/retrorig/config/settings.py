@@ -112,7 +112,8 @@ class Settings(BaseModel):
         if not names:
             return f"{message}."
         if fault["type"] == "missing":
-            return f"{names[0]}: has too few values."
+            part = fault["loc"][-1]
+            return f"{names[0]}: lacks {part if isinstance(part, str) else 'a value'}."
         near = ""
         if fault["type"] == "literal_error":
             near = did_you_mean(str(fault["input"]), fault["ctx"]["expected"].split("'")[1::2])

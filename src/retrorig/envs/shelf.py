@@ -11,6 +11,7 @@ from pathlib import Path
 from retrorig.envs.provenance import Provenance
 from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
+from retrorig.files import natural_order
 from retrorig.games.catalog import Game
 from retrorig.games.profiles import read_profile
 from retrorig.games.states import (
@@ -20,15 +21,11 @@ from retrorig.games.states import (
     find_state,
     pack,
     state_files,
+    without_tail,
 )
 
 Reference = str | Path | State
 _LEVELS = re.compile(r"(.+)@([0-9]{1,4})(?:\.\.([0-9]{1,4}))?")
-
-
-def natural_order(name: str) -> list[int | str]:
-    """Puts level2 before level10."""
-    return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"([0-9]{1,18})", name))]
 
 
 class StateShelf:
@@ -122,10 +119,17 @@ class StateShelf:
 
     def _keep(self, state: State) -> State:
         name, copy = state.name, 1
-        while self._by_name.setdefault(name, replace(state, name=name)).packed != state.packed:
+        while not self._same(self._by_name.setdefault(name, replace(state, name=name)), state):
             copy += 1
             name = f"{state.name}-{copy}"
         return self._by_name[name]
+
+    def _same(self, one: State, other: State) -> bool:
+        """A run's copy of a state is the same state, though its tail is zeroed."""
+        if one.packed == other.packed or self._game is None:
+            return True
+        console = self._game.console.name
+        return without_tail(one.payload, console) == without_tail(other.payload, console)
 
 
 def _matches(game: Game, pattern: str) -> list[str]:

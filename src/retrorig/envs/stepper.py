@@ -87,6 +87,6 @@ def _brighter(earlier: Any, latest: Any) -> Any:
     """Pools pictures only; and a game can change its resolution between two frames."""
     if isinstance(earlier, dict):
         return {name: _brighter(earlier[name], latest[name]) for name in latest}
-    if np.ndim(earlier) < 2 or earlier.shape != latest.shape:
+    if getattr(earlier, "ndim", 0) < 2 or earlier.shape != latest.shape:
         return latest
     return np.maximum(earlier, latest)

@@ -70,7 +70,7 @@ def write_state(path: Path, payload: bytes, game: Game, replace: bool = True) ->
     return path
 
 
-def without_tail(payload: bytes, console: str, rom: bytes) -> bytes:
+def without_tail(payload: bytes, console: str, rom: bytes = b"") -> bytes:
     """The Genesis core leaves the end of a state uninitialised, full of our process's memory."""
     has_extra_chip = rom[0x1C8:0x1CA] == b"SV"  # Its state follows the console's.
     if console != "Genesis" or has_extra_chip or not payload.startswith(b"GENPLUS-GX 1.7.5"):

@@ -54,14 +54,14 @@ class WorkerPool:
                 f"{workers} workers are too few for {len(dealt)} states: nobody would play "
                 f"{', '.join(sorted(unplayed))}. Use more workers or fewer states."
             )
-        self._next_states = [dealt[index % len(dealt)] for index in range(workers)]
+        self.next_states = [dealt[index % len(dealt)] for index in range(workers)]
         self._seeders = np.random.default_rng(seed).spawn(workers)
         self._busy: list[int] | None = None
         self._started = False
         self._processes: list[WorkerProcess] = []
         self._close = weakref.finalize(self, _close_own, os.getpid(), self._processes)
         with self._closing_on_failure():
-            for index, state in enumerate(self._next_states):
+            for index, state in enumerate(self.next_states):
                 self._processes.append(WorkerProcess(f"Worker {index}", state, deadline_seconds))
             for process in self._processes:
                 process.start(self._plan)
@@ -75,6 +75,10 @@ class WorkerPool:
         self.observation_space = self._stack.space
         self.action_names = greetings[0].action_names
         self.action_space = gymnasium.spaces.Discrete(len(self.action_names), seed=seed)
+
+    @property
+    def playing(self) -> list[str]:
+        return [process.state.name for process in self._processes]
 
     def reset(self) -> Any:
         """Start a new game in every worker; the first observations."""
@@ -96,7 +100,7 @@ class WorkerPool:
 
     def _finish_reset(self, index: int) -> None:
         process = self._processes[index]
-        process.state = self._next_states[index]
+        process.state = self.next_states[index]
         process.receive()
         self._stack.start(index, process.newest)
 
@@ -138,7 +142,7 @@ class WorkerPool:
                     self._stack.push(i, process.newest)
                 if "result" in info[i]:
                     self._warn_if_stuck(info[i])
-                    process.state = self._next_states[i]
+                    process.state = self.next_states[i]
         return Step(self._stack.all(), reward, terminated, truncated, final_obs, info)
 
     def _warn_if_stuck(self, info: dict[str, Any]) -> None:
@@ -171,7 +175,7 @@ class WorkerPool:
         found = self.load_states([self._shelf.get(state)])
         with self._closing_on_failure():
             self._processes[worker].send("set_state", found[0], now)
-        self._next_states[worker] = found[0]
+        self.next_states[worker] = found[0]
 
     def get_total_rewards(self) -> list[list[float]]:
         """Per worker, the unclipped returns of all its finished games."""

@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from retrorig.agents.networks import QNetwork, make_network
-from retrorig.config.learner import LearnerConfig
+from retrorig.config.learner import NETWORK_SETTINGS, LearnerConfig
 from retrorig.errors import InputError, check_format
 from retrorig.files import write_bytes
 
@@ -48,20 +48,16 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def describe_network(network: QNetwork) -> dict[str, Any]:
-    """What a checkpoint needs, beside the config, to rebuild the network without a game."""
-    return {"shapes": network.shapes, "actions": network.actions}
-
-
-def load_network(path: Path, config: LearnerConfig, device: torch.device) -> QNetwork:
+def load_network(path: Path, config: LearnerConfig, device: torch.device) -> tuple[QNetwork, int]:
+    """The network, and the steps that it was trained for."""
     tree = load_checkpoint(path)
     try:
         shapes = {name: tuple(shape) for name, shape in tree["shapes"].items()}
         network = make_network(shapes, tree["actions"], config, 0, device)
         network.load_state_dict(tree["learner"]["network"])
+        return network, tree["steps"]
     except (KeyError, RuntimeError):
         raise InputError(
-            f"{path} does not fit the network that the run's config.toml describes. "
-            "Undo any edit to that file, or choose one of the run's own checkpoints."
+            f"{path} does not fit the network that the settings describe. Keep its run's "
+            f"{', '.join(NETWORK_SETTINGS)}."
         ) from None
-    return network

@@ -1,61 +1,69 @@
 """Playing a fixed set of seeded games with a policy that does not learn."""
 
-import statistics
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from retrorig.games.states import State
 from retrorig.pool.master import WorkerPool
-from retrorig.records import Policy
+from retrorig.records import Policy, as_parts
 from retrorig.training.collect import Collector
+
+Results = dict[str, list[dict[str, Any]]]
+
+
+@dataclass
+class _Game:
+    state: str
+    index: int
+    action_counts: np.ndarray
+    fingerprint: int = 0
+
+    def note(self, action: int, reward: float, seen: Sequence[np.ndarray]) -> None:
+        self.action_counts[action] += 1
+        for part in (np.array([action, reward], float), *seen):
+            self.fingerprint = zlib.crc32(part.tobytes(), self.fingerprint)
+
+
+def game_seeds(seed: int, count: int, periodic: bool = False) -> list[int]:
+    """Training, its periodic evaluation and `eval` each draw from a stream of their own."""
+    return np.random.default_rng([seed, 3 if periodic else 2]).integers(2**31, size=count).tolist()
 
 
 def play_games(
     pool: WorkerPool,
     policy: Policy | None,
     states: Sequence[State],
-    episodes: int,
+    seeds: Sequence[int],
     epsilon: float,
-    seed: int,
-) -> dict[str, list[dict[str, Any]]]:
-    """The results of `episodes` whole games on each state.
+    between_steps: Callable[[], None] = lambda: None,
+) -> Results:
+    """On each state, the result of one whole game per seed.
 
-    Every game that starts is played to its end, so short ones are not favoured; and each has a
-    seed of its own, so the number of workers changes nothing.
+    Every game that starts is played to its end, so short ones are not favoured; and each depends
+    on its seed alone, so the number of workers changes nothing.
     """
-    seeds = np.random.default_rng([seed, 2]).integers(2**31, size=episodes).tolist()
     distinct = {state.name: state for state in states}
-    results: dict[str, list[Any]] = {name: [None] * episodes for name in distinct}
-    waiting = [(name, index) for name in distinct for index in range(episodes)][::-1]
-    playing: dict[int, tuple[str, int]] = {}
-    collector = Collector(pool, policy, np.random.default_rng(seed))
+    results: dict[str, list[Any]] = {name: [None] * len(seeds) for name in distinct}
+    waiting = [(name, index) for name in distinct for index in range(len(seeds))][::-1]
+    playing: dict[int, _Game] = {}
+    collector = Collector(pool, policy, np.random.default_rng(0))
     while waiting or playing:
         for worker in range(pool.workers):
             if waiting and worker not in playing:
-                name, index = playing[worker] = waiting.pop()
-                collector.restart(worker, distinct[name], seeds[index])
-        _, step = collector.collect(epsilon, idle=set(range(pool.workers)) - set(playing))
-        for worker, info in enumerate(step.info):
-            if "result" in info:
-                name, index = playing.pop(worker)
-                results[name][index] = info["result"]
+                game = playing[worker] = _Game(*waiting.pop(), np.zeros(pool.action_space.n, int))
+                collector.restart(worker, distinct[game.state], seeds[game.index])
+        actions, step = collector.collect(epsilon, idle=set(range(pool.workers)) - set(playing))
+        for worker, game in list(playing.items()):
+            over = "result" in step.info[worker]
+            seen = [] if over else [part[worker] for part in as_parts(step.obs).values()]
+            game.note(actions[worker], step.reward[worker], seen)
+            if over:
+                extra = {"action_counts": game.action_counts, "fingerprint": game.fingerprint}
+                results[game.state][game.index] = step.info[worker]["result"] | extra
+                del playing[worker]
+        between_steps()
     return results
-
-
-def summarise(results: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
-    def figures(games: list[dict[str, Any]]) -> dict[str, Any]:
-        returns = [game["return"] for game in games]
-        return {
-            "episodes": len(games),
-            "win_rate": statistics.fmean(bool(game["won"]) for game in games)
-            if "won" in games[0]
-            else None,
-            "mean_return": statistics.fmean(returns),
-            "std_return": statistics.pstdev(returns),
-            "mean_steps": statistics.fmean(game["steps"] for game in games),
-        }
-
-    overall = figures([game for games in results.values() for game in games])
-    return overall | {"states": {name: figures(games) for name, games in results.items()}}

@@ -1,4 +1,4 @@
-"""What a run writes down as it goes: episodes, metrics and TensorBoard."""
+"""What a run writes down as it goes: states, episodes, metrics, evaluations and TensorBoard."""
 
 import statistics
 import time
@@ -7,17 +7,23 @@ from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
+from retrorig.config.run import Config
+from retrorig.games.catalog import Game
+from retrorig.games.states import State, write_state
+from retrorig.matchmaking.tally import Tally
 from retrorig.records import Step
 from retrorig.runs import Run
 
 
 class Journal:
-    def __init__(self, run: Run, recent_games: int) -> None:
-        self._run = run
+    def __init__(self, run: Run, config: Config, game: Game | None) -> None:
+        self._run, self._game = run, game
         self._board = SummaryWriter(str(run.tensorboard))
-        self._recent: deque[float] = deque(maxlen=recent_games)
+        self._recent: deque[float] = deque(maxlen=config.recent_games)
         self._started = time.monotonic()
         self._last = (0, 0.0)
+        self._played_lately: set[str] = set()
+        self.tally = Tally(config.recent_games, config.matchmaking.win_return)
         self.games = 0
 
     @property
@@ -29,6 +35,10 @@ class Journal:
         """Of the recent games."""
         return statistics.fmean(self._recent) if self._recent else None
 
+    def keep_state(self, state: State) -> None:
+        if self._game and state.packed:
+            write_state(self._run.states / f"{state.name}.state", state.payload, self._game)
+
     def note_games(self, steps: int, step: Step) -> None:
         for worker, info in enumerate(step.info):
             if result := info.get("result"):
@@ -36,7 +46,17 @@ class Journal:
                 self._run.append("episodes", row)
                 if result["ending"] != "cut":
                     self._recent.append(result["return"])
+                    self.tally.note(info["state"], result)
+                    self._played_lately.add(info["state"])
                     self.games += 1
+
+    def note_event(self, steps: int, event: str, details: dict[str, Any]) -> None:
+        self._run.append("events", {"step": steps, "event": event, **details})
+
+    def note_evaluation(self, steps: int, summary: dict[str, Any], seconds: float) -> None:
+        self._last = (self._last[0], self._last[1] + seconds)  # It is no part of the speed.
+        self._run.append("evaluations", {"step": steps, "source": "train", **summary})
+        self._plot(steps, {f"eval/{key}": summary[key] for key in ("win_rate", "mean_return")})
 
     def snapshot(self, steps: int) -> dict[str, Any]:
         """Where the run stands; the speed is since the last line of metrics."""
@@ -52,9 +72,15 @@ class Journal:
     def write_metrics(self, row: dict[str, Any]) -> None:
         self._last = (row["step"], self.seconds)
         self._run.append("metrics", row)
-        for name, value in row.items():
+        figures = self.tally.figures
+        rates = {f"win_rate/{name}": figures[name]["win_rate"] for name in self._played_lately}
+        self._played_lately.clear()
+        self._plot(row["step"], row | rates)
+
+    def _plot(self, steps: int, values: dict[str, Any]) -> None:
+        for name, value in values.items():
             if name != "step" and isinstance(value, int | float):
-                self._board.add_scalar(name, value, row["step"])
+                self._board.add_scalar(name, value, steps)
 
     def close(self) -> None:
         self._board.close()

@@ -1,7 +1,8 @@
-"""From a config to a finished run: defaults are filled in and the parts put together."""
+"""From a config to a finished run: the parts are made and put together."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -10,63 +11,83 @@ from retrorig.agents.dqn import DQN
 from retrorig.agents.networks import make_network
 from retrorig.agents.policy import QPolicy
 from retrorig.config.env import EnvSpec
-from retrorig.config.run import DEFAULT_STEPS, Config, preset
-from retrorig.envs.resolve import retro_game
-from retrorig.games.profiles import read_profile
-from retrorig.games.states import write_state
+from retrorig.config.run import Config, preset, read_config
+from retrorig.envs.resolve import resolve
+from retrorig.matchmaking.build import make_matchmaker
 from retrorig.memory.frames import FrameStore
 from retrorig.memory.transitions import TransitionMemory
 from retrorig.pool.master import WorkerPool
-from retrorig.records import PIXELS
+from retrorig.records import PIXELS, Matchmaker
+from retrorig.report.page import write_report
 from retrorig.runs import Run
-from retrorig.training.checkpoint import describe_network
+from retrorig.training.checkpoint import load_network
 from retrorig.training.collect import Collector
+from retrorig.training.defaults import source_checkpoint, with_game_defaults, with_named_states
+from retrorig.training.examiner import Examiner
 from retrorig.training.journal import Journal
 from retrorig.training.loop import Progress, Trainer
+from retrorig.training.roster import Roster
 
 
 @dataclass(frozen=True)
 class Finished:
-    run: Run
+    path: Path
     stop: str
     steps: int
     mean_return: float | None
 
 
-def train(config: Config, on_progress: Progress = lambda row: None) -> Finished:
-    """What the user stated comes first, then the game's profile, then a preset."""
+def train(
+    config: Config | str | Path,
+    *,
+    matchmaker: Matchmaker | None = None,
+    on_progress: Progress | None = None,
+) -> Finished:
+    """Train as a config or its file says. Nothing is written until all input has been checked."""
+    if not isinstance(config, Config):
+        config = read_config(Path(config).expanduser())
+    config = with_game_defaults(config)
     run = Run.vacant(config.out, config.env.game)
     device = pick_device(config.device)
-    if game := retro_game(config.env):
-        config = config.with_defaults(read_profile(game).train)
-    if not (config.steps or config.minutes or config.target_return is not None):
-        config = config.replace(steps=DEFAULT_STEPS)
     on_pixels = preset("cpu" if device.type == "cpu" else "gpu")
-    spec = config.env.with_defaults(EnvSpec.flatten(on_pixels)[0])
+    spec, plan = resolve(config.env.with_defaults(EnvSpec.flatten(on_pixels)[0]))
+    config, states = with_named_states(config, plan)
+    acting, sampling, matching = np.random.default_rng([config.seed, 1]).spawn(3)
+    roster = Roster(
+        matchmaker or make_matchmaker(config, matching),
+        {name: states[name] for name in config.states},
+        config.workers,
+        [stage.from_step for stage in config.matchmaking.stages],
+    )
 
-    with WorkerPool(spec, config.workers, config.states, config.seed) as pool:
-        states = pool.load_states(config.states)
+    with ExitStack() as stack:
+        pool = stack.enter_context(WorkerPool(spec, config.workers, roster.first, config.seed))
+        pool.load_states(list(states.values()))
         config = config.replace(
-            **pool.spec.given(),
-            states=[state.name for state in states],
-            threads=use_threads(config.threads, config.workers),
+            **pool.spec.given(), threads=use_threads(config.threads, config.workers)
         ).with_defaults(on_pixels if PIXELS in pool.frame_shapes else preset("vector"))
-        settings = config.learner
-        acting, sampling = np.random.default_rng([config.seed, 1]).spawn(2)
+        settings, actions = config.learner, len(pool.action_names)
         store = FrameStore(
             pool.frame_shapes, config.env.stack_frames, config.workers, settings.memory_steps
         )
         memory = TransitionMemory(store, settings.n_step, settings.discount, sampling)
-        network = make_network(pool.shapes, len(pool.action_names), settings, config.seed, device)
-        collector = Collector(pool, QPolicy(network), acting)
+        if config.init_from:
+            network, _ = load_network(source_checkpoint(config.init_from)[1], settings, device)
+            network.check_fit(pool.shapes, actions)
+        else:
+            network = make_network(pool.shapes, actions, settings, config.seed, device)
+        policy = QPolicy(network)
+        collector = Collector(pool, policy, acting)
+        examined = [states[name] for name in config.eval_states or config.states]
 
         run.create(config)
-        for state in states:
-            if game and state.packed:
-                write_state(run.states / f"{state.name}.state", state.payload, game)
-        with closing(Journal(run, config.recent_games)) as journal:
-            learner, description = DQN(network, settings), describe_network(network)
-            trainer = Trainer(
-                config, run, collector, memory, learner, journal, description, on_progress
-            )
-            return Finished(run, trainer.train(), trainer.steps, journal.mean_return)
+        stack.enter_context(run.training())
+        journal = stack.enter_context(closing(Journal(run, config, plan.game)))
+        for state in states.values():
+            journal.keep_state(state)
+        examiner = stack.enter_context(closing(Examiner(config, policy, examined)))
+        learner = DQN(network, settings)
+        trainer = Trainer(config, run, pool, collector, memory, learner, roster, examiner, journal)
+        stop = trainer.train(on_progress or (lambda row: None))
+    write_report([run], run.report)
+    return Finished(run.path, stop, trainer.steps, journal.mean_return)

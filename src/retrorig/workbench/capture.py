@@ -39,10 +39,10 @@ def after_script(game: Game, state: State, script: str) -> bytes:
 def climb(agent: Agent, attempts: int) -> Iterator[State]:
     """A state at each new opponent. A lost match is tried again, `attempts` times in all."""
     config, rng = agent.config, np.random.default_rng(agent.config.seed)
+    start, *others = agent.states
+    if others:
+        raise InputError("A climb starts from one state. Name it with --state.")
     with agent.open_pool(1) as pool:
-        start, *others = pool.load_states(config.states)
-        if others:
-            raise InputError("A climb starts from one state. Name it with --state.")
         collector, state, beaten, losses = Collector(pool, agent.policy, rng), start, 0, 0
         while losses < attempts:
             collector.restart(0, state, int(rng.integers(2**31)))

@@ -8,9 +8,10 @@ from typing import Any
 from retrorig.config.env import EnvSpec
 from retrorig.envs.provenance import Provenance
 from retrorig.envs.resolve import plain_plan, resolve
-from retrorig.envs.shelf import StateShelf, natural_order
+from retrorig.envs.shelf import StateShelf
 from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
+from retrorig.files import natural_order
 from retrorig.games.catalog import Game, all_games, find_game
 from retrorig.games.profiles import read_profile
 from retrorig.games.states import State, read_state, state_files, write_state

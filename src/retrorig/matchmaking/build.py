@@ -1,0 +1,25 @@
+"""The matchmaker that a config names."""
+
+import numpy as np
+
+from retrorig.config.run import Config
+from retrorig.matchmaking.curricula import Adaptive, Ladder
+from retrorig.matchmaking.schedules import Fixed, Stages, Weighted
+from retrorig.matchmaking.tally import Tally
+from retrorig.records import Matchmaker
+
+
+def make_matchmaker(config: Config, rng: np.random.Generator) -> Matchmaker:
+    """The config's states are bare names by now, and its matchmaker is no longer auto."""
+    settings, states, workers = config.matchmaking, config.states, config.workers
+    match settings.matchmaker:
+        case "weighted":
+            return Weighted(states, settings.weights or [1] * len(states), rng)
+        case "stages":
+            return Stages({stage.from_step: stage.states for stage in settings.stages}, workers)
+        case "ladder":
+            return Ladder(states, workers, settings)
+        case "adaptive":
+            tally = Tally(config.recent_games, settings.win_return)
+            return Adaptive(states, tally, settings.floor_share, rng)
+    return Fixed(states, workers)

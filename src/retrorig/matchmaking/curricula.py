@@ -1,0 +1,80 @@
+"""Matchmakers that follow how the agent does."""
+
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from retrorig.config.matchmaking import MatchmakingConfig
+from retrorig.matchmaking.tally import Tally, is_win
+from retrorig.records import Matchmaker
+
+
+class Ladder(Matchmaker):
+    """Each worker climbs the states, easiest first, by its own recent results."""
+
+    def __init__(self, states: Sequence[str], workers: int, config: MatchmakingConfig) -> None:
+        self._states, self._config = list(dict.fromkeys(states)), config
+        self._rungs = [0] * workers
+        self._wins: list[list[bool]] = [[] for _ in range(workers)]
+
+    def choose(self, worker: int, step: int) -> str:
+        return self._states[self._rungs[worker]]
+
+    def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
+        config, rung, wins = self._config, self._rungs[worker], self._wins[worker]
+        if state != self._states[rung]:  # It had begun before the worker moved.
+            return
+        wins.append(bool(is_win(result, config.win_return)))
+        del wins[: -config.ladder_games]
+        if len(wins) == config.ladder_games:
+            rate = statistics.fmean(wins)
+            moved = rung + (rate >= config.promote_at) - (rate <= config.demote_at)
+            if moved != rung and 0 <= moved < len(self._states):
+                self._rungs[worker] = moved
+                wins.clear()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rungs": list(self._rungs), "wins": [list(wins) for wins in self._wins]}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._rungs, self._wins = list(state["rungs"]), [list(wins) for wins in state["wins"]]
+
+
+class Adaptive(Matchmaker):
+    """Draws states by how often the agent loses on them, above an even floor."""
+
+    def __init__(
+        self, states: Sequence[str], tally: Tally, floor_share: float, rng: np.random.Generator
+    ) -> None:
+        self._states = list(dict.fromkeys(states))
+        self._tally, self._floor_share, self._rng = tally, floor_share, rng
+
+    def chances(self) -> np.ndarray:
+        """A state not yet played counts as lost. Without winners, low returns count as losses."""
+        figures = [self._tally.figures.get(state) for state in self._states]
+        played = [row for row in figures if row]
+        key, worst, best = "win_rate", 0.0, 1.0
+        if played and played[0][key] is None:
+            key = "mean_return"
+            worst, best = min(row[key] for row in played), max(row[key] for row in played)
+        losses = np.array(
+            [(best - row[key]) / (best - worst or 1) if row else 1 for row in figures]
+        )
+        even = np.full(len(losses), 1 / len(losses))
+        by_loss = losses / losses.sum() if losses.any() else even
+        return self._floor_share * even + (1 - self._floor_share) * by_loss
+
+    def choose(self, worker: int, step: int) -> str:
+        return self._states[self._rng.choice(len(self._states), p=self.chances())]
+
+    def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
+        self._tally.note(state, result)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rng": self._rng.bit_generator.state, "tally": self._tally.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._rng.bit_generator.state = state["rng"]
+        self._tally.load_state_dict(state["tally"])

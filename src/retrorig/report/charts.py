@@ -1,0 +1,95 @@
+"""Charts as SVG. They hold no text of the user's: the page sets the legends."""
+
+import base64
+import colorsys
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, to_hex
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+_MOST_POINTS = 300
+
+
+@dataclass(frozen=True)
+class Line:
+    colour: str
+    steps: Sequence[float]
+    values: Sequence[float]
+
+
+def colours(count: int) -> list[str]:
+    """Ten that are easy to tell apart; for more, a rainbow in order."""
+    if count <= 10:
+        return [to_hex(matplotlib.colormaps["tab10"](index)) for index in range(count)]
+    return [to_hex(colorsys.hsv_to_rgb(0.8 * index / count, 0.8, 0.8)) for index in range(count)]
+
+
+def binned(colour: str, steps: Sequence[float], values: Sequence[float], points: int) -> Line:
+    """The means of equal runs of neighbours."""
+    parts = max(1, min(points, len(steps)))
+    points_by_run = np.array_split(np.array([steps, values], float), parts, axis=1)
+    return Line(colour, *np.transpose([run.mean(axis=1) for run in points_by_run]).tolist())
+
+
+def _chart(draw: Callable[[Axes], None]) -> str:
+    """A data URL. The figure is as narrow as a phone, so that its text stays legible on one."""
+    figure = Figure(figsize=(4.2, 2.5))
+    figure.subplots_adjust(left=0.15, right=0.96, bottom=0.18, top=0.96)
+    axes = figure.add_subplot(xlabel="step")
+    axes.spines[["top", "right"]].set_visible(False)
+    draw(axes)
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def line_chart(lines: Sequence[Line], shares: bool = False) -> str | None:
+    """None if there is nothing to draw."""
+    lines = [line for line in lines if line.steps]
+
+    def draw(axes: Axes) -> None:
+        for line in lines:
+            thinned = binned(line.colour, line.steps, line.values, _MOST_POINTS)
+            marker = "." if len(line.steps) < 12 else ""
+            axes.plot(thinned.steps, thinned.values, marker=marker, color=line.colour, lw=1.4)
+        axes.grid(alpha=0.25)
+        if shares:
+            axes.set_ylim(-0.03, 1.03)
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+    return _chart(draw) if lines else None
+
+
+def timeline(games: Sequence[tuple[int, int, int]], palette: Sequence[str], workers: int) -> str:
+    """A strip per worker. A game is the step at which it ended, its worker and its colour."""
+    last, columns = max(step for step, _, _ in games), 600
+    cells, reached = np.full((workers, columns), np.nan), [0] * workers
+    for step, worker, colour in games:
+        end = round(columns * step / last)
+        cells[worker, reached[worker] : end] = colour
+        reached[worker] = end
+
+    def draw(axes: Axes) -> None:
+        axes.imshow(
+            cells,
+            cmap=ListedColormap(list(palette)),
+            vmin=-0.5,
+            vmax=len(palette) - 0.5,
+            extent=(0, last, workers - 0.5, -0.5),
+            aspect="auto",
+            interpolation="nearest",
+        )
+        axes.hlines(np.arange(0.5, workers - 1), 0, last, "white", lw=min(2, 16 / workers))
+        axes.set_ylabel("worker")
+        axes.yaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+
+    return _chart(draw)

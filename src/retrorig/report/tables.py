@@ -1,0 +1,43 @@
+"""Figures as rows of text, for the page and the terminal alike."""
+
+from collections.abc import Sequence
+from typing import Any
+
+Table = tuple[list[str], list[list[str]]]
+
+
+def evaluation_table(summary: dict[str, Any]) -> Table:
+    named = list(summary["states"].items())
+    if len(named) > 1:
+        named.append(("all", summary))
+    rows = [{"state": name} | _cells(figures) for name, figures in named]
+    return list(rows[0]), [list(row.values()) for row in rows]
+
+
+def _cells(row: dict[str, Any]) -> dict[str, str]:
+    cells = {"games": str(row["episodes"])}
+    if row["win_rate"] is not None:
+        low, high = row["win_interval"]
+        cells["won (95% interval)"] = f"{row['win_rate']:.0%} ({low:.0%}-{high:.0%})"
+    cells["return"] = f"{row['mean_return']:.2f} ± {row['std_return']:.2f}"
+    if row["specials"] is not None:
+        cells["dealt"], cells["taken"] = f"{row['damage_dealt']:.0f}", f"{row['damage_taken']:.0f}"
+        cells["specials"] = f"{row['specials']:.1f}"
+    return cells | {
+        "steps": f"{row['mean_steps']:.0f}",
+        "action variety": f"{row['action_variety']:.1f}",
+        "identical": str(row["identical"]),
+    }
+
+
+def settings_rows(configs: Sequence[dict[str, Any]]) -> list[tuple[str, list[str], bool]]:
+    """Each setting with its value in each run, and whether they differ. Those that do lead."""
+    rows = []
+    for name in sorted({name for config in configs for name in config}):
+        values = [_text(config.get(name, "")) for config in configs]
+        rows.append((name, values, len(set(values)) > 1))
+    return sorted(rows, key=lambda row: not row[2])
+
+
+def _text(value: Any) -> str:
+    return " · ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,49 @@
+"""Keeping each worker's next state chosen: by the matchmaker, or by a pin."""
+
+from collections.abc import Collection, Mapping
+
+from retrorig.errors import InputError, did_you_mean
+from retrorig.games.states import State
+from retrorig.pool.master import WorkerPool
+from retrorig.records import Matchmaker, Step
+
+
+class Roster:
+    """A worker starts its next game by itself, so every choice is made one game ahead."""
+
+    def __init__(
+        self,
+        matchmaker: Matchmaker,
+        states: Mapping[str, State],
+        workers: int,
+        turning_steps: Collection[int] = (),
+    ) -> None:
+        """At each of the `turning_steps`, the choices made ahead are made again."""
+        self._matchmaker, self._states, self._turning_steps = matchmaker, states, turning_steps
+        self.pins: dict[int, State] = {}
+        self.first = [self._choose(worker, 0) for worker in range(workers)]
+
+    def _choose(self, worker: int, steps: int) -> State:
+        if worker in self.pins:
+            return self.pins[worker]
+        name = self._matchmaker.choose(worker, steps)
+        if name not in self._states:
+            raise InputError(
+                f"The matchmaker chose {name!r}, which is not among the run's states."
+                f"{did_you_mean(str(name), self._states)} Add it to states."
+            )
+        return self._states[name]
+
+    def deal(self, pool: WorkerPool, worker: int, steps: int, now: bool = False) -> None:
+        state = self._choose(worker, steps)
+        if now or state.name != pool.next_states[worker].name:
+            pool.set_state(worker, state, now)
+
+    def follow(self, pool: WorkerPool, steps: int, step: Step) -> None:
+        turning = any(steps - pool.workers < turn <= steps for turn in self._turning_steps)
+        for worker, info in enumerate(step.info):
+            result = info.get("result")
+            if result and result["ending"] != "cut" and info["state"] in self._states:
+                self._matchmaker.report(worker, info["state"], result)
+            if result or turning:
+                self.deal(pool, worker, steps)

@@ -1,0 +1,55 @@
+"""The figures of an evaluation."""
+
+import math
+import statistics
+from typing import Any
+
+import numpy as np
+
+from retrorig.matchmaking.tally import is_win
+
+_Z_95 = statistics.NormalDist().inv_cdf(0.975)
+
+
+def wilson_interval(wins: int, games: int) -> tuple[float, float]:
+    """At 95 %. Unlike the normal approximation, it stays honest at no wins and at all."""
+    centre = wins + _Z_95**2 / 2
+    reach = _Z_95 * math.sqrt(wins * (games - wins) / games + _Z_95**2 / 4)
+    total = games + _Z_95**2
+    return max(0.0, (centre - reach) / total), min(1.0, (centre + reach) / total)
+
+
+def action_variety(counts: np.ndarray) -> float:
+    """The number of equally used actions that would have the same entropy."""
+    shares = counts[counts > 0] / counts.sum()
+    return float(np.exp(-(shares * np.log(shares)).sum()))
+
+
+def summarise(
+    results: dict[str, list[dict[str, Any]]], win_return: float | None = None
+) -> dict[str, Any]:
+    states = {name: _figures(games, win_return) for name, games in results.items()}
+    overall = _figures([game for games in results.values() for game in games], win_return)
+    overall["identical"] = sum(figures["identical"] for figures in states.values())
+    return overall | {"states": states}
+
+
+def _figures(games: list[dict[str, Any]], win_return: float | None) -> dict[str, Any]:
+    def mean(key: str) -> float | None:
+        return statistics.fmean(game[key] for game in games) if key in games[0] else None
+
+    outcomes = [is_win(game, win_return) for game in games]
+    wins, judged = outcomes.count(True), None not in outcomes
+    return {
+        "episodes": len(games),
+        "win_rate": wins / len(games) if judged else None,
+        "win_interval": wilson_interval(wins, len(games)) if judged else None,
+        "mean_return": mean("return"),
+        "std_return": statistics.pstdev(game["return"] for game in games),
+        "mean_steps": mean("steps"),
+        "damage_dealt": mean("damage_dealt"),
+        "damage_taken": mean("damage_taken"),
+        "specials": mean("specials"),
+        "action_variety": action_variety(sum(game["action_counts"] for game in games)),
+        "identical": len(games) - len({game["fingerprint"] for game in games}),
+    }

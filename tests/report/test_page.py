@@ -1,0 +1,47 @@
+import base64
+import shutil
+from html.parser import HTMLParser
+from pathlib import Path
+
+from support import DOJO
+
+import retrorig
+
+NAME = "<b>x $a_$ & é"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts, self.sources = [], [], []
+        self.feed(Path(path).read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.append(data.strip())
+
+
+def test_the_page_stands_alone_keeps_names_as_text_and_compares_runs(cli):
+    shutil.copy(DOJO / "level1.state", f"{NAME}.state")
+    for out, seed in (("one", 1), ("<i>two", 2)):
+        settings = {"workers": 2, "steps": 60, "max_episode_steps": 5, "log_every_steps": 20}
+        states = [f"{NAME}.state", "level8"]
+        retrorig.train(retrorig.Config(states=states, out=out, seed=seed, **settings))
+    page = Page("one/report.html")
+    assert {NAME, "Games won, by state", "Who played what", "Epsilon", "discount"} < set(page.texts)
+    assert "won (95% interval)" not in page.texts
+
+    cli("eval", "one", "--episodes", 1)
+    with Path("one/episodes.jsonl").open("a") as log:
+        log.write('{"step": 9')
+    cli("report", "one", "<i>two")
+    page = Page("report.html")
+    assert {"<i>two", "won (95% interval)"} < set(page.texts)
+    assert page.texts.count(NAME) == 3
+    assert not {"b", "script"} & set(page.tags)
+    assert all(source.startswith("data:") for source in page.sources)
+    assert b"<svg" in base64.b64decode(page.sources[-1].partition(",")[2])
+    assert Path("report.html").read_text().count('class="differs"') == 1
