@@ -64,15 +64,34 @@ def read_json(path: Path) -> dict[str, Any]:
     return table
 
 
+def make_folder(path: Path) -> Path:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError, FileNotFoundError, PermissionError) as error:
+        raise InputError(
+            f"Cannot make the folder {path}: {error.strerror}. Choose another."
+        ) from None
+    if not os.access(path, os.W_OK):
+        raise InputError(f"The folder {path} cannot be written to. Choose another.")
+    return path
+
+
+def _scratch_beside(path: Path) -> Path:
+    return make_folder(path.parent) / f".{path.name[:100]}.{os.getpid()}.part"
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb") as written:
+        os.fsync(written.fileno())
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch path to write, which takes the place of `path` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.part")
+    scratch = _scratch_beside(path)
     try:
         yield scratch
-        with scratch.open("rb") as written:
-            os.fsync(written.fileno())
+        _flush(scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
@@ -81,3 +100,33 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(data)
+
+
+def publish_new(scratch: Path, path: Path) -> Path:
+    """Move a finished file to `path`, or to the first free name of name-2, name-3 and so on."""
+    _flush(scratch)
+    copy, target = 1, path
+    while not _claim(scratch, target):
+        copy += 1
+        target = path.with_stem(f"{path.stem}-{copy}")
+    return target
+
+
+def _claim(scratch: Path, target: Path) -> bool:
+    try:
+        os.link(scratch, target)  # Unlike a rename, it fails if the name is taken.
+        scratch.unlink()
+    except OSError:
+        if os.path.lexists(target):
+            return False
+        scratch.replace(target)  # This file system has no links.
+    return True
+
+
+def write_new(path: Path, data: bytes) -> Path:
+    scratch = _scratch_beside(path)
+    try:
+        scratch.write_bytes(data)
+        return publish_new(scratch, path)
+    finally:
+        scratch.unlink(missing_ok=True)

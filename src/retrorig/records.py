@@ -27,6 +27,11 @@ def as_public(parts: dict[str, Any]) -> Any:
     return next(iter(parts.values())) if len(parts) == 1 else parts
 
 
+def merit(result: dict[str, Any]) -> tuple[float, ...]:
+    """Ranks games: any win above any loss, then by return. A game that was cut has none."""
+    return () if result["ending"] == "cut" else (bool(result.get("won")), result["return"])
+
+
 @dataclass(frozen=True)
 class Step:
     """One step of a pool. Every field has one entry per worker.
@@ -70,7 +75,7 @@ class Pool(Protocol):
 
     def reset(self) -> Any: ...
     def restart(self, worker: int, state: Any, seed: int) -> Any: ...
-    def send(self, actions: Sequence[int | None]) -> None: ...
+    def send(self, actions: Sequence[Any], values: Sequence[float] | None = None) -> None: ...
     def receive(self) -> Step: ...
 
 

@@ -125,6 +125,9 @@ class Run:
                     rows.append(json.loads(line))
         return rows
 
+    def clip_path(self, replay: str) -> Path:
+        return self.path / "clips" / f"{Path(replay).stem}.mp4"
+
     def checkpoint_path(self, name: str) -> Path:
         return self.checkpoints / f"{name}.safetensors"
 

@@ -3,9 +3,10 @@
 import argparse
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 from retrorig.cli.output import console, print_json, table
-from retrorig.cli.parsing import Commands, Options, at_least
+from retrorig.cli.parsing import Commands, Options, at_least, user_path
 from retrorig.config.run import Config
 
 
@@ -21,6 +22,8 @@ def register(commands: Commands) -> None:
         metavar="X",
         help="The chance of a random action. [the run's eval_epsilon]",
     )
+    parser.add_argument("--record", action="store_true", help="Keep a replay of every game.")
+    parser.add_argument("--out", type=user_path, help="Where. [RUN/replays, or ./replays]")
     parser.add_json()
     own = ("states", "workers", "seed", "device", "win_return")
     parser.add_settings(Config, "evaluation", (*own, *Config.sections()["env"].leaves()))
@@ -35,8 +38,10 @@ def run(options: Options) -> None:
     agent = open_agent(options.run, options.checkpoint, options.settings, options.trust_code)
     config, states = agent.config, agent.states
     seeds = game_seeds(config.seed, options.episodes)
+    folder = options.out or (agent.run.replays if agent.run else Path("replays"))
+    workers = min(config.workers, len(seeds) * len(states))
     with (
-        agent.open_pool(min(config.workers, len(seeds) * len(states))) as pool,
+        agent.open_pool(workers, folder if options.record or options.out else None) as pool,
         console(stderr=True).status("Playing..."),
     ):
         games = play_games(pool, agent.policy, states, seeds, config.eval_epsilon)
@@ -46,10 +51,13 @@ def run(options: Options) -> None:
             agent.run.append(
                 "evaluations", {"step": agent.trained_steps, "source": "eval"} | summary
             )
+    replays = [game["replay"] for played in games.values() for game in played if "replay" in game]
     if options.json:
-        print_json(summary)
+        print_json(summary | {"replays": replays})
     else:
         console().print(table(*evaluation_table(summary)))
+        if replays:
+            print(f"Recorded {len(replays)} games in {folder}")
     if summary["identical"]:
         print(
             f"warning: {summary['identical']} of {summary['episodes']} games are identical to "

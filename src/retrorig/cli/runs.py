@@ -20,6 +20,9 @@ def register(commands: Commands) -> None:
     parser = commands.add("report", "Write one HTML page about a run, or compare several.", report)
     parser.add_argument("runs", nargs="+", metavar="RUN")
     parser.add_argument("--out", type=user_path, help="[RUN/report.html, or ./report.html]")
+    parser.add_argument(
+        "--no-videos", dest="videos", action="store_false", help="Make no new ones."
+    )
     parser.add_json()
 
 
@@ -38,8 +41,11 @@ def assign(options: Options) -> None:
 def report(options: Options) -> None:
     runs = [Run.open(path) for path in options.runs]
     from retrorig.report.page import write_report
+    from retrorig.training.clips import make_clips
 
     out = options.out or (runs[0].report if len(runs) == 1 else Path("report.html"))
+    for run in runs if options.videos else ():
+        make_clips(run)
     write_report(runs, out)
     if options.json:
         print_json({"report": str(out)})

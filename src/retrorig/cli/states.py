@@ -5,7 +5,6 @@ from typing import Any
 
 from retrorig.cli.output import console, print_json, table
 from retrorig.cli.parsing import Commands, Options, Parser, at_least, user_path
-from retrorig.config.env import EnvSpec
 from retrorig.errors import InputError
 
 
@@ -36,6 +35,8 @@ def register(commands: Commands) -> None:
     source.add_argument("--inputs", help='Buttons, such as "N*60, START, 2:START, N*120".')
     source.add_argument("--script", type=user_path, help="A file of such inputs.")
     source.add_argument("--policy", metavar="RUN|random", help="Save at each new opponent.")
+    source.add_argument("--replay", type=user_path, metavar="FILE", help="A .bk2 replay.")
+    parser.add_argument("--frame", type=at_least(0), help="Of the replay. [its last]")
     parser.add_argument("--attempts", type=at_least(1), default=20, help="Per opponent. [20]")
     parser.add_agent_options()
     parser.add_argument("--out", type=user_path, required=True, help="With --policy, a folder.")
@@ -115,23 +116,20 @@ def derive(options: Options) -> None:
 
 
 def capture(options: Options) -> None:
-    from retrorig.envs.shelf import StateShelf
     from retrorig.files import read_text
-    from retrorig.games.catalog import find_game
-    from retrorig.games.states import POWER_ON, write_state
-    from retrorig.workbench.capture import after_script
-    from retrorig.workbench.states import locate
+    from retrorig.games.states import write_state
+    from retrorig.workbench.capture import after_script, from_replay
+    from retrorig.workbench.states import locate_start
 
     if options.policy:
         _capture_ladder(options)
         return
-    if options.state in (None, POWER_ON):
-        game = find_game(options.game or EnvSpec().game)
-        state = StateShelf(game).get(options.state)
+    if options.replay:
+        game, payload = from_replay(options.replay, options.frame, options.game)
     else:
-        game, state = locate(options.state, options.game)
-    script = read_text(options.script) if options.script else options.inputs
-    payload = after_script(game, state, script)
+        game, state = locate_start(options.state, options.game)
+        script = read_text(options.script) if options.script else options.inputs
+        payload = after_script(game, state, script)
     _report(options, [write_state(options.out, payload, game, options.force)])
 
 

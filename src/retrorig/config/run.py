@@ -47,6 +47,10 @@ class Config(Settings):
     """Steps between writes of the latest checkpoint."""
     milestone_every_steps: Count = 250_000
     """Steps between checkpoints that are kept; 0 keeps none."""
+    record_every: Count = 0
+    """Keep a replay of every Nth game; 0 keeps none but the best."""
+    record_best: bool = True
+    """Keep a replay of each game that is the best so far on its state."""
     eval_epsilon: Share = 0.01
     """The chance of a random action in evaluation."""
     eval_every_steps: Count | None = None
@@ -91,6 +95,7 @@ def _paths_beside(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
         listed = isinstance(table, dict) and "states" in table
         return table | {"states": states(table["states"])} if listed else table
 
+    found: dict[str, Any]
     found = {key: states(values[key]) for key in ("states", "eval_states") if key in values}
     if isinstance(values.get("stages"), list):
         found["stages"] = [stage(table) for table in values["stages"]]

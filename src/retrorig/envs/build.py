@@ -13,6 +13,7 @@ from retrorig.envs.gym_machine import GymMachine, make_registered
 from retrorig.envs.machine import Machine
 from retrorig.envs.pictures import Arrange, Badge, Warp, is_picture, picture_key
 from retrorig.envs.plan import Plan
+from retrorig.envs.recording import Recorder, ReplayRecorder, VideoRecorder
 from retrorig.envs.retro_machine import RetroMachine
 from retrorig.envs.stepper import Stepper
 from retrorig.errors import InputError
@@ -22,14 +23,15 @@ from retrorig.games.states import State
 
 @dataclass(frozen=True)
 class Built:
-    """An environment of single frames, with the two layers that a worker steers."""
+    """An environment of single frames, with the layers that a worker steers."""
 
     env: Arrange
     stepper: Stepper
     monitor: Monitor
+    recorder: Recorder
 
 
-def build(plan: Plan, state: State, on_frame: Callable[[], None] = lambda: None) -> Built:
+def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: None) -> Built:
     spec = plan.spec
     machine = _machine(plan, on_frame)
     try:
@@ -40,6 +42,11 @@ def build(plan: Plan, state: State, on_frame: Callable[[], None] = lambda: None)
         if isinstance(machine, FightMachine) and spec.fight.observation == "pixels":
             env = Badge(env, machine.identity)
         env = monitor = Monitor(env, spec.max_episode_steps, machine.outcome)
+        recorder: Recorder
+        if machine.emulator:
+            env = recorder = ReplayRecorder(env, stepper, machine.emulator)
+        else:
+            env = recorder = VideoRecorder(env, stepper, machine.frame_rate / spec.skip_frames)
         if spec.episodic_life:
             env = EpisodicLife(env)
         if spec.fire_on_reset:
@@ -48,16 +55,19 @@ def build(plan: Plan, state: State, on_frame: Callable[[], None] = lambda: None)
             env = gymnasium.wrappers.TransformReward(env, _sign)
         for wrapper in spec.wrappers:
             env = _imported(wrapper)(env)
-        return Built(Arrange(env), stepper, monitor)
+        return Built(Arrange(env), stepper, monitor, recorder)
     except BaseException:
         machine.close()
         raise
 
 
-def _machine(plan: Plan, on_frame: Callable[[], None]) -> Machine:
+def _machine(plan: Plan, on_frame: Callable[[], object]) -> Machine:
     spec = plan.spec
     if plan.game is None or plan.rom is None:
-        return GymMachine(_imported(spec.factory)() if spec.factory else make_registered(spec.game))
+        made = (
+            _imported(spec.factory)() if spec.factory else make_registered(spec.game, plan.renders)
+        )
+        return GymMachine(made, on_frame)
     emulator = Emulator(plan.game, plan.rom, spec.scenario, on_frame)
     try:
         if plan.rules:

@@ -10,7 +10,7 @@ from retrorig.envs.machine import Machine, screen_space
 from retrorig.errors import InputError
 from retrorig.fight.controller import Controller, attack_buttons
 from retrorig.fight.features import features, identity
-from retrorig.fight.moves import Macro, macros_for
+from retrorig.fight.moves import Macro, macros_for, move_name
 from retrorig.fight.referee import Referee
 from retrorig.fight.saved import SavedFight
 from retrorig.fight.score import Score
@@ -26,6 +26,8 @@ SIDES = ("left", "right")
 
 class FightMachine(Machine):
     """The agent sees live rounds only: every other scene passes within one `advance`."""
+
+    emulator: Emulator
 
     def __init__(self, emulator: Emulator, spec: "EnvSpec", rules: Rules) -> None:
         self.emulator = emulator
@@ -103,6 +105,9 @@ class FightMachine(Machine):
         if 1 - self.player not in self._controllers:
             raise InputError("The CPU plays the opponent here. Two actions need two human players.")
         self._controllers[1 - self.player].choose(action)
+
+    def describe(self, action: int) -> str:
+        return move_name(self.characters[self.player], self.action_names[action], self._rules)
 
     def press_fire(self) -> None:
         """A round starts by itself."""

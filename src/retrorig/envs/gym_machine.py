@@ -1,5 +1,6 @@
 """Any Gymnasium environment with discrete actions, as a machine."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -7,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from retrorig.envs.machine import Machine
-from retrorig.errors import InputError
+from retrorig.errors import InputError, missing_extra
 from retrorig.games.states import State
 
 
@@ -20,11 +21,13 @@ def register_atari(wanted_id: str) -> None:
             ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 
-def make_registered(env_id: str) -> gymnasium.Env:
+def make_registered(env_id: str, renders: bool) -> gymnasium.Env:
     register_atari(env_id)
     entry = gymnasium.registry.get(env_id)
     # ALE skips frames by itself. We do that, so that frames can be pooled and none skipped twice.
     options: dict[str, Any] = {"frameskip": 1} if entry and "frameskip" in entry.kwargs else {}
+    if renders:
+        options["render_mode"] = "rgb_array"
     try:
         return gymnasium.make(env_id, disable_env_checker=True, **options)
     except (gymnasium.error.Error, ImportError) as error:
@@ -32,7 +35,7 @@ def make_registered(env_id: str) -> gymnasium.Env:
 
 
 class GymMachine(Machine):
-    def __init__(self, env: gymnasium.Env) -> None:
+    def __init__(self, env: gymnasium.Env, on_frame: Callable[[], object]) -> None:
         if not isinstance(env, gymnasium.Env):
             raise InputError(f"The factory returned {env!r}. It should return a gymnasium.Env.")
         if not isinstance(env.action_space, gymnasium.spaces.Discrete):
@@ -40,7 +43,8 @@ class GymMachine(Machine):
                 f"The actions are {env.action_space}, and retrorig needs Discrete ones. "
                 "Give a factory that wraps the environment in a discretizer."
             )
-        self._env = env
+        self._env, self._on_frame = env, on_frame
+        self.frame_rate = env.metadata.get("render_fps") or self.frame_rate
         self._first_action = int(env.action_space.start)
         meanings: list[str] = getattr(env.unwrapped, "get_action_meanings", list)()
         count = int(env.action_space.n)
@@ -65,6 +69,7 @@ class GymMachine(Machine):
     def advance(self) -> tuple[float, bool, bool]:
         step = self._env.step(self._first_action + self._action)
         self._obs, reward, terminated, truncated, self._info = step
+        self._on_frame()
         return float(reward), bool(terminated), bool(truncated)
 
     def observe(self) -> Any:
@@ -75,7 +80,17 @@ class GymMachine(Machine):
         return dict(self._info)
 
     def render(self) -> Any:
-        return self._env.render() if self._env.render_mode else self._obs
+        """RGB: the environment's own rendering, or else its observation if that is a picture."""
+        try:
+            image: Any = self._env.render() if self._env.render_mode == "rgb_array" else self._obs
+        except gymnasium.error.DependencyNotInstalled:
+            raise missing_extra("Drawing this environment", "play") from None
+        if np.ndim(image) not in (2, 3):
+            raise InputError(
+                'The environment has no picture. Make it with render_mode="rgb_array".'
+            )
+        image = np.atleast_3d(image)
+        return image.repeat(3, 2) if image.shape[2] == 1 else image
 
     def close(self) -> None:
         self._env.close()

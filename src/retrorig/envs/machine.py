@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 from retrorig.errors import InputError
+from retrorig.games.emulator import Emulator
 from retrorig.games.states import State
 
 
@@ -14,6 +15,8 @@ class Machine(Protocol):
 
     action_names: tuple[str, ...]
     observation_space: gymnasium.Space
+    emulator: Emulator | None = None
+    frame_rate: float = 60.0
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
         """Begin a game with nothing pressed. `seed` is the one that `rng` just got, if any."""
@@ -29,6 +32,9 @@ class Machine(Protocol):
     def advance(self) -> tuple[float, bool, bool]:
         """Play one frame: its reward, terminated and truncated."""
         ...
+
+    def describe(self, action: int) -> str:
+        return self.action_names[action]
 
     def outcome(self) -> dict[str, Any]:
         """What the game's result should say beside its return."""

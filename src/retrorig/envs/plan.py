@@ -20,3 +20,5 @@ class Plan:
     rom: Path | None = None
     rules: Rules | None = None
     """None unless the game is a fighter."""
+    renders: bool = False
+    """Whether a Gymnasium environment will be asked for pictures."""

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class RetroMachine(Machine):
+    emulator: Emulator
+
     def __init__(self, emulator: Emulator, spec: "EnvSpec") -> None:
         console = emulator.game.console
         self.emulator = emulator

@@ -20,15 +20,14 @@ def make_env(spec: EnvSpec, state: str | Path | None = None) -> gymnasium.Env:
     A process can hold one Retro game at a time: close one before making the next.
     """
     spec, plan = resolve(spec)
-    env = build(plan, StateShelf(plan.game).get(state)).env
-    return _Stacked(env, with_stack_default(spec, env.shapes).stack_frames)
+    return Stacked(build(plan, StateShelf(plan.game).get(state)).env, spec)
 
 
-class _Stacked(gymnasium.Wrapper):
-    def __init__(self, env: Arrange, depth: int) -> None:
+class Stacked(gymnasium.Wrapper):
+    def __init__(self, env: Arrange, spec: EnvSpec) -> None:
         super().__init__(env)
-        self._stack = FrameStack(env.shapes, depth, 1)
-        self.observation_space = self._stack.space
+        self._stack = FrameStack(env.shapes, with_stack_default(spec, env.shapes).stack_frames, 1)
+        self.observation_space, self.shapes = self._stack.space, self._stack.shapes
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
         frame, info = self.env.reset(seed=seed, options=options)

@@ -45,10 +45,17 @@ def default_actions(rules: Rules) -> tuple[str, ...]:
     return (*stick, *rules.buttons, *crouching, *special_slots(rules))
 
 
+def move_name(character: str, action: str, rules: Rules) -> str:
+    """What a special's slot holds for this character; any other action is its own name."""
+    slot, known = _SLOT.fullmatch(action.strip()), rules.characters.get(character)
+    names = list(known.specials) if known else []
+    return names[(int(slot[1]) - 1) % len(names)] if slot and names else action
+
+
 def macros_for(character: str, actions: Sequence[str], rules: Rules) -> list[Macro]:
     """A character with fewer specials than slots repeats them; one with none stands still."""
     known = rules.characters.get(character)
-    specials = list(known.specials.values()) if known and known.specials else ["N"]
+    specials = known.specials if known else {}
 
     def notation(action: str) -> str:
         slot = _SLOT.fullmatch(action.strip())
@@ -57,6 +64,6 @@ def macros_for(character: str, actions: Sequence[str], rules: Rules) -> list[Mac
                 f"There is no {action}: no character has over {len(special_slots(rules))} "
                 "specials. Write a move of your own as inputs, such as 'D, DF, F+HP'."
             )
-        return specials[(int(slot[1]) - 1) % len(specials)] if slot else action
+        return specials.get(move_name(character, action, rules), "N") if slot else action
 
     return [compile_macro(notation(action), rules) for action in actions]

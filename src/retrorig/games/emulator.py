@@ -2,7 +2,9 @@
 
 import gc
 import zlib
+from array import array
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,10 +16,29 @@ from retrorig.errors import InputError, RetrorigError
 from retrorig.games.catalog import Game
 from retrorig.games.states import State
 
+PLAYERS = 2
+PAD_BITS = 16
+_CHECKSUM_EVERY_FRAMES = 300
+
+
+def split_pads(pads: int) -> tuple[int, int]:
+    """One integer holds both pads, the first in its low bits."""
+    return pads & (1 << PAD_BITS) - 1, pads >> PAD_BITS
+
+
+@dataclass
+class Tape:
+    """A game is its start state plus its inputs."""
+
+    payload: bytes
+    pads: array = field(default_factory=lambda: array("I"))
+    checksums: dict[int, int] = field(default_factory=dict)
+    """Of RAM, by the number of frames played."""
+
 
 @cache
 def _buttons(mask: int) -> np.ndarray:
-    return np.array([mask >> bit & 1 for bit in range(16)], np.uint8)
+    return np.array([mask >> bit & 1 for bit in range(PAD_BITS)], np.uint8)
 
 
 class Emulator:
@@ -28,9 +49,12 @@ class Emulator:
         game: Game,
         rom: Path,
         scenario: str = "scenario",
-        on_frame: Callable[[], None] = lambda: None,
+        on_frame: Callable[[], object] = lambda: None,
     ) -> None:
-        self.game = game
+        self.game, self.rom = game, rom
+        self.tape, self._masks = Tape(b""), [0] * PLAYERS
+        self.by_hand: dict[int, int] = {}
+        """The pads that people hold, by player. They override `press`."""
         self.scenario_file = scenario.removesuffix(".json") + ".json"
         data_path, scenario_path = game.file("data.json"), game.file(self.scenario_file)
         if scenario_path is None:
@@ -60,23 +84,48 @@ class Emulator:
     def load(self, state: State, payload: bytes | None = None) -> None:
         """Restore a state, or a changed `payload` of it, and run one idle frame as reset does."""
         payload = payload or (state.payload if state.packed else zlib.decompress(self._power_on))
+        self.restore(payload, f"the state {state.path or state.name}")
+        self.by_hand = {}
+        for player in range(PLAYERS):
+            self.press(0, player)
+        self.step()
+
+    def restore(self, payload: bytes, what: str) -> None:
         if not self._core.set_state(payload):
             raise InputError(
-                f"The {self.game.console.name} core rejects the state {state.path or state.name}: "
-                "it is cut short, or from another console or emulator. Use a state that "
-                f"stable-retro or retrorig saved from {self.game.name}."
+                f"The {self.game.console.name} core rejects {what}: it is cut short, or from "
+                "another console or emulator. Use one that stable-retro or retrorig saved from "
+                f"{self.game.name}."
             )
-        self.press(0, 0)
-        self.press(0, 1)
-        self.step()
+        self.tape = Tape(payload)
 
     def press(self, mask: int, player: int = 0) -> None:
         """Hold these buttons from now on."""
-        self._core.set_button_mask(_buttons(mask), player)
+        if mask != self._masks[player]:
+            self._masks[player] = mask
+            self._core.set_button_mask(_buttons(mask), player)
 
     def step(self) -> None:
+        for player, mask in self.by_hand.items():
+            self.press(mask, player)
         self._core.step()
+        pads = self.tape.pads
+        pads.append(self._masks[0] | self._masks[1] << PAD_BITS)
+        if len(pads) % _CHECKSUM_EVERY_FRAMES == 0:
+            self.tape.checksums[len(pads)] = zlib.crc32(self.ram())
         self._on_frame()
+
+    @property
+    def frame_rate(self) -> float:
+        return self._core.get_screen_rate()
+
+    @property
+    def sound_rate(self) -> float:
+        return self._core.get_audio_rate()
+
+    def sound(self) -> np.ndarray:
+        """The last frame's, int16 (samples, 2)."""
+        return self._core.get_audio()
 
     def screen(self) -> np.ndarray:
         """RGB (height, width, 3), cropped as the scenario says, and upright."""

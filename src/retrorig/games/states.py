@@ -62,11 +62,8 @@ def write_state(path: Path, payload: bytes, game: Game, replace: bool = True) ->
         raise InputError(f"{path} already exists. Choose another name, or add --force.")
     sha = rom_hash(rom) if rom else next(iter(game.hashes), None)
     note = {"format_version": NOTE_VERSION, "game": game.name, "rom_sha1": sha}
-    try:
-        write_bytes(path, packed)
-        write_bytes(note_path(path), json.dumps(note, indent=2).encode() + b"\n")
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+    write_bytes(path, packed)
+    write_bytes(note_path(path), json.dumps(note, indent=2).encode() + b"\n")
     return path
 
 

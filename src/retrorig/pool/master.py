@@ -5,6 +5,7 @@ import warnings
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from retrorig.envs.stack import FrameStack
 from retrorig.envs.stepper import checked_action
 from retrorig.errors import InputError, RetrorigError, checked_index
 from retrorig.games.states import State
+from retrorig.pool.orders import Orders
 from retrorig.pool.process import WorkerProcess, close_all
 from retrorig.pool.trial import try_states
 from retrorig.records import Step
@@ -40,10 +42,15 @@ class WorkerPool:
         seed: int = 0,
         *,
         deadline_seconds: float = 30.0,
+        record: str | Path | None = None,
+        record_every: int = 1,
+        record_best: bool = False,
     ) -> None:
         if workers < 1 or seed < 0 or deadline_seconds <= 0:
             raise InputError("A pool needs workers >= 1, seed >= 0 and deadline_seconds > 0.")
         spec, self._plan = resolve(spec)
+        self._orders = Orders(Path(record), record_every, record_best) if record else None
+        self._plan = replace(self._plan, renders=bool(record and record_every))
         self.workers = workers
         self._shelf = StateShelf(self._plan.game)
         self._tried: set[str] = set()
@@ -58,6 +65,7 @@ class WorkerPool:
         self._seeders = np.random.default_rng(seed).spawn(workers)
         self._busy: list[int] | None = None
         self._started = False
+        self._unordered: set[int] = set()  # Workers whose game has not had a step yet.
         self._processes: list[WorkerProcess] = []
         self._close = weakref.finalize(self, _close_own, os.getpid(), self._processes)
         with self._closing_on_failure():
@@ -103,13 +111,21 @@ class WorkerPool:
         process.state = self.next_states[index]
         process.receive()
         self._stack.start(index, process.newest)
+        self._begin_game(index)
+
+    def _begin_game(self, index: int) -> None:
+        self._processes[index].state = self.next_states[index]
+        self._unordered.add(index)
 
     def step(self, actions: Sequence[Any]) -> Step:
         self.send(actions)
         return self.receive()
 
-    def send(self, actions: Sequence[Any]) -> None:
-        """Start a step and return at once. A worker whose action is None sits it out."""
+    def send(self, actions: Sequence[Any], values: Sequence[float] | None = None) -> None:
+        """Start a step and return at once. A worker whose action is None sits it out.
+
+        `values` are the agent's estimates, for replays to show.
+        """
         if len(actions) != self.workers:
             raise InputError(f"Give one action per worker: {self.workers}, not {len(actions)}.")
         count = len(self.action_names)
@@ -118,7 +134,12 @@ class WorkerPool:
             raise RetrorigError("Call reset() before the first step.")
         with self._talking():
             for index, action in chosen.items():
-                self._processes[index].send("step", action if action[1:] else action[0])
+                process = self._processes[index]
+                if self._orders and index in self._unordered:
+                    process.send("record", self._orders.next(process.state.name))
+                    self._unordered.remove(index)
+                value = None if values is None else round(float(values[index]), 3)
+                process.send("step", action if action[1:] else action[0], value)
         self._busy = list(chosen)
 
     def receive(self) -> Step:
@@ -142,7 +163,9 @@ class WorkerPool:
                     self._stack.push(i, process.newest)
                 if "result" in info[i]:
                     self._warn_if_stuck(info[i])
-                    process.state = self.next_states[i]
+                    if self._orders:
+                        self._orders.note(info[i]["state"], info[i]["result"])
+                    self._begin_game(i)
         return Step(self._stack.all(), reward, terminated, truncated, final_obs, info)
 
     def _warn_if_stuck(self, info: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ import struct
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
@@ -25,6 +26,9 @@ from retrorig.pool.protocol import (
     frame_slots,
     new_shared_file,
 )
+
+Job = Callable[[Callable[[], None]], Any]
+"""In place of an environment: a function to run once, given what to call on each frame."""
 
 _POLL_MS = 100
 _CLOSE_SECONDS = 2.0
@@ -64,15 +68,15 @@ class WorkerProcess:
         self._readable = select.poll()
         self._readable.register(self._pipe, select.POLLIN)
 
-    def start(self, plan: Plan) -> None:
+    def start(self, task: Plan | Job) -> None:
         try:
-            packed_plan = cloudpickle.dumps(plan)
+            packed_task = cloudpickle.dumps(task)
         except Exception as error:
             raise InputError(
                 f"The wrappers or the factory cannot be sent to a worker: {error}. "
                 "Let them open their files and connections themselves."
             ) from None
-        self.send([*sys.path, ""], packed_plan, self.state)
+        self.send([*sys.path, ""], packed_task, self.state)
 
     def greeting(self, deadline_seconds: float) -> Greeting:
         greeting: Greeting = self.receive(deadline_seconds)

@@ -14,20 +14,29 @@ import cv2
 
 from retrorig.envs.build import build
 from retrorig.envs.plan import Plan
+from retrorig.envs.recording import Order
 from retrorig.errors import InputError
 from retrorig.games.states import State
 from retrorig.pool.protocol import BAD_INPUT, FAILED, OK, Greeting, frame_counter, frame_slots
 from retrorig.records import Parts
 
+# The master may send these while a step is under way.
+_UNANSWERED = ("set_state", "record")
+
+
+def _frame_counting(shared_file: int) -> Callable[[], None]:
+    counter = frame_counter(shared_file)
+
+    def count_frame() -> None:
+        counter[0] += 1
+
+    return count_frame
+
 
 class Worker:
     def __init__(self, plan: Plan, state: State, shared_file: int) -> None:
-        counter = frame_counter(shared_file)
-
-        def count_frame() -> None:
-            counter[0] += 1
-
-        built = build(plan, state, count_frame)
+        built = build(plan, state, _frame_counting(shared_file))
+        self._recorder = built.recorder
         self._env, self._stepper, self._monitor = built.env, built.stepper, built.monitor
         self._newest, self._final = frame_slots(shared_file, self._env.shapes)
         self.greeting = Greeting(self._env.shapes, self._stepper.action_names)
@@ -35,15 +44,17 @@ class Worker:
             "step": self.step,
             "reset": self.reset,
             "set_state": self.set_state,
+            "record": self.record,
             "get_total_rewards": lambda: self._monitor.returns,
-            "save_state": lambda: self._stepper.machine.emulator.save(),  # type: ignore[attr-defined]
+            "save_state": lambda: (emulator := self._stepper.machine.emulator) and emulator.save(),
             "close": self._env.close,
         }
 
     def reset(self, seed: int | None = None) -> None:
         _copy(self._env.reset(seed=seed)[0], self._newest)
 
-    def step(self, action: int) -> tuple[float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any, value: float | None = None) -> tuple[float, bool, bool, dict]:
+        self._recorder.value = value
         frame, reward, terminated, truncated, info = self._env.step(action)
         if terminated or truncated:
             _copy(frame, self._final)
@@ -51,6 +62,9 @@ class Worker:
         else:
             _copy(frame, self._newest)
         return float(reward), bool(terminated), bool(truncated), info
+
+    def record(self, order: Order) -> None:
+        self._recorder.order = order
 
     def set_state(self, state: State, now: bool) -> None:
         self._stepper.next_state = state
@@ -64,19 +78,29 @@ def _copy(frame: Parts, slot: Parts) -> None:
 
 
 def _serve(pipe: Connection, shared_file: int) -> None:
-    search_path, packed_plan, state = pipe.recv()
+    search_path, packed_task, state = pipe.recv()
     sys.path[:] = search_path  # So that users' modules import as they do in the master.
-    worker = Worker(pickle.loads(packed_plan), state, shared_file)
+    task = pickle.loads(packed_task)
+    if not isinstance(task, Plan):
+        pipe.send((OK, None))
+        pipe.send((OK, task(_frame_counting(shared_file))))
+        return
+    worker = Worker(task, state, shared_file)
     pipe.send((OK, worker.greeting))
     command = None
-    while command != "close":
-        command, *arguments = pipe.recv()
-        if command not in worker.commands:
-            raise ValueError(f"unknown command {command!r}; known: {', '.join(worker.commands)}")
-        answer = worker.commands[command](*arguments)
-        # Unanswered, so that the master may send it while a step is under way.
-        if command != "set_state":
-            pipe.send((OK, answer))
+    try:
+        while command != "close":
+            command, *arguments = pipe.recv()
+            if command not in worker.commands:
+                known = ", ".join(worker.commands)
+                raise ValueError(f"unknown command {command!r}; known: {known}")
+            answer = worker.commands[command](*arguments)
+            if command not in _UNANSWERED:
+                pipe.send((OK, answer))
+    except Exception:
+        with suppress(Exception):
+            worker.commands["close"]()  # It keeps the game being recorded.
+        raise
 
 
 def _die_with_master(lifeline: int) -> None:

@@ -1,5 +1,6 @@
 """From run folders to the page."""
 
+import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 import jinja2
 
 from retrorig.errors import InputError
-from retrorig.files import write_bytes
+from retrorig.files import natural_order, write_bytes
 from retrorig.matchmaking.tally import is_win
+from retrorig.records import merit
 from retrorig.report.charts import Line, binned, colours, line_chart, timeline
 from retrorig.report.tables import evaluation_table, settings_rows
 from retrorig.runs import Run
@@ -21,10 +23,12 @@ _CURVES = {
     "steps_per_second": "Steps a second",
 }
 _GAMES_PER_POINT = 10
+_MOST_CLIPS = 16
 
 
 @dataclass(frozen=True)
 class _Logs:
+    run: Run
     name: str
     colour: str
     settings: dict[str, Any]
@@ -40,7 +44,7 @@ def write_report(runs: Sequence[Run], out: Path) -> None:
     if len(set(names)) < len(names):
         names = [str(run.path) for run in runs]
     logs = [
-        _Logs(name, colour, run.settings(), *map(run.read, Run.LOGS))
+        _Logs(run, name, colour, run.settings(), *map(run.read, Run.LOGS))
         for run, name, colour in zip(runs, names, colours(len(runs)), strict=True)
     ]
     played = (row["state"] for log in logs for row in log.episodes)
@@ -56,6 +60,21 @@ def write_report(runs: Sequence[Run], out: Path) -> None:
         settings=settings_rows([log.settings for log in logs]),
     )
     write_bytes(out, page.encode(errors="replace"))
+
+
+def best_games(episodes: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Each state's best game that has a replay; of very many states, an even sample."""
+    recorded = (row for row in episodes if row.get("replay", "").endswith(".bk2") and merit(row))
+    best = {row["state"]: row for row in sorted(recorded, key=merit)}
+    names, count = sorted(best, key=natural_order), min(len(best), _MOST_CLIPS)
+    return {name: best[name] for name in (names[n * len(names) // count] for n in range(count))}
+
+
+def _clips(log: _Logs) -> list[dict[str, Any]]:
+    paths = [(g, log.run.clip_path(g["replay"])) for g in best_games(log.episodes).values()]
+    return [
+        g | {"video": base64.b64encode(p.read_bytes()).decode()} for g, p in paths if p.is_file()
+    ]
 
 
 def _compare(logs: Sequence[_Logs], log_name: str, key: str) -> str | None:
@@ -99,6 +118,7 @@ def _section(log: _Logs, palette: dict[str, str]) -> dict[str, Any]:
         "end": log.metrics[-1] if log.metrics else None,
         "charts": {title: chart for title, chart in charts.items() if chart},
         "legend": {state: colour for state, colour in palette.items() if state in played},
+        "clips": _clips(log),
         "evaluation": evaluation,
         "table": evaluation and evaluation_table(evaluation),
     }

@@ -34,8 +34,8 @@ class Agent:
         found = StateShelf(resolve(self.config.env)[1].game).get_all(self.config.states)
         return list({state.name: state for state in found}.values())
 
-    def open_pool(self, workers: int) -> WorkerPool:
-        pool = WorkerPool(self.config.env, workers, self.states[:1])
+    def open_pool(self, workers: int, record: Path | None = None) -> WorkerPool:
+        pool = WorkerPool(self.config.env, workers, self.states[:1], record=record)
         try:
             pool.load_states(self.states)
             if self.network:

@@ -40,13 +40,15 @@ class Collector:
     ) -> tuple[np.ndarray, Step]:
         """One step of the pool, with `meanwhile` called while the workers emulate."""
         actions = np.zeros(self._pool.workers, int)
+        estimates = None
         if self._policy:
             values, self._carry = self._policy.values(self.percept, self._carry)
-            actions = values.argmax(axis=1)
+            actions, estimates = values.argmax(axis=1), values.max(axis=1).tolist()
         for worker, rng in enumerate(self._rngs):
             if not self._policy or rng.random() < epsilon:
                 actions[worker] = rng.integers(self._pool.action_space.n)
-        self._pool.send([None if i in idle else a for i, a in enumerate(actions.tolist())])
+        chosen = [None if i in idle else action for i, action in enumerate(actions.tolist())]
+        self._pool.send(chosen, estimates)
         meanwhile()
         step = self._pool.receive()
         ended = step.terminated | step.truncated

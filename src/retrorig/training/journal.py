@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections import deque
+from pathlib import Path
 from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
@@ -43,6 +44,8 @@ class Journal:
         for worker, info in enumerate(step.info):
             if result := info.get("result"):
                 row = {"step": steps, "worker": worker, "state": info["state"], **result}
+                if "replay" in row:  # Relative, so that the run can be moved.
+                    row["replay"] = f"{self._run.replays.name}/{Path(row['replay']).name}"
                 self._run.append("episodes", row)
                 if result["ending"] != "cut":
                     self._recent.append(result["return"])

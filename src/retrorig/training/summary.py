@@ -50,6 +50,6 @@ def _figures(games: list[dict[str, Any]], win_return: float | None) -> dict[str,
         "damage_dealt": mean("damage_dealt"),
         "damage_taken": mean("damage_taken"),
         "specials": mean("specials"),
-        "action_variety": action_variety(sum(game["action_counts"] for game in games)),
+        "action_variety": action_variety(np.sum([game["action_counts"] for game in games], 0)),
         "identical": len(games) - len({game["fingerprint"] for game in games}),
     }

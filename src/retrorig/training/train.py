@@ -21,6 +21,7 @@ from retrorig.records import PIXELS, Matchmaker
 from retrorig.report.page import write_report
 from retrorig.runs import Run
 from retrorig.training.checkpoint import load_network
+from retrorig.training.clips import make_clips
 from retrorig.training.collect import Collector
 from retrorig.training.defaults import source_checkpoint, with_game_defaults, with_named_states
 from retrorig.training.examiner import Examiner
@@ -61,7 +62,16 @@ def train(
     )
 
     with ExitStack() as stack:
-        pool = stack.enter_context(WorkerPool(spec, config.workers, roster.first, config.seed))
+        pool = WorkerPool(
+            spec,
+            config.workers,
+            roster.first,
+            config.seed,
+            record=run.replays,
+            record_every=config.record_every,
+            record_best=config.record_best,
+        )
+        stack.enter_context(pool)
         pool.load_states(list(states.values()))
         config = config.replace(
             **pool.spec.given(), threads=use_threads(config.threads, config.workers)
@@ -89,5 +99,9 @@ def train(
         learner = DQN(network, settings)
         trainer = Trainer(config, run, pool, collector, memory, learner, roster, examiner, journal)
         stop = trainer.train(on_progress or (lambda row: None))
-    write_report([run], run.report)
+    try:
+        if not stop.startswith("SIG"):  # Whoever sent that is waiting.
+            make_clips(run)
+    finally:
+        write_report([run], run.report)
     return Finished(run.path, stop, trainer.steps, journal.mean_return)

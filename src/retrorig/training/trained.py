@@ -14,7 +14,7 @@ from retrorig.training.agent import Agent, open_agent
 class TrainedPolicy:
     """Takes one environment's observation or a pool's batch, and gives one action or an array."""
 
-    def __init__(self, agent: Agent, epsilon: float, seed: int, trust_code: bool) -> None:
+    def __init__(self, agent: Agent, epsilon: float, seed: int, trust_code: bool = False) -> None:
         assert agent.network and agent.policy and agent.run
         self._network, self._policy, self._run = agent.network, agent.policy, agent.run
         self._epsilon, self._rng, self._trust_code = (
@@ -46,6 +46,7 @@ class TrainedPolicy:
         starts = np.broadcast_to(np.asarray(first, bool), count).copy()
         percept = Percept(parts, starts, self._actions * ~starts, np.asarray(reward) * ~starts)
         values, self._carry = self._policy.values(percept, self._carry)
+        self.last_value = round(float(values[0].max()), 3)
         explores = self._rng.random(count) < self._epsilon
         at_random = self._rng.integers(values.shape[1], size=count)
         self._actions = np.where(explores, at_random, values.argmax(axis=1))

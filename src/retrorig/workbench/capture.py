@@ -1,7 +1,9 @@
-"""Making new states: by a script of inputs, or as a policy climbs the ladder."""
+"""Making new states: by a script of inputs, from a replay, or as a policy climbs the ladder."""
 
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -9,31 +11,37 @@ from retrorig.envs.resolve import plain_plan
 from retrorig.errors import InputError
 from retrorig.fight.notation import parse_inputs
 from retrorig.games.catalog import Game
-from retrorig.games.emulator import Emulator
+from retrorig.games.emulator import PAD_BITS, Emulator, split_pads
 from retrorig.games.roms import checked_rom
 from retrorig.games.states import State, pack
-from retrorig.pool.trial import try_states
+from retrorig.pool.trial import run_apart, try_states
+from retrorig.replays.playback import open_playable, state_at
 from retrorig.training.agent import Agent
 from retrorig.training.collect import Collector
 
 SCRIPT_LIMIT_FRAMES = 216_000
 _PART_FRAMES = 2
-_PAD_BITS = 16
 
 
 def after_script(game: Game, state: State, script: str) -> bytes:
     """The console after a script in its own buttons; `2:START` is on the second pad."""
     first = {name: game.console.mask(name) for name in filter(None, game.console.buttons)}
-    second = {f"2:{name}": mask << _PAD_BITS for name, mask in first.items()}
+    second = {f"2:{name}": mask << PAD_BITS for name, mask in first.items()}
     frames = parse_inputs(script, first | second, _PART_FRAMES, SCRIPT_LIMIT_FRAMES)
     try_states(plain_plan(game), [] if state.shipped else [state])
     with closing(Emulator(game, checked_rom(game))) as emulator:
         emulator.load(state)
         for pads in frames:
-            for player, mask in enumerate(reversed(divmod(pads, 1 << _PAD_BITS))):
+            for player, mask in enumerate(split_pads(pads)):
                 emulator.press(mask, player)
             emulator.step()
         return emulator.save()
+
+
+def from_replay(path: Path, frame: int | None, game_name: str | None) -> tuple[Game, bytes]:
+    playable = open_playable(path, game_name)
+    frame = len(playable.replay.pads) if frame is None else frame
+    return playable.game, run_apart(partial(state_at, playable, frame), path)
 
 
 def climb(agent: Agent, attempts: int) -> Iterator[State]:

@@ -14,7 +14,7 @@ from retrorig.fight.saved import SavedFight
 from retrorig.files import natural_order
 from retrorig.games.catalog import Game, all_games, find_game
 from retrorig.games.profiles import read_profile
-from retrorig.games.states import State, read_state, state_files, write_state
+from retrorig.games.states import POWER_ON, State, read_state, state_files, write_state
 from retrorig.pool.trial import try_states
 
 
@@ -22,6 +22,14 @@ def locate(reference: str, game_name: str | None) -> tuple[Game, State]:
     """A state and its game, which is worked out from the state if it is not named."""
     game = find_game(game_name) if game_name else _game_of(reference)
     return game, StateShelf(game).get(reference)
+
+
+def locate_start(reference: str | None, game_name: str | None) -> tuple[Game, State]:
+    """As `locate`, but the game and the state both have defaults."""
+    if reference is None or reference == POWER_ON:
+        game = find_game(game_name or EnvSpec().game)
+        return game, StateShelf(game).get(reference)
+    return locate(reference, game_name)
 
 
 def _game_of(reference: str) -> Game:

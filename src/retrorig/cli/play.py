@@ -1,0 +1,63 @@
+"""retrorig play, and retrorig watch"""
+
+from functools import partial
+from pathlib import Path
+
+from retrorig.cli.parsing import Commands, Options, Parser, at_least, user_path
+from retrorig.config.run import Config
+
+_say = partial(print, flush=True)
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("play", "Play a game yourself, or fight an agent.", play)
+    parser.add_argument("named_game", nargs="?", metavar="GAME")
+    parser.add_argument("--game", help="By default it is worked out from the state, or is Dojo.")
+    parser.add_argument("--state", help="Where to start; power-on is one. [the game's own]")
+    parser.add_argument("--against", metavar="RUN|random", help="Needs a two-player state.")
+    parser.add_argument("--side", choices=("left", "right"), default="right", help="Yours. [right]")
+    _add_shared(parser)
+
+    parser = commands.add("watch", "Watch a run's agent play at true speed.", watch)
+    parser.add_argument("run", metavar="RUN|random")
+    _add_shared(parser)
+    parser.add_settings(Config, "settings", ("game", "states", "seed", "eval_epsilon", "episode"))
+
+
+def _add_shared(parser: Parser) -> None:
+    parser.add_argument("--episodes", type=at_least(1), help="Stop after the agent's Nth game.")
+    parser.add_argument("--scale", type=int, choices=range(1, 9), default=3, metavar="N")
+    parser.add_argument("--record", action="store_true", help="Keep replays.")
+    parser.add_argument("--out", type=user_path, default=Path("replays"), help="Where. [replays]")
+    parser.add_agent_options()
+
+
+def _folder(options: Options) -> Path | None:
+    from retrorig.files import make_folder
+
+    return make_folder(options.out) if options.record else None
+
+
+def play(options: Options) -> None:
+    from retrorig.training.agent import open_agent
+    from retrorig.workbench import play
+    from retrorig.workbench.states import locate_start
+
+    game = options.game or options.named_game
+    if not options.against:
+        play.play(*locate_start(options.state, game), _folder(options), options.scale, _say)
+        return
+    agents_side = "left" if options.side == "right" else "right"
+    settings = {"states": options.state or "versus", "side": agents_side, "episode": "match"}
+    if game:
+        settings["game"] = game
+    agent = open_agent(options.against, options.checkpoint, settings, options.trust_code)
+    play.watch(agent, options.episodes, _folder(options), options.scale, _say, versus=True)
+
+
+def watch(options: Options) -> None:
+    from retrorig.training.agent import open_agent
+    from retrorig.workbench import play
+
+    agent = open_agent(options.run, options.checkpoint, options.settings, options.trust_code)
+    play.watch(agent, options.episodes, _folder(options), options.scale, _say)

@@ -1,0 +1,91 @@
+"""retrorig replay"""
+
+import argparse
+import math
+from functools import partial
+from typing import Any
+
+from retrorig.cli.output import console, print_json
+from retrorig.cli.parsing import Commands, Options, Parser, user_path
+from retrorig.errors import InputError
+
+
+def register(commands: Commands) -> None:
+    replay = commands.add("replay", "Use .bk2 replays, yours or other people's.").add_commands()
+
+    def add(name: str, summary: str, run: Any) -> Parser:
+        parser = replay.add(name, summary, run)
+        parser.add_argument("file", type=user_path, metavar="FILE")
+        if name != "info":
+            parser.add_argument("--game", help="An integration folder, if it is not a known game.")
+        parser.add_json()
+        return parser
+
+    add("info", "Say what a replay holds; this needs no ROM.", info)
+    add("verify", "Play it again, and compare RAM with the recording.", verify)
+    parser = add("video", "Write it as an MP4 with sound, or as a GIF.", video)
+    parser.add_argument("--out", type=user_path, help="An .mp4 or a .gif. [FILE as .mp4]")
+    parser.add_argument("--scale", type=int, choices=range(1, 9), metavar="N", help="[2; GIF: 1]")
+    parser.add_argument("--overlay", action="store_true", help="Show pads, action and value.")
+    parser.add_argument("--start", type=_seconds, default=0, help="Begin this many seconds in.")
+    parser.add_argument("--seconds", type=_seconds, help="Last this long at most.")
+
+
+def _seconds(text: str) -> float:
+    if not (text.replace(".", "", 1).isdecimal() and math.isfinite(float(text))):
+        raise argparse.ArgumentTypeError(f"{text!r} should be a number of seconds")
+    return float(text)
+
+
+def _print(options: Options, found: dict[str, Any]) -> None:
+    if options.json:
+        print_json(found)
+        return
+    for key, value in found.items():
+        if isinstance(value, dict):
+            value = ", ".join(f"{name} {item}" for name, item in value.items())
+        if value is not None:
+            print(f"{key:18}{value}")
+
+
+def info(options: Options) -> None:
+    from retrorig.replays.bk2 import read_replay
+
+    replay = read_replay(options.file)
+    found = {"game": replay.game.removesuffix("-v0"), "console": replay.console.name}
+    counts = {"players": replay.players, "frames": len(replay.pads)}
+    noted = {key: replay.notes.get(key) for key in ("state", "rom_sha1", "result")}
+    _print(options, found | counts | noted)
+
+
+def verify(options: Options) -> int:
+    from retrorig.pool.trial import run_apart
+    from retrorig.replays import playback
+
+    playable = playback.open_playable(options.file, options.game)
+    found = run_apart(partial(playback.verify, playable), options.file)
+    _print(options, found)
+    frame = found["first_difference"]
+    if frame is not None:
+        console(stderr=True).print(f"RAM first differs at the checkpoint of frame {frame}.")
+    elif not options.json:
+        print("It plays as recorded." if found["checkpoints"] else "It holds no checksums.")
+    return int(frame is not None)
+
+
+def video(options: Options) -> None:
+    from retrorig.files import replacing
+    from retrorig.pool.trial import run_apart
+    from retrorig.replays.playback import open_playable
+    from retrorig.replays.video import Look, write_video
+
+    playable = open_playable(options.file, options.game)
+    out = options.out or options.file.with_suffix(".mp4")
+    if out.suffix.lower() not in (".mp4", ".gif") or out.is_dir():
+        raise InputError(f"--out {out} should be a file that ends in .mp4 or .gif.")
+    gif = out.suffix.lower() == ".gif"
+    scale = options.scale or (1 if gif else 2)
+    look = Look(gif, scale, options.overlay, options.start, options.seconds)
+    with replacing(out) as scratch, console(stderr=True).status("Encoding..."):
+        seconds = run_apart(partial(write_video, playable, scratch, look), options.file)
+    _print(options, {"video": str(out), "seconds": round(seconds, 2)})

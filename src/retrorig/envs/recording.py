@@ -1,0 +1,124 @@
+"""Recording whole games: a Retro game as a replay, and any other as a video."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from retrorig.envs.episodes import Reset, Transition
+from retrorig.envs.stepper import FIRE, Stepper
+from retrorig.files import make_folder, publish_new
+from retrorig.games.emulator import Emulator
+from retrorig.records import merit
+from retrorig.replays.recording import Decisions, save_replay
+
+
+@dataclass(frozen=True)
+class Order:
+    """What to do with the game under way."""
+
+    folder: Path
+    number: int
+    always: bool = True
+    """Keep it, even unfinished. Otherwise it is kept only if its merit is above `to_beat`."""
+    to_beat: tuple[float, ...] = ()
+
+
+class Recorder(gymnasium.Wrapper):
+    """A finished game's result gets `replay`, the path of its file."""
+
+    def __init__(self, env: gymnasium.Env, stepper: Stepper) -> None:
+        super().__init__(env)
+        self.order: Order | None = None
+        self.value: float | None = None
+        """The agent's estimate for the coming step."""
+        self._stepper, self._played = stepper, False
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
+        self._finish(None)
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, action: Any) -> Transition:
+        self._before(action)
+        self._played |= self.order is not None
+        obs, reward, terminated, truncated, info = self.env.step(action)
+        if "result" in info:
+            if path := self._finish(info["result"]):
+                info["result"]["replay"] = str(path)
+            self.order = None
+        return obs, reward, terminated, truncated, info
+
+    def close(self) -> None:
+        try:
+            self._finish(None)
+        finally:
+            self.env.close()
+
+    def _finish(self, result: dict[str, Any] | None) -> Path | None:
+        order, played, self._played = self.order, self._played, False
+        path = None
+        if order and played and (order.always or (result and merit(result) > order.to_beat)):
+            stem = f"{self._stepper.state.name[:100]}-{order.number:06d}"
+            path = self._save(order.folder, stem if result else f"{stem}-unfinished", result)
+        self._forget()
+        return path
+
+    def _before(self, action: Any) -> None:
+        raise NotImplementedError
+
+    def _save(self, folder: Path, stem: str, result: dict[str, Any] | None) -> Path | None:
+        raise NotImplementedError
+
+    def _forget(self) -> None:
+        raise NotImplementedError
+
+
+class ReplayRecorder(Recorder):
+    def __init__(self, env: gymnasium.Env, stepper: Stepper, emulator: Emulator) -> None:
+        super().__init__(env, stepper)
+        self._emulator = emulator
+        self._decisions: Decisions = {}
+
+    def _before(self, action: Any) -> None:
+        if self.order:
+            name = FIRE if action is FIRE else self._stepper.machine.describe(np.ravel(action)[0])
+            self._decisions[len(self._emulator.tape.pads)] = (name, self.value)
+
+    def _save(self, folder: Path, stem: str, result: dict[str, Any] | None) -> Path:
+        state = self._stepper.state.name
+        return save_replay(self._emulator, folder / f"{stem}.bk2", state, result, self._decisions)
+
+    def _forget(self) -> None:
+        self._decisions = {}
+
+
+class VideoRecorder(Recorder):
+    """One picture a step. Filming begins with the game, so it cannot go by merit."""
+
+    def __init__(self, env: gymnasium.Env, stepper: Stepper, steps_per_second: float) -> None:
+        super().__init__(env, stepper)
+        self._rate = steps_per_second
+        self._video: Any = None
+
+    def _before(self, action: Any) -> None:
+        if self.order and self.order.always:
+            picture = self._stepper.render()
+            if self._video is None:
+                from retrorig.replays.encoders import Mp4  # Only a worker that films pays for it.
+
+                self._scratch = make_folder(self.order.folder) / f".film.{os.getpid()}.part"
+                self._video = Mp4(self._scratch, self._rate)
+            self._video.add(picture)
+
+    def _save(self, folder: Path, stem: str, result: dict[str, Any] | None) -> Path | None:
+        if self._video is None:
+            return None
+        self._video.add(self._stepper.render())
+        self._video.close()
+        return publish_new(self._scratch, folder / f"{stem}.mp4")
+
+    def _forget(self) -> None:
+        self._video = None

@@ -1,0 +1,33 @@
+"""Deciding which of a pool's games are recorded."""
+
+from pathlib import Path
+from typing import Any
+
+from retrorig.envs.recording import Order
+from retrorig.errors import InputError
+from retrorig.files import make_folder
+from retrorig.records import merit
+
+_NEVER = (float("inf"),)
+
+
+class Orders:
+    """Every Nth game to start, over all workers; with `best`, each state's records too."""
+
+    def __init__(self, folder: Path, every: int, best: bool) -> None:
+        if every < 0:
+            raise InputError("record_every should be 0 or more.")
+        self._folder, self._every, self._best = folder.expanduser().absolute(), every, best
+        self._started = 0
+        self._merits: dict[str, tuple[float, ...]] = {}
+
+    def next(self, state: str) -> Order:
+        if not self._started:
+            make_folder(self._folder)
+        number, self._started = self._started, self._started + 1
+        always = bool(self._every) and number % self._every == 0
+        to_beat = self._merits.get(state, ()) if self._best else _NEVER
+        return Order(self._folder, number, always, to_beat)
+
+    def note(self, state: str, result: dict[str, Any]) -> None:
+        self._merits[state] = max(self._merits.get(state, ()), merit(result))

@@ -1,0 +1,1 @@
+"""Recorded games: their files, playing them back, and videos of them."""

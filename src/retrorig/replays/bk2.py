@@ -1,0 +1,145 @@
+"""The .bk2 file: a zip of a header, an input log and the start state, and our notes beside them."""
+
+import io
+import json
+import zipfile
+from array import array
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from retrorig.errors import InputError, check_format
+from retrorig.files import MIB, read_bytes
+from retrorig.games.consoles import Console, console_named
+from retrorig.games.emulator import PAD_BITS, PLAYERS, split_pads
+from retrorig.games.roms import ZIP_ERRORS
+
+FORMAT_VERSION = 1
+LIMIT_BYTES = 64 * MIB
+_HEADER, _LOG, _STATE, _NOTES = "Header.txt", "Input Log.txt", "Core.bin", "retrorig.json"
+_PLATFORMS = {"Genesis": "GEN", "Snes": "SNES", "Nes": "NES", "Atari2600": "A26"}
+_LETTERS = {name: name[0] for name in "A B C X Y Z START MODE UP DOWN LEFT RIGHT BUTTON".split()}  # noqa: SIM905
+_LETTERS |= {"SELECT": "s", "L": "l", "R": "r"}
+
+
+@dataclass(frozen=True)
+class Replay:
+    game: str
+    console: Console
+    payload: bytes = field(repr=False)
+    pads: array = field(repr=False)
+    """Both pads on each frame. The first is the frame that a reset runs."""
+    notes: dict[str, Any] = field(default_factory=dict, repr=False)
+    """Empty in other people's files."""
+
+    @property
+    def players(self) -> int:
+        return 2 if max(self.pads, default=0) >> PAD_BITS else 1
+
+
+def _letters(console: Console) -> dict[int, str]:
+    """By bit. Stable-retro has none for some consoles' buttons, and skips the digits given here."""
+    return {bit: _LETTERS.get(name, f"{bit:x}") for bit, name in enumerate(console.buttons) if name}
+
+
+def replay_bytes(replay: Replay) -> bytes:
+    console, players, letters = replay.console, replay.players, _letters(replay.console)
+
+    @cache
+    def row(pads: int) -> str:
+        cells = (
+            "".join(letter if mask >> bit & 1 else "." for bit, letter in letters.items())
+            for mask in split_pads(pads)[:players]
+        )
+        return f"|..|{'|'.join(cells)}|\n"
+
+    names = [name.title() for name in console.buttons if name]
+    keys = "".join(f"P{player + 1} {name}|" for player in range(players) for name in names)
+    header = {
+        "MovieVersion": "Retro",
+        "Author": "retrorig",
+        "Platform": _PLATFORMS.get(console.name, console.name),
+        "GameName": replay.game,
+        "SHA1": replay.notes.get("rom_sha1", "?"),
+        "rerecordCount": 1,
+    }
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(_HEADER, "".join(f"{key} {value}\n" for key, value in header.items()))
+        archive.writestr(_LOG, f"[Input]\n{keys}\n{''.join(map(row, replay.pads))}[/Input]")
+        archive.writestr(_STATE, replay.payload)
+        archive.writestr(_NOTES, json.dumps({"format_version": FORMAT_VERSION} | replay.notes))
+    return file.getvalue()
+
+
+def read_replay(path: Path) -> Replay:
+    members = _members(path)
+    lines = members[_HEADER].decode("utf-8-sig", "replace").splitlines()
+    header = {key: value.strip() for key, _, value in (line.partition(" ") for line in lines)}
+    platform = header.get("Platform", "")
+    console = console_named({v: k for k, v in _PLATFORMS.items()}.get(platform, platform))
+    if console is None or not header.get("GameName"):
+        raise InputError(
+            f"{path} names no game, or a console that stable-retro lacks ({platform[:40]!r}). "
+            "Use a replay made with retrorig, stable-retro or gym-retro."
+        )
+    pads = _read_log(path, members[_LOG], console)
+    notes = _read_notes(path, members[_NOTES]) if _NOTES in members else {}
+    return Replay(header["GameName"], console, members[_STATE], pads, notes)
+
+
+def _members(path: Path) -> dict[str, bytes]:
+    data, members = read_bytes(path, LIMIT_BYTES), {}
+    if not data:
+        raise InputError(f"{path} is empty. Get a whole copy.")
+    if not data.startswith(b"PK"):
+        raise InputError(f"{path} is not a zip archive, as a .bk2 replay is. Check the file.")
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            for name in {_HEADER, _LOG, _STATE, _NOTES} & set(archive.namelist()):
+                with archive.open(name) as member:
+                    members[name] = member.read(LIMIT_BYTES + 1)
+    except ZIP_ERRORS as error:
+        raise InputError(f"{path} is cut off or damaged ({error}). Get a whole copy.") from None
+    if any(len(member) > LIMIT_BYTES for member in members.values()):
+        raise InputError(
+            f"Part of {path} unpacks to over the limit of {LIMIT_BYTES // MIB} MiB, more than "
+            "any real replay. Check the file."
+        )
+    if missing := [name for name in (_HEADER, _LOG, _STATE) if not members.get(name)]:
+        raise InputError(
+            f"{path} has no {' or '.join(missing)}. Use a replay made with retrorig, "
+            "stable-retro or gym-retro."
+        )
+    return members
+
+
+def _read_log(path: Path, log: bytes, console: Console) -> array:
+    """A letter means its button wherever it stands, so the order of the keys does not matter."""
+    bits = {ord(letter): 1 << bit for bit, letter in _letters(console).items()}
+    pads = array("I")
+    for line in io.BytesIO(log):
+        if line.startswith(b"|"):
+            cells = line.split(b"|", PLAYERS + 2)[2 : PLAYERS + 2]
+            masks = (sum(bits.get(letter, 0) for letter in set(cell)) for cell in cells)
+            pads.append(sum(mask << PAD_BITS * player for player, mask in enumerate(masks)))
+    if not pads:
+        raise InputError(f"{path} holds no frames. It was closed before anything was played.")
+    return pads
+
+
+def _read_notes(path: Path, text: bytes) -> dict[str, Any]:
+    try:
+        notes = json.loads(text)
+        version = notes["format_version"]
+        if version == FORMAT_VERSION:
+            notes["checksums"] = {int(at): int(crc) for at, crc in notes["checksums"].items()}
+            notes["decisions"] = {
+                int(at): (str(action), None if value is None else float(value))
+                for at, (action, value) in notes["decisions"].items()
+            }
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError):
+        raise InputError(f"The {_NOTES} inside {path} is damaged. Get a whole copy.") from None
+    check_format(version, FORMAT_VERSION, path)
+    return notes

@@ -1,0 +1,84 @@
+"""Playing a replay again. A stranger's start state can hang the core, so run these apart."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from retrorig.errors import InputError
+from retrorig.files import read_bytes
+from retrorig.games.catalog import Game, find_game, lookup_game
+from retrorig.games.emulator import Emulator, split_pads
+from retrorig.games.roms import ROM_LIMIT_BYTES, checked_rom, rom_hash
+from retrorig.replays.bk2 import Replay, read_replay
+
+OnFrame = Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Playable:
+    path: Path
+    replay: Replay
+    game: Game
+    rom: Path
+
+    def frames(self, on_frame: OnFrame) -> Iterator[tuple[int, Emulator]]:
+        """The number of frames played, and the console, after each."""
+        with closing(Emulator(self.game, self.rom, on_frame=on_frame)) as emulator:
+            emulator.restore(self.replay.payload, f"the start state of {self.path}")
+            for played, pads in enumerate(self.replay.pads, 1):
+                for player, mask in enumerate(split_pads(pads)):
+                    emulator.press(mask, player)
+                emulator.step()
+                yield played, emulator
+
+
+def open_playable(path: Path, game_name: str | None = None) -> Playable:
+    replay = read_replay(path)
+    folder = Path(str(replay.notes.get("integration")))
+    known = lookup_game(str(folder) if folder.is_absolute() and folder.is_dir() else replay.game)
+    game = find_game(game_name) if game_name else known
+    if game is None:
+        raise InputError(
+            f"{path} is of {replay.game!r}, which is not a known game. Give its integration "
+            "folder as --game."
+        )
+    rom, wanted = checked_rom(game), replay.notes.get("rom_sha1")
+    if wanted and wanted != (found := rom_hash(read_bytes(rom, ROM_LIMIT_BYTES))):
+        raise InputError(
+            f"{path} was recorded on the ROM with SHA-1 {wanted}, and {rom} has {found}. "
+            "Give a folder that holds that ROM as --game."
+        )
+    return Playable(path, replay, game, rom)
+
+
+def verify(playable: Playable, on_frame: OnFrame) -> dict[str, Any]:
+    """`first_difference` is the first frame whose RAM is not as recorded, if there is one."""
+    checksums, count = playable.replay.notes.get("checksums", {}), len(playable.replay.pads)
+    differing, variables = [frame for frame in checksums if frame > count], {}
+    for played, emulator in playable.frames(on_frame):
+        if played in checksums and zlib.crc32(emulator.ram()) != checksums[played]:
+            differing.append(played)
+        if played == count:
+            variables = emulator.variables()
+    if checksums and count > max(checksums):
+        differing.append(count)
+    return {
+        "game": playable.game.name,
+        "frames": count,
+        "checkpoints": len(checksums),
+        "first_difference": min(differing, default=None),
+        "variables": variables,
+    }
+
+
+def state_at(playable: Playable, frame: int, on_frame: OnFrame) -> bytes:
+    """The console once that many frames have been played."""
+    count = len(playable.replay.pads)
+    if frame > count:
+        raise InputError(f"{playable.path} has no frame {frame}. Use 0 to {count}.")
+    if frame == 0:
+        return playable.replay.payload
+    return next(console.save() for played, console in playable.frames(on_frame) if played == frame)

@@ -1,0 +1,63 @@
+"""A replay as a video."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from retrorig.errors import InputError
+from retrorig.replays.encoders import Gif, Mp4
+from retrorig.replays.overlay import Overlay
+from retrorig.replays.playback import OnFrame, Playable
+
+GIF_LIMIT_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Look:
+    gif: bool = False
+    scale: int = 2
+    overlay: bool = False
+    start_seconds: float = 0
+    seconds: float | None = None
+    small: bool = False
+    """Half the frame rate, more compression and no sound, for a page to embed."""
+
+
+def write_video(playable: Playable, out: Path, look: Look, on_frame: OnFrame) -> float:
+    """The video's length in seconds."""
+    replay, video = playable.replay, None
+    overlay = Overlay(replay, look.scale) if look.overlay else None
+    for played, emulator in playable.frames(on_frame):
+        if played == 1:
+            rate = emulator.frame_rate
+            span = _span(playable, look, rate)
+            shown_rate = Gif.RATE if look.gif else rate / 2 if look.small else rate
+            sound_rate, quality = (0, 30) if look.small else (emulator.sound_rate, 18)
+            video = Gif(out, on_frame) if look.gif else Mp4(out, shown_rate, sound_rate, quality)
+            shown = 0
+        if overlay:
+            overlay.follow(played)
+        if played >= span.stop:
+            break
+        if video and played in span:
+            if shown <= (played - span.start) * (shown_rate / rate):
+                picture = emulator.screen().repeat(look.scale, 1).repeat(look.scale, 0)
+                video.add(overlay.under(picture, replay.pads[played - 1]) if overlay else picture)
+                shown += 1
+            video.add_sound(emulator.sound())
+    assert video
+    video.close()
+    return len(span) / rate
+
+
+def _span(playable: Playable, look: Look, rate: float) -> range:
+    """The frames to show, counted from 1."""
+    count, first = len(playable.replay.pads), 1 + round(look.start_seconds * rate)
+    if first > count:
+        raise InputError(f"{playable.path} lasts {count / rate:.1f} seconds. Lower --start.")
+    span = range(first, count + 1)[: max(1, round(look.seconds * rate)) if look.seconds else None]
+    if look.gif and len(span) > GIF_LIMIT_SECONDS * rate:
+        raise InputError(
+            f"A GIF may last {GIF_LIMIT_SECONDS} seconds, and this would last "
+            f"{len(span) / rate:.0f}. Choose a part with --start and --seconds, or write an MP4."
+        )
+    return span

@@ -1,0 +1,148 @@
+"""A person playing a game, watching an agent, or fighting one."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from retrorig.envs.build import build
+from retrorig.envs.fight_machine import FightMachine
+from retrorig.envs.plan import Plan
+from retrorig.envs.recording import Order
+from retrorig.envs.resolve import plain_plan, resolve
+from retrorig.envs.single import Stacked
+from retrorig.errors import InputError
+from retrorig.fight.saved import SavedFight
+from retrorig.games.catalog import Game
+from retrorig.games.emulator import Emulator
+from retrorig.games.profiles import read_profile
+from retrorig.games.roms import checked_rom
+from retrorig.games.states import State, write_state
+from retrorig.pool.trial import try_states
+from retrorig.replays.recording import save_replay
+from retrorig.training.agent import Agent
+from retrorig.training.trained import TrainedPolicy
+from retrorig.workbench.pads import Pads
+from retrorig.workbench.window import ClosedError, Window
+
+Say = Callable[[str], None]
+
+
+class Seat:
+    """The window on an emulator. The keyboard and the first gamepad play `players[0]`."""
+
+    def __init__(
+        self, window: Window, emulator: Emulator, players: Sequence[int], say: Say
+    ) -> None:
+        self._window, self._emulator, self._players, self._say = window, emulator, players, say
+        self._pads = Pads(emulator.game.console)
+        window.open_sound(emulator.sound_rate)
+        keys = [f"{button}: {key}" for button, key in self._pads.keys.items()]
+        keys = ["move: arrows", *keys] if players else []
+        say("   ".join([*keys, "save a state: F2", "quit: Escape"]))
+
+    def frame(self) -> None:
+        window, emulator = self._window, self._emulator
+        window.play_sound(emulator.sound())
+        if "f2" in window.show(emulator.screen(), emulator.frame_rate):
+            self._save_state()
+        masks = [self._pads.from_gamepad(gamepad) for gamepad in window.gamepads.values()] or [0]
+        masks[0] |= self._pads.from_keys(window.keys)
+        emulator.by_hand = dict(zip(self._players, [*masks, 0], strict=False))
+
+    def _save_state(self) -> None:
+        game, question = self._emulator.game, "Name the state, then Enter:"
+        while name := self._window.ask(question):
+            path = game.store_folder / f"{name.removesuffix('.state')}.state"
+            if "/" in name or name.startswith((".", "_")):
+                question = "No / in it, and no . or _ first:"
+            elif game.file(path.name) or path.exists():
+                question = "That name is taken. Another:"
+            else:
+                self._say(f"Wrote {write_state(path, self._emulator.save(), game)}")
+                return
+
+
+def _humans(game: Game, state: State) -> list[int]:
+    rules = read_profile(game).fight
+    known = rules and rules.state and state.packed
+    return (rules.humans(SavedFight(rules, state.payload).read) if rules and known else []) or [
+        0,
+        1,
+    ]
+
+
+def play(game: Game, state: State, record: Path | None, scale: int, say: Say) -> None:
+    """The game as it is, menus and all, until the window closes."""
+    try_states(plain_plan(game), [] if state.shipped else [state])
+    with (
+        closing(Window(game.name, scale)) as window,
+        closing(Emulator(game, checked_rom(game))) as emulator,
+    ):
+        seat = Seat(window, emulator, _humans(game, state), say)
+        emulator.load(state)
+        try:
+            with suppress(ClosedError):
+                while True:
+                    seat.frame()
+                    emulator.step()
+        finally:
+            if record:
+                say(f"Wrote {save_replay(emulator, record / f'{state.name}-play.bk2', state.name)}")
+
+
+def watch(
+    agent: Agent, games: int | None, record: Path | None, scale: int, say: Say, versus: bool = False
+) -> None:
+    """The agent's games on its states in turn. With `versus`, a person plays its opponent."""
+    config, states = agent.config, agent.states
+    spec, plan = resolve(config.env)
+    if versus:
+        _check_versus(plan, states)
+    try_states(plan, [state for state in states if not state.shipped])
+    policy = TrainedPolicy(agent, config.eval_epsilon, config.seed) if agent.policy else None
+    hooks: list[Callable[[], Any]] = []
+    built = build(replace(plan, renders=True), states[0], lambda: [hook() for hook in hooks])
+    machine = built.stepper.machine
+    with (
+        Stacked(built.env, spec) as env,
+        closing(Window(spec.game, scale)) as window,
+        suppress(ClosedError),
+    ):
+        if agent.network:
+            agent.network.check_fit(env.shapes, len(machine.action_names))
+        if machine.emulator:
+            person = [int(spec.fight.side != "right")] if versus else []
+            hooks.append(Seat(window, machine.emulator, person, say).frame)
+        else:
+            hooks.append(lambda: window.show(machine.render(), machine.frame_rate))
+        for number in range(games) if games else itertools.count():
+            built.stepper.next_state = states[number % len(states)]
+            obs, info = env.reset(seed=config.seed + number)
+            built.recorder.order = Order(record, number) if record else None
+            reward, first = 0.0, True
+            while "result" not in info:
+                action = policy.act(obs, reward, first) if policy else env.action_space.sample()
+                built.recorder.value = policy.last_value if policy else None
+                obs, reward, terminated, truncated, info = env.step(action)
+                if (first := terminated or truncated) and "result" not in info:
+                    obs, _ = env.reset()
+            say(_verdict(info, isinstance(machine, FightMachine)))
+
+
+def _check_versus(plan: Plan, states: Sequence[State]) -> None:
+    for state in states:
+        if not (plan.game and plan.rules) or len(_humans(plan.game, state)) < 2:
+            raise InputError(
+                f"{state.name} is not a fighter's state with two human players. Name one with "
+                "--state, such as Dojo's versus."
+            )
+
+
+def _verdict(info: dict[str, Any], fighter: bool) -> str:
+    result = info["result"]
+    winner = f"winner {result['winner']}, " if fighter else ""
+    kept = f". Wrote {result['replay']}" if "replay" in result else ""
+    return f"{info['state']}: {winner}return {result['return']:.2f}{kept}"

@@ -1,0 +1,76 @@
+"""What recording every game, and drawing from 500 states, cost a pool on Dojo.
+
+The set-ups take short turns, so that a machine whose speed drifts treats them alike.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+
+import retrorig
+from retrorig.fight.saved import SavedFight
+from retrorig.games.catalog import find_game
+from retrorig.games.profiles import read_profile
+from retrorig.games.states import State, find_state, pack
+from retrorig.matchmaking.build import make_matchmaker
+from retrorig.training.roster import Roster
+
+WORKERS = 4
+
+
+def level1_variants(count: int) -> dict[str, State]:
+    """They differ in the generator alone, so their games are as long as each other's."""
+    game, rng = find_game("Dojo-Genesis"), np.random.default_rng(0)
+    base = find_state(game, "level1")
+    saved, variants = SavedFight(read_profile(game).fight, base.payload), {}
+    for name in map(str, range(count)):
+        saved.seed(rng)
+        variants[name] = replace(base, name=name, packed=pack(bytes(saved.payload)))
+    return variants
+
+
+class SetUp:
+    def __init__(self, stack: ExitStack, states: int, record: str | None) -> None:
+        variants, self._rng = level1_variants(states), np.random.default_rng(0)
+        config = retrorig.Config(states=list(variants), matchmaker="adaptive", episode="round")
+        self._roster = Roster(make_matchmaker(config, np.random.default_rng(0)), variants, WORKERS)
+        pool = retrorig.WorkerPool(config.env, WORKERS, self._roster.first, record=record)
+        self._pool = stack.enter_context(pool)
+        pool.reset()
+
+    def rate(self, steps: int) -> float:
+        pool, started = self._pool, time.perf_counter()
+        for actions in self._rng.integers(pool.action_space.n, size=(steps // WORKERS, WORKERS)):
+            self._roster.follow(pool, 0, pool.step(actions))
+        return steps / (time.perf_counter() - started)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=40)
+    parser.add_argument("--steps", type=int, default=400, help="per turn")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        set_ups = {
+            "one state": SetUp(stack, 1, None),
+            "recording": SetUp(stack, 1, folder),
+            "500 states": SetUp(stack, 500, None),
+        }
+        turns = [
+            {n: s.rate(options.steps) for n, s in set_ups.items()} for _ in range(options.turns)
+        ]
+    for name in set_ups:
+        ratios = [turn[name] / turn["one state"] for turn in turns]
+        error = statistics.stdev(ratios) / len(ratios) ** 0.5
+        speed = statistics.median(turn[name] for turn in turns)
+        print(f"{name:11}{speed:5.0f} steps/s   {statistics.fmean(ratios):.3f} ± {error:.3f}")
+
+
+if __name__ == "__main__":
+    main()
