@@ -99,3 +99,44 @@ def payload_of(path):
 def ram_byte(ram, address):
     """From a worker's RAM, whose words are stored swapped."""
     return ram[address & 0xFFFF ^ 1]
+
+
+class CueRecall(gymnasium.Env):
+    """Shows one of two cues, then nothing for five steps, and then asks which it was."""
+
+    action_space = gymnasium.spaces.Discrete(2)
+    observation_space = gymnasium.spaces.Box(0, 1, (3,), np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue, self.frame = self.np_random.integers(2), 0
+        return np.eye(3, dtype=np.float32)[self.cue], {}
+
+    def step(self, action):
+        self.frame += 1
+        over = self.frame == 7
+        return np.float32([0, 0, self.frame == 6]), over * (action == self.cue), over, False, {}
+
+
+class DeepSea(gymnasium.Env):
+    """Pays only for going right on all of 12 steps, each at a small cost: 1 in 4,096 by chance."""
+
+    size = 12
+    action_space = gymnasium.spaces.Discrete(2)
+    observation_space = gymnasium.spaces.Box(0, 1, (size + 1, size + 1), np.float32)
+    right = np.random.default_rng(0).integers(2, size=(size, size))
+
+    def reset(self, *, seed=None, options=None):
+        self.row = self.column = 0
+        return self.observe(), {}
+
+    def observe(self):
+        grid = np.zeros(self.observation_space.shape, np.float32)
+        grid[self.row, self.column] = 1
+        return grid
+
+    def step(self, action):
+        right = action == self.right[self.row, self.column]
+        self.row, self.column = self.row + 1, max(0, self.column + (1 if right else -1))
+        reward = (self.column == self.size) - right * 0.01 / self.size
+        return self.observe(), reward, self.row == self.size, False, {}

@@ -4,11 +4,10 @@ Each agent trains on rounds, and then plays matches on all eight levels.
 """
 
 import argparse
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
 
-from trials import trial
+from trials import trials
 
 ARMS = {
     "ladder": "--states level? --matchmaker ladder",
@@ -27,21 +26,10 @@ def main() -> None:
     parser.add_argument("--at-once", type=int, default=2)
     parser.add_argument("--out", type=Path, default=Path("runs/matchmakers"))
     options = parser.parse_args()
-
-    def run(job: tuple[int, str]) -> dict:
-        seed, arm = job
-        return trial(
-            options.out / f"{arm}-{seed}",
-            f"{ARMS[arm]} --episode round --steps {options.steps} --seed {seed}",
-            f"--states level? --episode match --episodes {options.matches} --seed {seed}",
-        )
-
-    jobs = [(seed, arm) for seed in range(options.seeds) for arm in options.arms]
-    with ThreadPoolExecutor(options.at_once) as threads:
-        results = dict(zip(jobs, threads.map(run, jobs), strict=True))
+    arms = {arm: f"{ARMS[arm]} --episode round --steps {options.steps}" for arm in options.arms}
+    evaluation = f"--states level? --episode match --episodes {options.matches}"
     print("Percent won on levels 1 to 8 | on all | by seed | mean return")
-    for arm in options.arms:
-        own = [results[seed, arm] for seed in range(options.seeds)]
+    for arm, own in trials(arms, evaluation, options).items():
         levels = [fmean(r["states"][f"level{n}"]["win_rate"] for r in own) for n in range(1, 9)]
         cells = [
             *(f"{100 * rate:.0f}" for rate in (*levels, fmean(levels))),

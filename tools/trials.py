@@ -3,7 +3,8 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
+from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 
@@ -15,10 +16,19 @@ def retrorig(*arguments: object) -> dict[str, Any]:
     return json.loads(done.stdout)
 
 
-def trial(run: Path, training: str, evaluation: str) -> dict[str, Any]:
-    """The evaluation of a run. One that is already there is not made again."""
-    kept = run / "trial.json"
-    if not kept.exists():
-        retrorig("train", *training.split(), "--eval-every-steps", 0, "--out", run)
-        kept.write_text(json.dumps(retrorig("eval", run, *evaluation.split())))
-    return json.loads(kept.read_text())
+def trials(arms: dict[str, str], evaluation: str, options: Namespace) -> dict[str, list[dict]]:
+    """Each arm's evaluations, by seed. A trial that is already in `options.out` is not repeated."""
+
+    def trial(seed: int, arm: str) -> dict[str, Any]:
+        run = options.out / f"{arm}-{seed}"
+        kept = run / "trial.json"
+        if not kept.exists():
+            quiet = ("--eval-every-steps", 0, "--no-record-best")
+            retrorig("train", *arms[arm].split(), *quiet, "--seed", seed, "--out", run)
+            kept.write_text(json.dumps(retrorig("eval", run, *evaluation.split(), "--seed", seed)))
+        return json.loads(kept.read_text())
+
+    seeds = range(options.seeds)
+    with ThreadPoolExecutor(options.at_once) as threads:
+        jobs = {(seed, arm): threads.submit(trial, seed, arm) for seed in seeds for arm in arms}
+    return {arm: [jobs[seed, arm].result() for seed in seeds] for arm in arms}

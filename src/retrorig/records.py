@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -48,15 +48,11 @@ class Step:
     info: list[dict[str, Any]]
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Transitions whose target is `reward + discount * value(next_obs)`."""
+def _sliced(record: Any, index: Any) -> Any:
+    def part(value: Any) -> Any:
+        return {n: p[index] for n, p in value.items()} if isinstance(value, dict) else value[index]
 
-    obs: Parts
-    action: np.ndarray
-    reward: np.ndarray
-    discount: np.ndarray
-    next_obs: Parts
+    return type(record)(**{name: part(value) for name, value in vars(record).items()})
 
 
 @dataclass(frozen=True)
@@ -67,6 +63,70 @@ class Percept:
     first: np.ndarray
     previous_action: np.ndarray
     previous_reward: np.ndarray
+
+    def __getitem__(self, index: Any) -> Self:
+        return _sliced(self, index)
+
+    @classmethod
+    def joined(cls, percepts: Sequence[Self]) -> Self:
+        obs, *rest = zip(*(vars(percept).values() for percept in percepts), strict=True)
+        parts = {name: np.concatenate([one[name] for one in obs]) for name in obs[0]}
+        return cls(parts, *map(np.concatenate, rest))
+
+
+@dataclass(frozen=True)
+class Carry:
+    """What a policy keeps from one step to the next, per worker."""
+
+    state: np.ndarray | None = None
+    """An LSTM's hidden and cell state, side by side."""
+    heads: np.ndarray | None = None
+    """The head that acts in this episode."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    actions: np.ndarray
+    values: np.ndarray
+    """Of each worker's best action."""
+    carry: Carry
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Steps whose target is `reward + discount * value(some later observation)`."""
+
+    action: np.ndarray
+    reward: np.ndarray
+    discount: np.ndarray
+    valid: np.ndarray
+    """False for padding."""
+    item: np.ndarray
+    """A number that this step has in every batch, and no other step has."""
+    weight: np.ndarray
+    """The importance weight of each transition or sequence."""
+
+
+@dataclass(frozen=True)
+class Transitions(Batch):
+    obs: Parts
+    next_obs: Parts
+
+    def __getitem__(self, index: Any) -> Self:
+        return _sliced(self, index)
+
+
+@dataclass(frozen=True)
+class Sequences(Batch):
+    """Time-major. `percept` runs n steps past the others, to hold what they bootstrap from."""
+
+    percept: Percept
+    next_time: np.ndarray
+    burn_in: Percept
+    burn_in_steps: np.ndarray
+    """How much of `burn_in` comes before each sequence; the rest of it is padding."""
+    state: np.ndarray
+    """The recurrent state before the burn-in."""
 
 
 class Pool(Protocol):
@@ -80,15 +140,19 @@ class Pool(Protocol):
 
 
 class Policy(Protocol):
-    def values(self, percept: Percept, carry: Any) -> tuple[np.ndarray, Any]:
-        """Action values (workers, actions), and the recurrent state to pass in next time."""
-        ...
+    def choose(self, percept: Percept, carry: Carry) -> Choice: ...
 
 
 class Memory(Protocol):
     def start(self, obs: Parts) -> None: ...
-    def add(self, actions: np.ndarray, step: Step) -> None: ...
-    def sample(self, size: int) -> Batch: ...
+    def add(self, actions: np.ndarray, step: Step, carry: Carry) -> None: ...
+    def observations(self, count: int) -> Parts: ...
+
+    def sample(self, size: int) -> Batch | None:
+        """None until there is something whole to give."""
+
+    def prioritise(self, errors: np.ndarray) -> None:
+        """Of the latest sample."""
 
 
 class Matchmaker(Protocol):
@@ -114,10 +178,10 @@ class Learner(Protocol):
     updates: int
     syncs: int
 
-    def calibrate(self, batch: Batch) -> None:
+    def calibrate(self, obs: Parts) -> None:
         """Fit the input scaling to the warm-up's observations, before the first update."""
 
-    def update(self, batch: Batch) -> None: ...
+    def learn(self, memory: Memory) -> None: ...
     def sync_target(self) -> None: ...
     def take_statistics(self) -> dict[str, float]: ...
     def state_dict(self) -> dict[str, Any]: ...

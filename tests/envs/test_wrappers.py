@@ -21,6 +21,16 @@ def test_noop_starts_follow_the_seed_and_cover_their_range():
     assert starts == [env.reset(seed=seed)[0][0] for seed in range(60)]
 
 
+def test_frames_are_blanked_by_seed_and_as_often_as_asked():
+    def blanks(seed):
+        env = counter(blank_probability=0.3)
+        env.reset(seed=seed)
+        return [not env.step(1)[0].any() for _ in range(500)]
+
+    assert np.mean(blanks(0)) == pytest.approx(0.3, abs=0.06)
+    assert blanks(0) == blanks(0) != blanks(1)
+
+
 def test_a_skip_sums_rewards_and_stops_at_the_ending():
     env = counter(6, skip_frames=4)
     env.reset()

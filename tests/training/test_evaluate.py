@@ -9,6 +9,7 @@ from support import SeedLong, rows
 import retrorig
 from retrorig import Config, EnvSpec, InputError, WorkerPool
 from retrorig.cli.main import main
+from retrorig.records import Choice
 from retrorig.training.checkpoint import load_checkpoint
 from retrorig.training.evaluate import play_games
 from retrorig.training.summary import action_variety, summarise, wilson_interval
@@ -30,8 +31,8 @@ def test_a_long_game_counts_as_much_as_short_ones():
 
 
 class Idle:
-    def values(self, percept, carry):
-        return np.zeros((len(percept.first), 1)), None
+    def choose(self, percept, carry):
+        return Choice(*np.zeros((2, len(percept.first)), int), carry)
 
 
 def test_games_differ_by_seed_and_identical_ones_are_counted():
@@ -92,8 +93,9 @@ def test_fine_tuning_starts_from_the_runs_weights_and_settings(cli):
         "train", "--init-from", "a", "--states", "right", "--steps", 2, "--workers", 1, "--out", "b"
     )
     old, new = (load_checkpoint(f"{run}/checkpoints/latest.safetensors") for run in "ab")
-    for network in ("network", "target"):
-        torch.testing.assert_close(new["learner"][network], old["learner"]["network"])
+    torch.testing.assert_close(new["learner"]["network"], old["learner"]["network"])
+    target = {f"learned.{name}": tensor for name, tensor in new["learner"]["target"].items()}
+    torch.testing.assert_close(target, old["learner"]["network"])
     assert rows("b/metrics.jsonl")[-1]["epsilon"] == pytest.approx(0.1, abs=1e-3)
     other = ("train", "--init-from", "a/checkpoints/best.safetensors", "--workers", 1)
     assert "trained on" in cli(*other, "--game", "Airstriker-Genesis", status=2)

@@ -1,22 +1,88 @@
-"""Targets and losses, as pure functions on tensors."""
+"""Targets and losses, as pure functions. Values are (..., heads, actions)."""
 
 import torch
+from torch import Tensor
 from torch.nn import functional
 
-
-def q_targets(
-    reward: torch.Tensor, discount: torch.Tensor, chooser: torch.Tensor, valuer: torch.Tensor
-) -> torch.Tensor:
-    """The next action is `chooser`'s best, at `valuer`'s value; both are (batch, actions).
-
-    Double Q-learning chooses with the online network, plain Q-learning with the target network.
-    """
-    return reward + discount * taken(valuer, chooser.argmax(-1))
+_SQUASH_SLOPE = 1e-3
 
 
-def taken(values: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+def squash(value: Tensor) -> Tensor:
+    """Pohlen et al.'s h: about the identity's half near 0, and a square root far from it."""
+    return value.sign() * ((value.abs() + 1).sqrt() - 1) + _SQUASH_SLOPE * value
+
+
+def unsquash(value: Tensor) -> Tensor:
+    # The root of a quadratic, in the form that does not cancel in float32.
+    shifted = value.abs() + 1 + _SQUASH_SLOPE
+    root = 2 * shifted / (1 + (1 + 4 * _SQUASH_SLOPE * shifted).sqrt())
+    return value.sign() * (root**2 - 1)
+
+
+def taken(values: Tensor, actions: Tensor) -> Tensor:
+    """(..., heads), given an action per head or one for all."""
+    if actions.ndim < values.ndim - 1:
+        actions = actions.unsqueeze(-1).expand(values.shape[:-1])
     return values.gather(-1, actions.unsqueeze(-1)).squeeze(-1)
 
 
-def td_loss(predicted: torch.Tensor, targets: torch.Tensor, delta: float) -> torch.Tensor:
-    return functional.huber_loss(predicted, targets, delta=delta)
+def spread(values: Tensor) -> Tensor:
+    """(..., actions): the population standard deviation over heads."""
+    return values.std(-2, correction=0)
+
+
+def immediate_bonus(values: Tensor, actions: Tensor) -> Tensor:
+    """(..., 1): how much the heads disagree about the action taken."""
+    return spread(values).gather(-1, actions.unsqueeze(-1))
+
+
+def next_bonus(next_values: Tensor) -> Tensor:
+    """(..., heads): how much they disagree about each one's own best next action."""
+    return spread(next_values).gather(-1, next_values.argmax(-1))
+
+
+def q_targets(
+    reward: Tensor, discount: Tensor, chooser: Tensor, valuer: Tensor, bonus: Tensor | float = 0
+) -> Tensor:
+    """(..., heads). The next action is `chooser`'s best, at `valuer`'s value plus the `bonus`.
+
+    Double Q-learning chooses with the online network, plain Q-learning with the target network.
+    """
+    return reward + discount * (taken(valuer, chooser.argmax(-1)) + bonus)
+
+
+def backward_targets(
+    reward: Tensor, discount: Tensor, actions: Tensor, table: Tensor, beta: float, bonus: Tensor
+) -> Tensor:
+    """(time, heads), for one whole episode. `table[t]` holds the target values of the next state.
+
+    Each target is diffused into the table of the step before it, so a reward travels all the way.
+    """
+    following = actions.roll(-1)
+    played = taken(table, following)
+    others = table.scatter(-1, following.view(-1, 1, 1).expand(*played.shape, 1), -torch.inf)
+    # Where the best action was played, its own target already holds the bonuses that follow.
+    extra = bonus * (table.argmax(-1) != following[:, None])
+    targets = [reward[-1] + discount[-1] * (table[-1].amax(-1) + bonus[-1])]
+    rows = zip(reward, discount, (1 - beta) * played, others.amax(-1), extra, strict=True)
+    for paid, kept, stale, best_other, added in list(rows)[-2::-1]:
+        targets.append(
+            paid + kept * (torch.maximum(beta * targets[-1] + stale, best_other) + added)
+        )
+    return torch.stack(targets[::-1])
+
+
+def td_loss(
+    predicted: Tensor, targets: Tensor, delta: float, weight: Tensor, mask: Tensor
+) -> Tensor:
+    """Summed over heads: each one's weighted Huber loss, averaged over what its mask keeps."""
+    losses = (
+        functional.huber_loss(predicted, targets, reduction="none", delta=delta) * weight * mask
+    )
+    return (losses.flatten(0, -2).sum(0) / mask.flatten(0, -2).sum(0).clamp(min=1)).sum()
+
+
+def sequence_priority(errors: Tensor, valid: Tensor) -> Tensor:
+    """(batch,), from absolute errors (time, batch): mostly the largest, and a little the mean."""
+    errors = errors * valid
+    return 0.9 * errors.amax(0) + 0.1 * errors.sum(0) / valid.sum(0)

@@ -1,77 +1,142 @@
-"""Q-networks."""
+"""Q-networks. Values are always (..., heads, actions), with one head as the plain case."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import nn
+from torch.nn.utils.rnn import pack_padded_sequence
 
-from retrorig.agents.devices import Tensors
+from retrorig.agents.devices import Tensors, to_device
+from retrorig.agents.encoders import FeatureEncoder, PixelEncoder
+from retrorig.agents.losses import squash
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
-from retrorig.records import FEATURES, PIXELS, Shapes
+from retrorig.records import FEATURES, PIXELS, Percept, Shapes
 
-# In grey levels. A warm-up in which nothing moved must not blow up what moves later.
-_LEAST_SPREAD = 16.0
+_HEAD_UNITS = 64
 
 
-class PixelEncoder(nn.Module):
-    """uint8 (batch, channels, height, width) to (batch, width_out)."""
+@dataclass(frozen=True)
+class Inputs:
+    """A percept on the device. Its fields are (time, batch, ...)."""
 
-    def __init__(self, shape: tuple[int, ...], config: LearnerConfig) -> None:
+    obs: Tensors
+    first: torch.Tensor
+    previous_action: torch.Tensor
+    previous_reward: torch.Tensor
+
+    @classmethod
+    def of(cls, percept: Percept, device: torch.device) -> Self:
+        return cls(
+            to_device(percept.obs, device),
+            torch.as_tensor(percept.first, device=device),
+            torch.as_tensor(percept.previous_action, dtype=torch.long, device=device),
+            torch.as_tensor(percept.previous_reward, dtype=torch.float, device=device),
+        )
+
+    @property
+    def flat_obs(self) -> Tensors:
+        return {name: part.flatten(0, 1) for name, part in self.obs.items()}
+
+
+class Heads(nn.Module):
+    """One head is linear. Of several, each has a hidden layer of its own, so they can differ."""
+
+    def __init__(self, width: int, actions: int, config: LearnerConfig) -> None:
         super().__init__()
-        channels, height, width = shape
-        plan = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # Channels, kernel, stride.
-        if config.network == "small":
-            # The first stride brings any size down to about 10x10, so the cost grows slowly.
-            first = max(1, round(min(height, width) / 10.5))
-            plan = [(32, first + first // 2, first), (32, 4, 2)]
-        layers: list[nn.Module] = []
-        for out, kernel, stride in plan:
-            layers += [nn.Conv2d(channels, out, kernel, stride), nn.ReLU(inplace=True)]
-            channels = out
-            height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
-            if min(height, width) < 1:
-                raise InputError(
-                    f"Frames of {shape[1]}x{shape[2]} are too small for the {config.network} "
-                    "network. Raise size to 36 or more."
-                )
-        self.layers = nn.Sequential(*layers)
-        self.width_out = channels * height * width
-        self.mean = nn.Buffer(torch.zeros(1, *shape))
-        self.scale = nn.Buffer(torch.tensor(1.0 if config.pixel_scaling == "none" else 1 / 255))
+        self._count, self._dueling = config.heads, config.dueling
+        self._shares_gradient = config.heads > 1 and config.normalise_gradients
+        self.hidden = nn.Linear(width, config.heads * _HEAD_UNITS) if config.heads > 1 else None
+        outputs = config.heads * (actions + config.dueling)
+        self.out = nn.Linear(_HEAD_UNITS if self.hidden else width, outputs)
 
-    def centre_on(self, pixels: torch.Tensor) -> None:
-        """Take the still background out. Beside it, a ball is too faint to learn from quickly."""
-        self.mean.copy_(pixels.float().mean(0))
-        self.scale.copy_(1 / (pixels - self.mean).std().clamp(min=_LEAST_SPREAD))
-
-    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        pixels = pixels.contiguous(memory_format=torch.channels_last).float()
-        pixels = pixels.sub_(self.mean).mul_(self.scale)
-        return self.layers(pixels).permute(0, 2, 3, 1).flatten(1)  # No copy, in this layout.
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        if self.hidden is None:
+            out = self.out(features).unsqueeze(-2)
+        else:
+            if self._shares_gradient and features.requires_grad:
+                features.register_hook(lambda gradient: gradient / self._count)
+            hidden = self.hidden(features).relu().unflatten(-1, (self._count, -1))
+            weight, bias = (p.unflatten(0, (self._count, -1)) for p in self.out.parameters())
+            out = torch.einsum("...ku,kau->...ka", hidden, weight) + bias
+        if not self._dueling:
+            return out
+        value, advantage = out[..., :1], out[..., 1:]
+        return value + advantage - advantage.mean(-1, keepdim=True)
 
 
-class FeatureEncoder(nn.Sequential):
-    def __init__(self, shape: tuple[int, ...], config: LearnerConfig) -> None:
-        super().__init__(nn.Linear(shape[0], config.hidden_units), nn.ReLU(inplace=True))
-        self.width_out = config.hidden_units
+class Tower(nn.Module):
+    """An encoder per part of the observation, a hidden layer, an LSTM if any, and the heads."""
+
+    def __init__(
+        self, shapes: Shapes, actions: int, config: LearnerConfig, recurrent: bool
+    ) -> None:
+        super().__init__()
+        kinds: dict[str, type[PixelEncoder | FeatureEncoder]]
+        kinds = {PIXELS: PixelEncoder, FEATURES: FeatureEncoder}
+        encoders = {name: kinds[name](shapes[name], config) for name in kinds if name in shapes}
+        self.encoders, self._actions, width = nn.ModuleDict(encoders), actions, config.hidden_units
+        self.hidden = nn.Linear(sum(encoder.width_out for encoder in encoders.values()), width)
+        self.norm = nn.LayerNorm(width) if config.layer_norm else nn.Identity()
+        if recurrent:
+            self.lstm = nn.LSTM(width + actions + 1, config.lstm_units)
+        self.heads = Heads(width + recurrent * config.lstm_units, actions, config)
+
+    def _embed(self, obs: Tensors) -> torch.Tensor:
+        encoded = [encoder(obs[name]) for name, encoder in self.encoders.items()]
+        joined = encoded[0] if len(encoded) == 1 else torch.cat(encoded, 1)
+        return self.norm(self.hidden(joined)).relu_()
+
+    def forward(self, obs: Tensors) -> torch.Tensor:
+        return self.heads(self._embed(obs))
+
+    def unroll(self, inputs: Inputs, state: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Values at each time, and the state after. Only time 0 may begin an episode."""
+        seen, fed = self._feed(inputs)
+        remembered, after = self.lstm(fed, self._opened(state, inputs))
+        # The heads see the frame too, so learning starts before the LSTM has anything to say.
+        return self.heads(torch.cat([seen, remembered], -1)), torch.cat(after, -1)[0]
+
+    def burn_in(self, inputs: Inputs, state: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+        """The state after each sequence's first `lengths` steps, which may be none."""
+        fed = pack_padded_sequence(
+            self._feed(inputs)[1], lengths.clamp(min=1), enforce_sorted=False
+        )
+        after = torch.cat(self.lstm(fed, self._opened(state, inputs))[1], -1)[0]
+        return torch.where(lengths.to(state.device)[:, None] > 0, after, state)
+
+    def _feed(self, inputs: Inputs) -> tuple[torch.Tensor, torch.Tensor]:
+        seen = self._embed(inputs.flat_obs).unflatten(0, inputs.first.shape)
+        action = nn.functional.one_hot(inputs.previous_action, self._actions)
+        before = torch.cat([action, squash(inputs.previous_reward)[..., None]], -1)
+        return seen, torch.cat([seen, before * ~inputs.first[..., None]], -1)
+
+    @staticmethod
+    def _opened(state: torch.Tensor, inputs: Inputs) -> tuple[torch.Tensor, torch.Tensor]:
+        hidden, cell = (state * ~inputs.first[0, :, None])[None].chunk(2, -1)
+        return hidden.contiguous(), cell.contiguous()
 
 
 class QNetwork(nn.Module):
-    """An encoder for each part of the observation, one hidden layer, and a value per action."""
+    """The learned tower, plus a fixed random one as each head's prior."""
 
     def __init__(self, shapes: Shapes, actions: int, config: LearnerConfig) -> None:
         super().__init__()
         if (config.network == "mlp") == (PIXELS in shapes):
-            seen, fits = ("pixels", "nature or small") if PIXELS in shapes else ("vectors", "mlp")
+            seen, fits = (
+                ("pixels", "small, nature or impala") if PIXELS in shapes else ("vectors", "mlp")
+            )
             raise InputError(f"network = {config.network!r} cannot take {seen}. Use {fits}.")
-        self.shapes, self.actions = shapes, actions
-        kinds: dict[str, type[PixelEncoder | FeatureEncoder]]
-        kinds = {PIXELS: PixelEncoder, FEATURES: FeatureEncoder}
-        encoders = {name: kinds[name](shapes[name], config) for name in kinds if name in shapes}
-        self.encoders = nn.ModuleDict(encoders)
-        width = sum(encoder.width_out for encoder in encoders.values())
-        self.hidden = nn.Linear(width, config.hidden_units)
-        self.advantage = nn.Linear(config.hidden_units, actions)
-        self.value = nn.Linear(config.hidden_units, 1) if config.dueling else None
+        self.shapes, self.actions, self.config = shapes, actions, config
+        self.learned = Tower(shapes, actions, config, config.recurrent)
+        self.prior = Tower(shapes, actions, config, False) if config.prior_scale else None
+        if self.prior:
+            self.prior.requires_grad_(False)
+
+    @property
+    def device(self) -> torch.device:
+        return self.learned.hidden.weight.device
 
     def check_fit(self, shapes: Shapes, actions: int) -> None:
         if (shapes, actions) != (self.shapes, self.actions):
@@ -80,13 +145,16 @@ class QNetwork(nn.Module):
                 f"environment gives {shapes} with {actions}. Keep its observations and actions."
             )
 
+    def prior_values(self, obs: Tensors | Inputs) -> torch.Tensor | float:
+        """What the online and the target tower both add."""
+        if self.prior is None:
+            return 0.0
+        if isinstance(obs, Inputs):
+            return self.config.prior_scale * self.prior(obs.flat_obs).unflatten(0, obs.first.shape)
+        return self.config.prior_scale * self.prior(obs)
+
     def forward(self, obs: Tensors) -> torch.Tensor:
-        encoded = [encoder(obs[name]) for name, encoder in self.encoders.items()]
-        hidden = self.hidden(encoded[0] if len(encoded) == 1 else torch.cat(encoded, 1)).relu_()
-        advantage = self.advantage(hidden)
-        if self.value is None:
-            return advantage
-        return self.value(hidden) + advantage - advantage.mean(1, keepdim=True)
+        return self.learned(obs) + self.prior_values(obs)
 
 
 def make_network(
@@ -95,12 +163,21 @@ def make_network(
     """A network whose weights depend on the seed alone."""
     network = QNetwork(shapes, actions, config)
     generator = torch.Generator().manual_seed(seed)
+    # He's scale keeps a few moving pixels visible at the top. Learned values start near zero, and
+    # a prior's at about a tenth of a clipped reward.
+    gains = {network.learned.heads.out: 0.01} | (
+        {network.prior.heads.out: 0.1} if network.prior else {}
+    )
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d | nn.Linear):
-            # He's scale keeps a few moving pixels visible at the top; outputs start near zero.
-            last = layer in (network.advantage, network.value)
-            deviation = (0.01 if last else 2**0.5) / layer.weight[0].numel() ** 0.5
+            deviation = gains.get(layer, 2**0.5) / layer.weight[0].numel() ** 0.5  # type: ignore[arg-type]
             nn.init.normal_(layer.weight, std=deviation, generator=generator)
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
+        elif isinstance(layer, nn.LSTM):
+            for parameter in layer.parameters():
+                reach = layer.hidden_size**-0.5
+                nn.init.uniform_(parameter, -reach, reach, generator=generator)
+            # An open forget gate lets a cue last until learning can find it.
+            nn.init.ones_(layer.get_parameter("bias_ih_l0").data.view(4, -1)[1])
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

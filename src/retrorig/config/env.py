@@ -85,6 +85,8 @@ class EnvSpec(Settings):
     """Resize the screen to size."""
     size: Annotated[tuple[Side, Side], BeforeValidator(_square)] = (84, 84)
     """Height and width of an observed frame; one number gives a square."""
+    blank_probability: Share = 0.0
+    """The chance that an observed frame is all zeros, to test an agent's memory."""
     stack_frames: Annotated[Positive, Field(le=64)] = 4
     """How many of the latest frames make one observation."""
     clip_rewards: bool = True

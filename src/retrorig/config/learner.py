@@ -1,20 +1,42 @@
 """How the agent learns."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from retrorig.config.settings import Count, Positive, Real, Settings, Share
 
-NETWORK_SETTINGS = ("algo", "network", "hidden_units", "pixel_scaling", "dueling")
+NETWORK_SETTINGS = (
+    "algo",
+    "network",
+    "hidden_units",
+    "pixel_scaling",
+    "dueling",
+    "layer_norm",
+    "squash_values",
+    "lstm_units",
+    "heads",
+    "prior_scale",
+)
 """Those that a checkpoint's weights depend on."""
+_FOR_RECURRENCE = ("lstm_units", "sequence_steps", "burn_in_steps", "stored_states")
+_FOR_HEADS = (
+    "mask_probability",
+    "normalise_gradients",
+    "acting",
+    "immediate_bonus",
+    "next_bonus",
+    "normalise_bonuses",
+)
 
 
 class LearnerConfig(Settings):
-    algo: Literal["dqn"] = "dqn"
-    """The learning algorithm."""
-    network: Literal["nature", "small", "mlp"] = "nature"
-    """nature or small for pixels, mlp for vectors."""
+    algo: Literal["dqn", "drqn", "ensemble"] = "dqn"
+    """dqn; drqn adds an LSTM; ensemble is dqn with 10 heads and priors of scale 3."""
+    network: Literal["nature", "small", "impala", "mlp"] = "nature"
+    """small, nature or impala for pixels, by rising cost; mlp for vectors."""
+    layer_norm: bool = False
+    """Normalise the hidden layer."""
     hidden_units: Annotated[Positive, Field(le=16_384)] = 512
     """Width of the fully connected layers."""
     pixel_scaling: Literal["centred", "unit", "none"] = "centred"
@@ -27,6 +49,8 @@ class LearnerConfig(Settings):
     """Rewards summed before bootstrapping."""
     discount: Share = 0.99
     """Discount per step."""
+    squash_values: bool = False
+    """Learn about the square root of each value, so that large rewards need no clipping."""
     huber_delta: Annotated[Real, Field(gt=0)] = 1.0
     """The error at which the loss turns from quadratic to linear."""
     max_gradient_norm: Annotated[Real, Field(ge=0)] = 10.0
@@ -40,7 +64,7 @@ class LearnerConfig(Settings):
     weight_decay: Annotated[Real, Field(ge=0)] = 0.0
     """Decoupled with Adam, an L2 penalty with RMSprop."""
     batch_size: Annotated[Positive, Field(le=65_536)] = 32
-    """Transitions per update."""
+    """Transitions per update; for drqn, sequences."""
     memory_steps: Positive = 200_000
     """How many steps the memory holds."""
     warmup_steps: Count = 2_000
@@ -59,9 +83,103 @@ class LearnerConfig(Settings):
     """The chance of a random action after the decay."""
     epsilon_decay_steps: Positive = 50_000
     """Steps from the first chance to the last."""
+    epsilon_spread: bool = False
+    """Let each worker's chance end at its own value, from 0.4 down to 0.0007."""
+    parameter_noise: bool = False
+    """Explore by noise in the weights, as much as epsilon would, and not by random actions."""
+
+    prioritised: bool = False
+    """Sample in proportion to each item's latest error."""
+    priority_exponent: Share = 0.6
+    """How much the errors count: 0 samples uniformly."""
+    importance_exponent: Share = 0.5
+    """How far weights undo the bias of priorities: 1 fully."""
+    backward_update: bool = False
+    """Learn from whole episodes, last step first."""
+    backward_beta: Share = 0.5
+    """How much of each target the backward update passes to the step before."""
+
+    lstm_units: Annotated[Positive, Field(le=8192)] = 128
+    """For drqn: the LSTM's width."""
+    sequence_steps: Annotated[Positive, Field(le=10_000)] = 12
+    """For drqn: the steps of a sequence that are trained on."""
+    burn_in_steps: Annotated[Count, Field(le=10_000)] = 4
+    """For drqn: the steps before a sequence that only refresh the state."""
+    stored_states: bool = True
+    """For drqn: start a burn-in from the state that the actor had, and not from zero."""
+
+    heads: Annotated[Positive, Field(le=256)] = 1
+    """Value estimates on one torso, each with a target of its own."""
+    prior_scale: Annotated[Real, Field(ge=0)] = 0.0
+    """The weight of a fixed random network that is added to each head."""
+    mask_probability: Annotated[Share, Field(gt=0)] = 1.0
+    """For several heads: the chance that a head ever learns from a given step."""
+    normalise_gradients: bool = True
+    """For several heads: divide the torso's gradient by their number."""
+    acting: Literal["sample", "vote", "ucb", "ids"] = "sample"
+    """For several heads: how they choose in training. Evaluation always votes."""
+    immediate_bonus: Annotated[Real, Field(ge=0)] = 0.0
+    """For several heads: the weight of their disagreement about the action taken."""
+    next_bonus: Annotated[Real, Field(ge=0)] = 0.0
+    """For several heads: the weight of their disagreement about the next action."""
+    normalise_bonuses: Literal["auto", "none", "immediate", "next", "both"] = "auto"
+    """Which are divided by their running spread; auto is next, or both with backward_update."""
+
+    @property
+    def recurrent(self) -> bool:
+        return self.algo == "drqn"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_defaults(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """An option brings the settings that it needs, unless those are stated."""
+        implied: dict[str, Any] = {}
+        if values.get("algo") == "ensemble":
+            implied |= {"heads": 10, "prior_scale": 3.0}
+        if values.get("backward_update") is True:
+            implied |= {"n_step": 1, "double_q": False}
+        if values.get("parameter_noise") is True:
+            implied |= {"layer_norm": True}
+        return implied | values
 
     @model_validator(mode="after")
-    def _exponential_decay_has_positive_ends(self) -> Self:
-        if self.epsilon_schedule == "exponential" and 0 in (self.epsilon_start, self.epsilon_end):
-            raise ValueError("an exponential schedule needs epsilon_start and epsilon_end above 0")
+    def _options_agree(self) -> Self:
+        def changed(names: tuple[str, ...]) -> str:
+            defaults = type(self).model_fields
+            return ", ".join(
+                name for name in names if getattr(self, name) != defaults[name].default
+            )
+
+        faults = []
+        for names, met, need in (
+            (_FOR_RECURRENCE, self.recurrent, "algo = drqn"),
+            (_FOR_HEADS, self.heads > 1, "algo = ensemble, or heads above 1"),
+            (("priority_exponent", "importance_exponent"), self.prioritised, "prioritised"),
+            (("backward_beta",), self.backward_update, "backward_update"),
+        ):
+            if not met and (unused := changed(names)):
+                faults.append(f"{unused}: has no effect without {need}")
+        backward, noise = self.backward_update, self.parameter_noise
+        ends = (self.epsilon_start, self.epsilon_end)
+        clashes = {
+            "an exponential schedule needs epsilon_start and epsilon_end above 0": (
+                self.epsilon_schedule == "exponential" and 0 in ends
+            ),
+            "an ensemble needs 2 heads or more": self.algo == "ensemble" and self.heads < 2,
+            "backward_update makes its own targets, so leave out n_step and double_q": (
+                backward and (self.n_step > 1 or self.double_q)
+            ),
+            "backward_update draws whole episodes, so it goes with neither prioritised nor drqn": (
+                backward and (self.prioritised or self.recurrent)
+            ),
+            "parameter_noise needs layer_norm": noise and not self.layer_norm,
+            "parameter_noise replaces the exploring of epsilon_spread and heads; choose one": (
+                noise and (self.epsilon_spread or self.heads > 1)
+            ),
+            "parameter_noise would give drqn the states of another network; choose one": (
+                noise and self.recurrent
+            ),
+        }
+        if faults := faults + [complaint for complaint, found in clashes.items() if found]:
+            raise ValueError(".\n  ".join(faults))
         return self

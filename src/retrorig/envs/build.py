@@ -11,7 +11,7 @@ from retrorig.envs.episodes import EpisodicLife, FireOnReset, Monitor
 from retrorig.envs.fight_machine import FightMachine
 from retrorig.envs.gym_machine import GymMachine, make_registered
 from retrorig.envs.machine import Machine
-from retrorig.envs.pictures import Arrange, Badge, Warp, is_picture, picture_key
+from retrorig.envs.pictures import Arrange, Badge, Blank, Warp, is_picture, picture_key
 from retrorig.envs.plan import Plan
 from retrorig.envs.recording import Recorder, ReplayRecorder, VideoRecorder
 from retrorig.envs.retro_machine import RetroMachine
@@ -41,6 +41,8 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
             env = Warp(env, spec)
         if isinstance(machine, FightMachine) and spec.fight.observation == "pixels":
             env = Badge(env, machine.identity)
+        if spec.blank_probability:
+            env = Blank(env, spec.blank_probability)
         env = monitor = Monitor(env, spec.max_episode_steps, machine.outcome)
         recorder: Recorder
         if machine.emulator:

@@ -90,6 +90,23 @@ class Badge(gymnasium.ObservationWrapper):
         return observation
 
 
+class Blank(gymnasium.ObservationWrapper):
+    """Hides frames at random."""
+
+    def __init__(self, env: gymnasium.Env, probability: float) -> None:
+        super().__init__(env)
+        self._probability = probability
+
+    def observation(self, observation: Any) -> Any:
+        return _zeros(observation) if self.np_random.random() < self._probability else observation
+
+
+def _zeros(observation: Any) -> Any:
+    if isinstance(observation, dict):
+        return {name: _zeros(part) for name, part in observation.items()}
+    return np.zeros_like(observation)
+
+
 class Arrange(gymnasium.ObservationWrapper):
     """Any observation as parts: the picture with channels first, and the rest as one vector."""
 

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -12,7 +13,7 @@ from retrorig.records import DTYPES, Parts, Shapes, Step, as_parts
 
 # What a slot is: a frame that an action was taken on, or an episode's last frame.
 ACTED, TERMINAL, TRUNCATED = 0, 1, 2
-_BOOKKEEPING_BYTES = 8
+_BOOKKEEPING_BYTES = 19  # Action, reward, kind, age and priority.
 
 
 def available_bytes() -> int:
@@ -36,13 +37,17 @@ class FrameStore:
     last frame has a slot of its own, so a truncated episode can bootstrap from it.
     """
 
-    def __init__(self, shapes: Shapes, stack_frames: int, workers: int, steps: int) -> None:
-        self.length = steps // workers
-        needed, available = steps * bytes_per_step(shapes), available_bytes()
+    def __init__(
+        self, shapes: Shapes, stack_frames: int, workers: int, steps: int, extra_bytes: int = 0
+    ) -> None:
+        """`extra_bytes` is what the memory around the store needs per step."""
+        self.length, self.workers = steps // workers, workers
+        step_bytes = bytes_per_step(shapes) + extra_bytes
+        needed, available = steps * step_bytes, available_bytes()
         if needed > available:
             raise InputError(
                 f"memory_steps = {steps:,} needs {needed / 1e9:,.1f} GB, and {available / 1e9:.1f} "
-                f"GB is free. Lower it to under {available // bytes_per_step(shapes):,}."
+                f"GB is free. Lower it to under {available // step_bytes:,}."
             )
         self.stack_frames = stack_frames
         slots = (self.length, workers)
@@ -52,8 +57,8 @@ class FrameStore:
         self.action = np.zeros(slots, np.int16)
         self.reward = np.zeros(slots, np.float32)
         self.kind = np.zeros(slots, np.uint8)
-        self.history = np.zeros(slots, np.uint8)
-        """How many frames before this one belong to its stack and its episode."""
+        self.age = np.zeros(slots, np.int32)
+        """How many steps of its episode came before this frame."""
         self.newest = np.full(workers, -1)
         """The time of each worker's newest slot, whose action is not known yet."""
 
@@ -63,36 +68,52 @@ class FrameStore:
         overwritten = self.newest - self.length + 1
         return np.where(overwritten > 0, overwritten + self.stack_frames - 1, 0)
 
+    def at(self, times: Any, workers: Any) -> tuple[Any, Any]:
+        return times % self.length, workers
+
+    def index(self, times: Any, workers: Any) -> Any:
+        """A slot as one number."""
+        return times % self.length * self.workers + workers
+
     def start(self, obs: Parts) -> None:
-        self._append(np.arange(len(self.newest)), obs, ACTED, 0)
+        self._append(np.arange(self.workers), obs, ACTED, 0)
 
     def add(self, actions: np.ndarray, step: Step) -> None:
-        workers, slots = np.arange(len(self.newest)), self.newest % self.length
-        self.action[slots, workers] = actions
-        self.reward[slots, workers] = step.reward
-        history = np.minimum(self.history[slots, workers] + 1, self.stack_frames - 1)
+        workers = np.arange(self.workers)
+        where = self.at(self.newest, workers)
+        self.action[where], self.reward[where], age = actions, step.reward, self.age[where] + 1
         for worker in np.flatnonzero(step.terminated | step.truncated):
             final = {name: part[None] for name, part in as_parts(step.final_obs[worker]).items()}
             kind = TERMINAL if step.terminated[worker] else TRUNCATED
-            self._append(np.array([worker]), final, kind, history[worker])
-            history[worker] = 0
-        self._append(workers, as_parts(step.obs), ACTED, history)
+            self._append(np.array([worker]), final, kind, age[worker])
+            age[worker] = 0
+        self._append(workers, as_parts(step.obs), ACTED, age)
 
-    def _append(
-        self, workers: np.ndarray, stacks: Parts, kind: int, history: np.ndarray | int
-    ) -> None:
+    def _append(self, workers: np.ndarray, stacks: Parts, kind: int, age: np.ndarray | int) -> None:
         self.newest[workers] += 1
-        where = (self.newest[workers] % self.length, workers)
+        where = self.at(self.newest[workers], workers)
         for name, frames in self.frames.items():
             frames[where] = stacks[name][:, -frames.shape[2] :]
-        self.kind[where], self.history[where] = kind, history
+        self.kind[where], self.age[where] = kind, age
 
     def stacks(self, times: np.ndarray, workers: np.ndarray) -> Parts:
-        """The observations as the agent saw them, (len(times), stack * channels, ...)."""
-        history = self.history[times % self.length, workers]
-        back = np.minimum(np.arange(self.stack_frames)[::-1], history[:, None])
-        where = ((times[:, None] - back) % self.length, workers[:, None])
+        """The observations as the agent saw them, (*times.shape, stack * channels, ...)."""
+        depth, ages = self.stack_frames, self.age[self.at(times, workers)]
+        back = np.minimum(np.arange(depth)[::-1], ages[..., None])
+        where = self.at(times[..., None] - back, workers[..., None])
         return {
-            name: frames[where].reshape(len(times), -1, *frames.shape[3:])
+            name: frames[where].reshape(*times.shape, depth * frames.shape[2], *frames.shape[3:])
             for name, frames in self.frames.items()
         }
+
+    def returns(
+        self, times: np.ndarray, workers: np.ndarray, n_step: int, discount: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The discounted rewards of up to n steps of the episode, the discount after, the steps."""
+        ahead = np.arange(n_step)
+        window = self.at(times[..., None] + ahead, workers[..., None])
+        same_episode = np.logical_and.accumulate(self.kind[window] == ACTED, axis=-1)
+        steps = same_episode.sum(axis=-1)
+        reward = (self.reward[window] * same_episode) @ discount**ahead
+        goes_on = self.kind[self.at(times + steps, workers)] != TERMINAL
+        return reward.astype(np.float32), (discount**steps * goes_on).astype(np.float32), steps

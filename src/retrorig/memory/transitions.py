@@ -1,56 +1,68 @@
-"""Uniformly drawn n-step transitions."""
+"""Memories of n-step transitions, and of whole episodes."""
 
 import numpy as np
 
-from retrorig.errors import InputError
-from retrorig.memory.frames import ACTED, TERMINAL, FrameStore
-from retrorig.records import Batch, Parts, Step
+from retrorig.config.learner import LearnerConfig
+from retrorig.memory.base import SlotMemory
+from retrorig.memory.frames import ACTED, FrameStore
+from retrorig.records import Parts, Transitions
 
 
-class TransitionMemory:
-    def __init__(
-        self, store: FrameStore, n_step: int, discount: float, rng: np.random.Generator
-    ) -> None:
-        least = store.stack_frames + n_step + 2
-        if store.length < least:
-            raise InputError(
-                "memory_steps is too small to hold one transition per worker. "
-                f"Raise it to at least {least * len(store.newest)}."
-            )
-        self._store, self._n_step, self._discount, self._rng = store, n_step, discount, rng
+def _transitions(
+    store: FrameStore,
+    config: LearnerConfig,
+    times: np.ndarray,
+    workers: np.ndarray,
+    weight: np.ndarray,
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    reward, discount, steps = store.returns(times, workers, config.n_step, config.discount)
+    return {
+        "action": store.action[store.at(times, workers)].astype(np.int64),
+        "reward": reward,
+        "discount": discount,
+        "valid": np.ones(len(times), bool),
+        "item": times * store.workers + workers,
+        "weight": weight,
+    }, steps
 
-    def start(self, obs: Parts) -> None:
-        self._store.start(obs)
 
-    def add(self, actions: np.ndarray, step: Step) -> None:
-        self._store.add(actions, step)
+class TransitionMemory(SlotMemory):
+    def __init__(self, store: FrameStore, config: LearnerConfig, rng: np.random.Generator) -> None:
+        super().__init__(store, config, rng, ahead=config.n_step)
 
-    def sample(self, size: int) -> Batch:
-        """Needs `n_step` steps to have been added."""
-        store = self._store
-        oldest = store.oldest
-        counts = np.maximum(store.newest - self._n_step - oldest + 1, 0)
-        ends = np.cumsum(counts)
-        times, workers = np.zeros((2, size), int)
-        missing = np.arange(size)
-        while len(missing):  # An episode's last frame starts no transition: draw again.
-            drawn = self._rng.integers(ends[-1], size=len(missing))
-            lanes = workers[missing] = np.searchsorted(ends, drawn, side="right")
-            times[missing] = oldest[lanes] + drawn - (ends - counts)[lanes]
-            missing = missing[store.kind[times[missing] % store.length, lanes] != ACTED]
-        return self._transitions(times, workers)
+    def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
+        return self._store.kind[self._store.at(times, workers)] == ACTED
 
-    def _transitions(self, times: np.ndarray, workers: np.ndarray) -> Batch:
-        store, ahead = self._store, np.arange(self._n_step)
-        window = ((times[:, None] + ahead) % store.length, workers[:, None])
-        same_episode = np.logical_and.accumulate(store.kind[window] == ACTED, axis=1)
-        steps = same_episode.sum(axis=1)
-        reward = (store.reward[window] * same_episode) @ self._discount**ahead
-        goes_on = store.kind[(times + steps) % store.length, workers] != TERMINAL
-        return Batch(
-            obs=store.stacks(times, workers),
-            action=store.action[times % store.length, workers].astype(np.int64),
-            reward=reward.astype(np.float32),
-            discount=(self._discount**steps * goes_on).astype(np.float32),
-            next_obs=store.stacks(times + steps, workers),
+    def sample(self, size: int) -> Transitions | None:
+        if (drawn := self._draw(size)) is None:
+            return None
+        store, (times, workers, _) = self._store, drawn
+        fields, steps = _transitions(store, self._config, *drawn)
+        obs, next_obs = store.stacks(times, workers), store.stacks(times + steps, workers)
+        return Transitions(**fields, obs=obs, next_obs=next_obs)
+
+
+class EpisodeMemory(SlotMemory):
+    """What is drawn is an episode's last frame, so every finished episode is as likely."""
+
+    def __init__(self, store: FrameStore, config: LearnerConfig, rng: np.random.Generator) -> None:
+        super().__init__(store, config, rng, ahead=0, behind=1)
+
+    def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
+        return self._store.kind[self._store.at(times, workers)] != ACTED
+
+    def sample(self, size: int) -> Transitions | None:
+        """One episode in order, whatever the size; of one that is partly overwritten, the rest."""
+        if (drawn := self._draw(1)) is None:
+            return None
+        store, end, worker = self._store, drawn[0][0], drawn[1][0]
+        times = np.arange(
+            max(end - store.age[store.at(end, worker)], store.oldest[worker]), end + 1
         )
+        workers, ones = np.full(len(times), worker), np.ones(len(times) - 1, np.float32)
+        fields, _ = _transitions(store, self._config, times[:-1], workers[:-1], ones)
+        stacks: Parts = store.stacks(times, workers)
+        obs, next_obs = (
+            {n: s[part] for n, s in stacks.items()} for part in (slice(-1), slice(1, None))
+        )
+        return Transitions(**fields, obs=obs, next_obs=next_obs)

@@ -1,11 +1,11 @@
 """Playing a policy through a pool. Training and evaluation both go through here."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from retrorig.records import Percept, Policy, Pool, Step, as_parts
+from retrorig.records import Carry, Percept, Policy, Pool, Step, as_parts
 
 
 class Collector:
@@ -17,7 +17,7 @@ class Collector:
     def __init__(self, pool: Pool, policy: Policy | None, rng: np.random.Generator) -> None:
         self._pool, self._policy = pool, policy
         self._rngs = rng.spawn(pool.workers)
-        self._carry: Any = None
+        self.carry = Carry()
         count = pool.workers
         self.percept = Percept(
             as_parts(pool.reset()), np.ones(count, bool), np.zeros(count, int), np.zeros(count)
@@ -34,18 +34,18 @@ class Collector:
 
     def collect(
         self,
-        epsilon: float,
+        epsilon: float | Sequence[float],
         meanwhile: Callable[[], None] = lambda: None,
         idle: Collection[int] = (),
     ) -> tuple[np.ndarray, Step]:
         """One step of the pool, with `meanwhile` called while the workers emulate."""
-        actions = np.zeros(self._pool.workers, int)
-        estimates = None
-        if self._policy:
-            values, self._carry = self._policy.values(self.percept, self._carry)
-            actions, estimates = values.argmax(axis=1), values.max(axis=1).tolist()
+        actions, estimates = np.zeros(self._pool.workers, int), None
+        if self._policy:  # Asked even if every action is random, so that its state advances.
+            choice = self._policy.choose(self.percept, self.carry)
+            actions, estimates, self.carry = choice.actions, choice.values.tolist(), choice.carry
+        chances = np.broadcast_to(epsilon, len(actions)).tolist()
         for worker, rng in enumerate(self._rngs):
-            if not self._policy or rng.random() < epsilon:
+            if not self._policy or rng.random() < chances[worker]:
                 actions[worker] = rng.integers(self._pool.action_space.n)
         chosen = [None if i in idle else action for i, action in enumerate(actions.tolist())]
         self._pool.send(chosen, estimates)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from retrorig.config.learner import NETWORK_SETTINGS
-from retrorig.config.run import DEFAULT_STEPS, Config
+from retrorig.config.run import DEFAULT_STEPS, Config, preset
 from retrorig.envs.plan import Plan
 from retrorig.envs.resolve import retro_game
 from retrorig.envs.shelf import StateShelf
@@ -27,9 +27,11 @@ def source_checkpoint(init_from: str) -> tuple[Run, Path]:
 
 
 def with_game_defaults(config: Config) -> Config:
-    """What the user stated comes first, then the run to fine-tune, then the game's profile."""
+    """What the user stated comes first, then the run to fine-tune, the algorithm, and the game."""
     if config.init_from:
         config = config.with_defaults(_inherited(config, source_checkpoint(config.init_from)[0]))
+    if config.learner.recurrent:
+        config = config.with_defaults(preset("drqn"))
     if game := retro_game(config.env):
         config = config.with_defaults(read_profile(game).train)
     if not (config.steps or config.minutes or config.target_return is not None):

@@ -1,13 +1,14 @@
 """The training loop."""
 
 import math
+import statistics
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from retrorig.agents.policy import epsilon_at
+from retrorig.agents.policy import random_action_chances
 from retrorig.config.run import Config
 from retrorig.errors import RetrorigError, checked_index
 from retrorig.games.states import State
@@ -52,9 +53,9 @@ class Trainer:
             self.roster.deal(self.pool, worker, self.steps)
         with stop_requests() as self._signals:
             while not (stop := self._stop()):
-                epsilon = epsilon_at(self.steps, config.learner)
+                epsilon = random_action_chances(self.steps, config.learner, config.workers)
                 actions, step = self.collector.collect(epsilon, meanwhile=self._learn)
-                self.memory.add(actions, step)
+                self.memory.add(actions, step, self.collector.carry)
                 self.steps += config.workers
                 self.journal.note_games(self.steps, step)
                 self.roster.follow(self.pool, self.steps, step)
@@ -80,9 +81,9 @@ class Trainer:
         warmup = max(settings.warmup_steps, workers * settings.n_step)
         for step in range(max(self.steps - warmup, 0) + 1, self.steps + workers - warmup + 1):
             if step == 1 and not self.config.init_from:
-                self.learner.calibrate(self.memory.sample(_CALIBRATION_SAMPLES))
+                self.learner.calibrate(self.memory.observations(_CALIBRATION_SAMPLES))
             if step % settings.train_every_steps == 0:
-                self.learner.update(self.memory.sample(settings.batch_size))
+                self.learner.learn(self.memory)
             if step % settings.target_sync_steps == 0:
                 self.learner.sync_target()
 
@@ -121,7 +122,8 @@ class Trainer:
                 f"The loss is {row['loss']} at step {self.steps:,}. Lower learning_rate, or "
                 "look for rewards or observations that are not finite."
             )
-        row["epsilon"] = epsilon_at(self.steps, self.config.learner)
+        chances = random_action_chances(self.steps, self.config.learner, self.config.workers)
+        row["epsilon"] = statistics.mean(chances)
         row |= {"updates": self.learner.updates, "syncs": self.learner.syncs}
         self.journal.write_metrics(row)
         return row | {

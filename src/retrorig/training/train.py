@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from retrorig.agents.devices import pick_device, use_threads
-from retrorig.agents.dqn import DQN
+from retrorig.agents.learner import QLearner
 from retrorig.agents.networks import make_network
+from retrorig.agents.noise import NoisyPolicy
 from retrorig.agents.policy import QPolicy
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config, preset, read_config
 from retrorig.envs.resolve import resolve
 from retrorig.matchmaking.build import make_matchmaker
-from retrorig.memory.frames import FrameStore
-from retrorig.memory.transitions import TransitionMemory
+from retrorig.memory.build import make_memory
 from retrorig.pool.master import WorkerPool
-from retrorig.records import PIXELS, Matchmaker
+from retrorig.records import PIXELS, Matchmaker, Policy
 from retrorig.report.page import write_report
 from retrorig.runs import Run
 from retrorig.training.checkpoint import load_network
@@ -53,7 +53,7 @@ def train(
     on_pixels = preset("cpu" if device.type == "cpu" else "gpu")
     spec, plan = resolve(config.env.with_defaults(EnvSpec.flatten(on_pixels)[0]))
     config, states = with_named_states(config, plan)
-    acting, sampling, matching = np.random.default_rng([config.seed, 1]).spawn(3)
+    acting, sampling, matching, choosing = np.random.default_rng([config.seed, 1]).spawn(4)
     roster = Roster(
         matchmaker or make_matchmaker(config, matching),
         {name: states[name] for name in config.states},
@@ -77,17 +77,18 @@ def train(
             **pool.spec.given(), threads=use_threads(config.threads, config.workers)
         ).with_defaults(on_pixels if PIXELS in pool.frame_shapes else preset("vector"))
         settings, actions = config.learner, len(pool.action_names)
-        store = FrameStore(
-            pool.frame_shapes, config.env.stack_frames, config.workers, settings.memory_steps
+        memory = make_memory(
+            pool.frame_shapes, config.env.stack_frames, config.workers, settings, sampling
         )
-        memory = TransitionMemory(store, settings.n_step, settings.discount, sampling)
         if config.init_from:
             network, _ = load_network(source_checkpoint(config.init_from)[1], settings, device)
             network.check_fit(pool.shapes, actions)
         else:
             network = make_network(pool.shapes, actions, settings, config.seed, device)
-        policy = QPolicy(network)
-        collector = Collector(pool, policy, acting)
+        explorer: Policy = QPolicy(network, settings.acting, choosing)
+        if settings.parameter_noise:
+            explorer = NoisyPolicy(network, config.workers, int(choosing.integers(2**31)))
+        collector = Collector(pool, explorer, acting)
         examined = [states[name] for name in config.eval_states or config.states]
 
         run.create(config)
@@ -95,8 +96,8 @@ def train(
         journal = stack.enter_context(closing(Journal(run, config, plan.game)))
         for state in states.values():
             journal.keep_state(state)
-        examiner = stack.enter_context(closing(Examiner(config, policy, examined)))
-        learner = DQN(network, settings)
+        examiner = stack.enter_context(closing(Examiner(config, QPolicy(network), examined)))
+        learner = QLearner(network)
         trainer = Trainer(config, run, pool, collector, memory, learner, roster, examiner, journal)
         stop = trainer.train(on_progress or (lambda row: None))
     try:

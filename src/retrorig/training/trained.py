@@ -7,7 +7,7 @@ import numpy as np
 
 from retrorig.config.env import EnvSpec
 from retrorig.errors import InputError
-from retrorig.records import DTYPES, Percept
+from retrorig.records import DTYPES, Carry, Percept
 from retrorig.training.agent import Agent, open_agent
 
 
@@ -31,7 +31,7 @@ class TrainedPolicy:
 
     def reset(self) -> None:
         """Forget the episodes under way."""
-        self._carry: Any = None
+        self._carry = Carry()
         self._actions: np.ndarray | None = None
 
     def act(self, obs: Any, reward: Any = 0.0, first: Any = False) -> Any:
@@ -42,14 +42,14 @@ class TrainedPolicy:
         parts, single = self._batch(obs)
         count = len(next(iter(parts.values())))
         if self._actions is None or len(self._actions) != count:
-            self._carry, self._actions, first = None, np.zeros(count, int), True
+            self._carry, self._actions, first = Carry(), np.zeros(count, int), True
         starts = np.broadcast_to(np.asarray(first, bool), count).copy()
         percept = Percept(parts, starts, self._actions * ~starts, np.asarray(reward) * ~starts)
-        values, self._carry = self._policy.values(percept, self._carry)
-        self.last_value = round(float(values[0].max()), 3)
+        choice = self._policy.choose(percept, self._carry)
+        self._carry, self.last_value = choice.carry, round(float(choice.values[0]), 3)
         explores = self._rng.random(count) < self._epsilon
-        at_random = self._rng.integers(values.shape[1], size=count)
-        self._actions = np.where(explores, at_random, values.argmax(axis=1))
+        at_random = self._rng.integers(self._network.actions, size=count)
+        self._actions = np.where(explores, at_random, choice.actions)
         return int(self._actions[0]) if single else self._actions.copy()
 
     __call__ = act

@@ -1,0 +1,70 @@
+"""Exploring by noise in the weights, which keeps a whole episode's choices consistent."""
+
+import copy
+import math
+
+import numpy as np
+import torch
+from torch import nn
+
+from retrorig.agents.networks import QNetwork
+from retrorig.agents.policy import QPolicy, epsilon_at
+from retrorig.records import Carry, Choice, Percept
+
+_FIRST_SCALE = 0.01
+_GROWTH = 1.01
+_ADAPT_EVERY_STEPS = 48
+
+
+def divergence(clean: np.ndarray, noisy: np.ndarray) -> float:
+    """The mean KL divergence between the softmax policies of two tables of values."""
+    log_p, log_q = (torch.from_numpy(values).log_softmax(-1) for values in (clean, noisy))
+    return float((log_p.exp() * (log_p - log_q)).sum(-1).mean())
+
+
+def wanted_divergence(epsilon: float, actions: int) -> float:
+    """That of an epsilon-greedy policy from the greedy one."""
+    return -math.log(1 - epsilon + epsilon / actions)
+
+
+class NoisyPolicy:
+    """Each worker acts on a noisy copy of the network, made anew when its episode begins."""
+
+    def __init__(self, network: QNetwork, workers: int, seed: int) -> None:
+        self._network, self.scale, self._steps = network, _FIRST_SCALE, 0
+        self._generator = torch.Generator().manual_seed(seed)
+        self._copies = [copy.deepcopy(network).requires_grad_(False) for _ in range(workers + 1)]
+        self._probe = self._copies.pop()
+        self._recent: list[Percept] = []
+
+    @torch.no_grad()
+    def _perturb(self, noisy: QNetwork) -> QNetwork:
+        noisy.load_state_dict(self._network.state_dict())
+        for layer in noisy.modules():
+            if isinstance(layer, nn.Linear):
+                for parameter in layer.parameters():
+                    noise = torch.randn(parameter.shape, generator=self._generator)
+                    parameter += self.scale * noise.to(parameter.device)
+        return noisy
+
+    def choose(self, percept: Percept, carry: Carry) -> Choice:
+        choices = []
+        for worker, noisy in enumerate(self._copies):
+            if percept.first[worker]:
+                self._perturb(noisy)
+            choices.append(QPolicy(noisy).choose(percept[worker : worker + 1], carry))
+        self._steps += len(choices)
+        self._recent.append(percept)
+        if len(self._recent) * len(choices) >= _ADAPT_EVERY_STEPS:
+            self._adapt()
+        actions = np.concatenate([choice.actions for choice in choices])
+        return Choice(actions, np.concatenate([choice.values for choice in choices]), carry)
+
+    def _adapt(self) -> None:
+        network, seen = self._network, Percept.joined(self._recent)
+        self._recent.clear()
+        clean, noisy = (
+            QPolicy(n).values(seen, None)[0] for n in (network, self._perturb(self._probe))
+        )
+        wanted = wanted_divergence(epsilon_at(self._steps, network.config), network.actions)
+        self.scale *= _GROWTH if divergence(clean, noisy) < wanted else 1 / _GROWTH

@@ -1,0 +1,70 @@
+"""A memory of sequences, for a recurrent network."""
+
+import numpy as np
+
+from retrorig.config.learner import LearnerConfig
+from retrorig.memory.base import SlotMemory
+from retrorig.memory.frames import ACTED, FrameStore
+from retrorig.records import Carry, Percept, Sequences, Step
+
+
+class SequenceMemory(SlotMemory):
+    """Each episode is cut into sequences from its first step on, so every step is in exactly one.
+
+    The last is padded. A burn-in never reaches back past the episode's start, where the state is
+    zero; elsewhere it starts from the state that the actor had.
+    """
+
+    def __init__(self, store: FrameStore, config: LearnerConfig, rng: np.random.Generator) -> None:
+        ahead = config.sequence_steps + config.n_step - 1
+        super().__init__(store, config, rng, ahead, behind=config.burn_in_steps + 1)
+        self._states: dict[int, np.ndarray] = {}
+        """By slot, and only where a burn-in can start."""
+
+    def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
+        store, where = self._store, self._store.at(times, workers)
+        return (store.kind[where] == ACTED) & (store.age[where] % self._config.sequence_steps == 0)
+
+    def add(self, actions: np.ndarray, step: Step, carry: Carry) -> None:
+        super().add(actions, step, carry)
+        store, config, workers = self._store, self._config, np.arange(self._store.workers)
+        for worker in np.flatnonzero(step.terminated | step.truncated):
+            self._states.pop(int(store.index(store.newest[worker] - 1, worker)), None)
+        ages, slots = store.age[store.at(store.newest, workers)], store.index(store.newest, workers)
+        for worker, (age, slot) in enumerate(zip(ages.tolist(), slots.tolist(), strict=True)):
+            opens = age and (age + config.burn_in_steps) % config.sequence_steps == 0
+            if opens and config.stored_states and carry.state is not None:
+                self._states[slot] = carry.state[worker].copy()
+            else:
+                self._states.pop(slot, None)
+
+    def sample(self, size: int) -> Sequences | None:
+        if (drawn := self._draw(size)) is None:
+            return None
+        store, config, (starts, workers, weight) = self._store, self._config, drawn
+        burn_in_steps = np.minimum(store.age[store.at(starts, workers)], config.burn_in_steps)
+        opening, zero = starts - burn_in_steps, np.zeros(2 * config.lstm_units, np.float32)
+        offsets = np.arange(config.sequence_steps)[:, None]
+        times = starts + offsets
+        reward, discount, steps = store.returns(times, workers, config.n_step, config.discount)
+        return Sequences(
+            action=store.action[store.at(times, workers)].astype(np.int64),
+            reward=reward,
+            discount=discount,
+            valid=np.logical_and.accumulate(store.kind[store.at(times, workers)] == ACTED),
+            item=times * store.workers + workers,
+            weight=weight,
+            percept=self._percept(starts, workers, config.sequence_steps + config.n_step),
+            next_time=offsets + steps,
+            burn_in=self._percept(opening, workers, config.burn_in_steps),
+            burn_in_steps=burn_in_steps.astype(np.int64),
+            state=np.stack(
+                [self._states.get(s, zero) for s in store.index(opening, workers).tolist()]
+            ),
+        )
+
+    def _percept(self, starts: np.ndarray, workers: np.ndarray, length: int) -> Percept:
+        store, times = self._store, starts + np.arange(length)[:, None]
+        first, before = store.age[store.at(times, workers)] == 0, store.at(times - 1, workers)
+        previous = (store.action[before] * ~first, store.reward[before] * ~first)
+        return Percept(store.stacks(times, workers), first, *previous)

@@ -1,0 +1,306 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from retrorig import InputError, Step
+from retrorig.agents.devices import pick_device
+from retrorig.agents.learner import QLearner, Values
+from retrorig.agents.losses import squash, unsquash
+from retrorig.agents.networks import make_network
+from retrorig.agents.noise import NoisyPolicy
+from retrorig.agents.policy import QPolicy, epsilon_at, random_action_chances
+from retrorig.config.learner import LearnerConfig
+from retrorig.memory.build import make_memory
+from retrorig.records import FEATURES, PIXELS, Carry, Percept
+from retrorig.training.checkpoint import load_checkpoint, save_checkpoint
+
+CPU = torch.device("cpu")
+SHAPES = {PIXELS: (1, 20, 20)}
+DRQN = {"algo": "drqn", "sequence_steps": 4, "burn_in_steps": 2, "lstm_units": 8}
+ENSEMBLE = {"algo": "ensemble", "heads": 3}
+
+
+def learner(seed=0, device=CPU, **settings):
+    small = {"network": "small", "hidden_units": 16, "batch_size": 8, "memory_steps": 500}
+    return QLearner(make_network(SHAPES, 3, LearnerConfig(**small | settings), seed, device))
+
+
+def pixels(rng, count=2):
+    return rng.integers(255, size=(count, 1, 20, 20), dtype=np.uint8)
+
+
+def filled(network):
+    """A memory of two workers' random play, and the values seen while acting, by item."""
+    rng, policy = np.random.default_rng(0), QPolicy(network)
+    memory = make_memory(SHAPES, 1, 2, network.config, rng)
+    percept = Percept({PIXELS: pixels(rng)}, np.ones(2, bool), np.zeros(2, int), np.zeros(2))
+    memory.start(percept.obs)
+    state, seen, times = None, {}, np.zeros(2, int)
+    for _ in range(60):
+        values, state = policy.values(percept, state)
+        seen |= dict(zip(2 * times + [0, 1], values, strict=True))
+        actions, reward, ended = (
+            rng.integers(3, size=2),
+            3 * rng.normal(size=2),
+            rng.random(2) < 0.1,
+        )
+        step = Step(pixels(rng), reward, ended, np.zeros(2, bool), pixels(rng), [])
+        memory.add(actions, step, Carry(state))
+        percept = Percept({PIXELS: step.obs}, ended, actions * ~ended, reward * ~ended)
+        times += 1 + ended
+    return memory, seen
+
+
+def weights(network):
+    return torch.cat([parameter.detach().flatten() for parameter in network.parameters()])
+
+
+def trained(learner):
+    memory = filled(learner.network)[0]
+    for _ in range(6):
+        learner.learn(memory)
+    return weights(learner.network.learned)
+
+
+@pytest.mark.parametrize("burn_in_steps", [0, 2, 6])
+def test_one_unroll_from_memory_equals_acting_step_by_step(burn_in_steps):
+    drqn = learner(**DRQN | {"burn_in_steps": burn_in_steps, "heads": 2, "prior_scale": 1})
+    with torch.no_grad():
+        drqn.network.learned.heads.out.weight *= 100
+    memory, seen = filled(drqn.network)
+    batch = memory.sample(64)
+    values = drqn._unrolled(batch)
+    assert not batch.valid.all()
+    expected = np.stack([seen[item] for item in batch.item[batch.valid]])
+    np.testing.assert_allclose(values.now.detach()[batch.valid], expected, atol=1e-4)
+    goes_on = batch.valid & (batch.discount > 0)
+    later = [seen.get(item + 2 * 3) for item in batch.item[goes_on]]
+    for found, acted in zip(values.next_chooser[goes_on], later, strict=True):
+        assert acted is None or np.allclose(found, acted, atol=1e-4)
+
+
+def test_padding_changes_nothing_and_the_burn_in_gets_no_gradient():
+    first, second = learner(**DRQN), learner(**DRQN)
+    batch = filled(first.network)[0].sample(32)
+    outputs = []
+    first.network.learned.lstm.register_forward_hook(lambda *call: outputs.append(call[2][1][0]))
+    first.update(batch)
+    second.update(replace(batch, reward=np.where(batch.valid, batch.reward, np.float32(99))))
+    assert torch.equal(weights(first.network), weights(second.network))
+    assert [state.requires_grad for state in outputs] == [False, True]
+
+
+def test_squashed_targets_discount_the_true_values():
+    squashing = learner(squash_values=True)
+    batch = filled(squashing.network)[0].sample(8)
+    table = squash(torch.full((8, 1, 3), 80.0))
+    found = unsquash(squashing.targets(batch, Values(table, table, table)))
+    np.testing.assert_allclose(found[:, 0], batch.reward + 80 * batch.discount, atol=1e-3)
+
+
+def test_dueling_values_average_to_the_state_value():
+    network = learner().network
+    torch.nn.init.zeros_(network.learned.heads.out.weight[:1])
+    network.learned.heads.out.bias.data = torch.tensor([7.0, 100, 50, 0])
+    values = network({PIXELS: torch.from_numpy(pixels(np.random.default_rng(0)))})
+    assert values.mean(-1).flatten().tolist() == pytest.approx([7, 7], abs=1e-4)
+
+
+def test_centring_hides_a_still_background_from_every_tower():
+    def values(background):
+        dqn = learner(**ENSEMBLE)
+        obs = pixels(np.random.default_rng(0), 8) // 2 + background
+        dqn.calibrate({PIXELS: obs})
+        return torch.cat(
+            [net({PIXELS: torch.from_numpy(obs)}) for net in (dqn.network, dqn.target)]
+        )
+
+    assert torch.allclose(values(0), values(100), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("network", "part", "size"),
+    [("nature", "", 1_693_362), ("impala", "learned.encoders", 97_744)],
+)
+def test_networks_have_their_published_sizes(network, part, size):
+    config = LearnerConfig(network=network, dueling=False)
+    made = make_network({PIXELS: (4, 84, 84)}, 18, config, 0, CPU)
+    assert len(weights(made.get_submodule(part))) == size
+
+
+def test_the_prior_never_moves_and_sets_the_heads_apart():
+    ensemble, plain = learner(**ENSEMBLE), learner(**ENSEMBLE, prior_scale=0)
+    obs = {PIXELS: torch.from_numpy(pixels(np.random.default_rng(0)))}
+    assert ensemble.network(obs).std(1).mean() > 10 * plain.network(obs).std(1).mean()
+    before = weights(ensemble.network.prior)
+    trained(ensemble)
+    assert torch.equal(weights(ensemble.network.prior), before)
+
+
+def test_normalising_divides_the_torsos_gradient_and_not_the_heads():
+    def gradients(normalise):
+        ensemble = learner(**ENSEMBLE, normalise_gradients=normalise, max_gradient_norm=0)
+        ensemble.learn(filled(ensemble.network)[0])
+        tower = ensemble.network.learned
+        return tower.hidden.weight.grad, tower.heads.hidden.weight.grad
+
+    (torso, heads), (full_torso, full_heads) = gradients(True), gradients(False)
+    torch.testing.assert_close((3 * torso, heads), (full_torso, full_heads))
+
+
+@pytest.mark.parametrize(
+    ("base", "change"),
+    [
+        ({"learning_rate": 0.03}, {"double_q": False}),
+        ({}, {"huber_delta": 5}),
+        ({}, {"max_gradient_norm": 0.001}),
+        ({}, {"optimizer": "rmsprop"}),
+        ({}, {"weight_decay": 0.1}),
+        ({}, {"learning_rate": 1e-3}),
+        ({}, {"pixel_scaling": "none"}),
+        ({}, {"squash_values": True}),
+        ({}, {"prioritised": True}),
+        ({"prioritised": True}, {"priority_exponent": 1}),
+        ({"prioritised": True}, {"importance_exponent": 0}),
+        ({"n_step": 1, "double_q": False}, {"backward_update": True}),
+        ({"backward_update": True, **ENSEMBLE}, {"backward_beta": 1}),
+        ({"backward_update": True, **ENSEMBLE}, {"next_bonus": 1}),
+        (DRQN, {"stored_states": False}),
+        (DRQN | {"stored_states": False}, {"burn_in_steps": 0}),
+        (DRQN, {"n_step": 1}),
+        (DRQN, {"double_q": False}),
+        (DRQN, {"squash_values": True}),
+        (DRQN, {"prioritised": True}),
+        (ENSEMBLE, {"mask_probability": 0.5}),
+        (ENSEMBLE, {"prior_scale": 1}),
+        (ENSEMBLE, {"immediate_bonus": 1}),
+        (ENSEMBLE, {"next_bonus": 0.1}),
+    ],
+    ids=str,
+)
+def test_each_option_changes_what_is_learned(base, change):
+    assert torch.equal(trained(learner(**base)), trained(learner(**base)))
+    assert not torch.equal(trained(learner(**base | change)), trained(learner(**base)))
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"burn_in_steps": 40}, "without algo = drqn"),
+        ({"acting": "ucb", "next_bonus": 1}, "acting, next_bonus: has no effect"),
+        ({"priority_exponent": 1}, "without prioritised"),
+        ({"algo": "ensemble", "heads": 1}, "2 heads"),
+        ({"algo": "drqn", "backward_update": True}, "whole episodes"),
+        ({"backward_update": True, "n_step": 3}, "its own targets"),
+        ({"parameter_noise": True, "layer_norm": False}, "needs layer_norm"),
+        ({"parameter_noise": True, "algo": "ensemble"}, "choose one"),
+    ],
+)
+def test_a_combination_that_makes_no_sense_is_refused(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        LearnerConfig(**settings)
+
+
+@pytest.mark.parametrize("tau", [1, 0.25])
+def test_the_target_moves_only_at_a_sync_and_by_tau(tau):
+    dqn = learner(target_tau=tau)
+    before, online = weights(dqn.target), trained(dqn)
+    assert torch.equal(weights(dqn.target), before)
+    dqn.sync_target()
+    assert torch.allclose(weights(dqn.target), before + tau * (online - before), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"optimizer": "rmsprop"}, DRQN, ENSEMBLE | {"next_bonus": 1}], ids=str
+)
+def test_a_learner_carries_on_from_a_checkpoint_exactly(tmp_path, settings):
+    first, second = learner(**settings), learner(1, **settings)
+    trained(first)
+    save_checkpoint(tmp_path / "c", first.state_dict())
+    second.load_state_dict(load_checkpoint(tmp_path / "c"))
+    assert torch.equal(trained(first), trained(second))
+    assert second.updates == 12
+
+
+def percepts(first):
+    obs = pixels(np.random.default_rng(0), 1).repeat(len(first), 0)
+    return Percept({PIXELS: obs}, np.array(first), np.zeros(len(first), int), np.zeros(len(first)))
+
+
+def test_a_sampled_head_acts_for_a_whole_episode():
+    policy = QPolicy(learner(algo="ensemble").network, "sample", np.random.default_rng(0))
+    start = policy.choose(percepts([True] * 40), Carry())
+    best = policy.values(percepts([True]), None)[0][0].argmax(1)
+    assert start.actions.tolist() == best[start.carry.heads].tolist()
+    assert len(set(start.actions)) > 1
+    kept = (
+        policy.choose(percepts([False] * 20 + [True] * 20), start.carry).carry.heads
+        == start.carry.heads
+    )
+    assert kept[:20].all()
+    assert not kept[20:].all()
+
+
+def test_noise_lasts_an_episode_and_its_scale_follows_epsilon():
+    def noisy(epsilon):
+        settings = {"epsilon_start": epsilon, "epsilon_end": epsilon, "parameter_noise": True}
+        network = learner(**settings).network
+        policy, before = NoisyPolicy(network, 2, 0), weights(network)
+        values = [policy.choose(percepts([not n, True]), Carry()).values for n in range(48)]
+        assert torch.equal(weights(network), before)
+        return policy.scale, [len(set(column)) for column in np.transpose(values)]
+
+    assert noisy(0.9) == (pytest.approx(0.01 * 1.01**2), [1, 48])
+    assert noisy(1e-9)[0] == pytest.approx(0.01 / 1.01**2)
+
+
+@pytest.mark.parametrize(("schedule", "half"), [("linear", 0.505), ("exponential", 0.1)])
+def test_epsilon_schedules(schedule, half):
+    config = LearnerConfig(epsilon_schedule=schedule, epsilon_decay_steps=100)
+    found = [epsilon_at(step, config) for step in (0, 50, 100, 999)]
+    assert found == pytest.approx([1, half, 0.01, 0.01])
+
+
+def test_a_spread_gives_each_worker_its_own_final_epsilon():
+    found = random_action_chances(10**9, LearnerConfig(epsilon_spread=True), 3)
+    assert found == pytest.approx([0.4, 0.4**4.5, 0.4**8])
+
+
+def test_the_backward_update_carries_a_reward_down_a_corridor_in_fewer_updates():
+    def updates_needed(**settings):
+        config = LearnerConfig(network="mlp", hidden_units=32, learning_rate=3e-3, **settings)
+        shapes, cells = {FEATURES: (12,)}, np.eye(12, dtype=np.float32)
+        dqn = QLearner(make_network(shapes, 2, config, 0, CPU))
+        memory = make_memory(shapes, 1, 1, config, np.random.default_rng(0))
+        memory.start({FEATURES: cells[:1]})
+        for cell in [*range(1, 12), 0] * 3:
+            ended = np.array([cell == 0])
+            step = Step(cells[[cell]], 1.0 * ended, ended, np.zeros(1, bool), cells[:1], [])
+            memory.add(np.ones(1, int), step, Carry())
+        while dqn.network({FEATURES: torch.from_numpy(cells[:1])})[0, 0, 1] < 0.5:
+            for _ in range(30):
+                dqn.learn(memory)
+            dqn.sync_target()
+        return dqn.updates
+
+    assert updates_needed(backward_update=True) < 0.7 * updates_needed(n_step=1, double_q=False)
+
+
+@pytest.mark.parametrize(
+    ("gpus", "mps", "wanted"), [(2, True, "cuda"), (0, True, "mps"), (0, False, "cpu")]
+)
+def test_auto_prefers_a_gpu(monkeypatch, gpus, mps, wanted):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert pick_device("auto").type == wanted
+    with pytest.raises(InputError, match="no device"):
+        pick_device("cuda:7")
+
+
+@pytest.mark.skipif(pick_device("auto") == CPU, reason="needs a GPU")
+@pytest.mark.parametrize("settings", [{}, DRQN, ENSEMBLE], ids=str)
+def test_a_gpu_learns_what_the_cpu_does(settings):
+    on_gpu = trained(learner(device=pick_device("auto"), **settings)).cpu()
+    assert torch.allclose(on_gpu, trained(learner(**settings)), atol=2e-3)
