@@ -3,11 +3,13 @@
 import gzip
 import json
 import os
+import signal
 import time
 from pathlib import Path
 
 import gymnasium
 import numpy as np
+import psutil
 
 from retrorig.games.catalog import STOCK
 
@@ -18,6 +20,13 @@ CHECKOUT = Path(__file__).parents[1]
 
 def rows(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def with_ram(payload, address, data):
@@ -46,6 +55,36 @@ class Counter(gymnasium.Env):
         return np.array([self.frame, action], np.float32), 2, self.frame == self.length, False, {}
 
 
+class LongCounter(Counter):
+    """Leaves its process's id in a file."""
+
+    def __init__(self):
+        super().__init__(40)
+        Path("pid").write_text(str(os.getpid()))
+
+
+class Crashing(Counter):
+    def __init__(self):
+        super().__init__(40)
+
+    def step(self, action):
+        if self.frame == 24:
+            raise ZeroDivisionError("planted")
+        return super().step(action)
+
+
+class FailsAtReset(Counter):
+    def reset(self, *, seed=None, options=None):
+        raise ZeroDivisionError("planted")
+
+
+class Drifting(Counter):
+    """No two processes see the same game."""
+
+    def step(self, action):
+        return super().step(os.getpid())
+
+
 class SeedLong(Counter):
     """A game lasts as many frames as its seed."""
 
@@ -66,13 +105,17 @@ class LevelInResult(gymnasium.Wrapper):
 
 
 class Fault(gymnasium.Wrapper):
-    """Action 1 raises, and action 2 stalls."""
+    """Action 1 raises, 2 stalls, 3 segfaults, and 4 spins where no Python handler runs."""
 
     def step(self, action):
         if action == 1:
             raise ZeroDivisionError("planted")
         if action == 2:
             time.sleep(600)
+        if action == 3:
+            os.kill(os.getpid(), signal.SIGSEGV)
+        if action == 4:
+            sum(range(10**15))
         return self.env.step(action)
 
 

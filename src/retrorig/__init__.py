@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from retrorig.errors import InputError, RetrorigError, WorkerError
     from retrorig.pool.master import WorkerPool
     from retrorig.records import Matchmaker, Step
-    from retrorig.training.train import train
+    from retrorig.training.train import resume, train
     from retrorig.training.trained import load_policy
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "WorkerPool",
     "load_policy",
     "make_env",
+    "resume",
     "train",
 ]
 
@@ -42,6 +43,7 @@ _HOMES = {
     "WorkerPool": "pool.master",
     "load_policy": "training.trained",
     "make_env": "envs.single",
+    "resume": "training.train",
     "train": "training.train",
 }
 

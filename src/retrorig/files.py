@@ -80,7 +80,7 @@ def _scratch_beside(path: Path) -> Path:
     return make_folder(path.parent) / f".{path.name[:100]}.{os.getpid()}.part"
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     with path.open("rb") as written:
         os.fsync(written.fileno())
 
@@ -91,7 +91,7 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = _scratch_beside(path)
     try:
         yield scratch
-        _flush(scratch)
+        flush(scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
@@ -104,7 +104,7 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 def publish_new(scratch: Path, path: Path) -> Path:
     """Move a finished file to `path`, or to the first free name of name-2, name-3 and so on."""
-    _flush(scratch)
+    flush(scratch)
     copy, target = 1, path
     while not _claim(scratch, target):
         copy += 1

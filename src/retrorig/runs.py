@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from retrorig.config.run import Config, config_text, read_config
 from retrorig.errors import InputError
-from retrorig.files import read_toml, write_bytes
+from retrorig.files import flush, read_toml, write_bytes
 
 
 class Run:
@@ -51,10 +51,11 @@ class Run:
 
     def _taken(self) -> InputError:
         return InputError(
-            f"{self.path} already exists, and train never overwrites. Choose another --out."
+            f"{self.path} already exists, and train never overwrites. Choose another --out, "
+            "or go on with `retrorig resume`."
         )
 
-    def create(self, config: Config) -> None:
+    def create(self) -> None:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             self.checkpoints.mkdir()  # Of two trainers that race for a folder, one fails here.
@@ -67,13 +68,25 @@ class Run:
         self.replays.mkdir()
         for log in ("metrics", "episodes"):
             self._log_path(log).touch()
+
+    def write_config(self, config: Config) -> None:
+        """This makes the folder a run, so whatever else a resume needs must be there first."""
         write_bytes(self.config_path, config_text(config).encode())
 
     @contextmanager
     def training(self) -> Iterator[None]:
         """Hold the run's lock. The system frees it however the trainer ends."""
         with (self.path / ".lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            for tries_left in reversed(range(10)):  # `in_progress` holds it for an instant.
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                except BlockingIOError:
+                    if not tries_left:
+                        raise InputError(
+                            f"{self.path} is being trained by another process. Stop that first."
+                        ) from None
+                    time.sleep(0.05)
             yield
 
     @property
@@ -85,11 +98,12 @@ class Run:
             return isinstance(error, BlockingIOError)
         return False
 
-    def config(self, trust_code: bool = False) -> Config:
+    def config(self, trust_code: bool = False, **changes: Any) -> Config:
         """The run's settings. Those that would import somebody's code need `trust_code`."""
-        config = read_config(self.config_path)
+        config = read_config(self.config_path, changes)
         env = config.env
-        code = [*env.wrappers, *([env.factory] if env.factory else [])]
+        code = [*env.wrappers] if "wrappers" not in changes else []
+        code += [env.factory] if env.factory and "factory" not in changes else []
         if ":" in env.game and not env.factory and not Path(env.game).is_dir():
             code.append(env.game)
         if code and not trust_code:
@@ -124,6 +138,21 @@ class Run:
                 with suppress(ValueError):
                     rows.append(json.loads(line))
         return rows
+
+    def flush_logs(self) -> None:
+        for path in self.path.glob("*.jsonl"):
+            flush(path)
+
+    def rewind(self, steps: int) -> None:
+        """Drop what training logged after a checkpoint, torn lines, and half-written files."""
+        for path in self.path.glob("*.jsonl"):
+            rows = self.read(path.stem)
+            kept = (
+                r for r in rows if r["step"] <= steps or "event" in r or r.get("source") == "eval"
+            )
+            write_bytes(path, "".join(json.dumps(row) + "\n" for row in kept).encode())
+        for scratch in self.path.rglob(".*.part"):
+            scratch.unlink()
 
     def clip_path(self, replay: str) -> Path:
         return self.path / "clips" / f"{Path(replay).stem}.mp4"

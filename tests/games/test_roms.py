@@ -1,10 +1,13 @@
 import hashlib
+import io
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import AIRSTRIKER
 
 from retrorig import InputError
@@ -80,3 +83,20 @@ def test_a_wrong_rom_in_an_integration_is_refused(integration):
     (integration / "rom.md").write_bytes(ROM[:-1])
     with pytest.raises(InputError, match=SHA):
         checked_rom(find_game(str(integration)))
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.integers(-120, 60), st.integers(0, 255)), max_size=3), st.binary())
+def test_a_damaged_zip_or_any_other_file_is_passed_over_with_a_reason(
+    tmp_path_factory, changes, content
+):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as zipped:
+        zipped.writestr("game.smd", bytes(0x80) + b"EA" + content)
+    data, path = bytearray(archive.getvalue()), tmp_path_factory.getbasetemp() / "any.zip"
+    for place, byte in changes:
+        data[place % len(data)] = byte
+    path.write_bytes(data)
+    outcomes = list(import_roms([path]))
+    assert outcomes
+    assert all(outcome.status == "skipped" and outcome.reason for outcome in outcomes)

@@ -2,11 +2,13 @@ import gzip
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import LEVEL1
 
 from retrorig import EnvSpec, InputError, WorkerPool, make_env
 from retrorig.games.catalog import STOCK, find_game
-from retrorig.games.states import find_state
+from retrorig.games.states import STATE_LIMIT_BYTES, find_state, read_state
 
 SPEC = EnvSpec(game="Airstriker-Genesis")
 
@@ -72,3 +74,19 @@ def test_a_game_without_states_starts_from_power_on(integration):
             for _ in range(50):
                 env.step(0)
     assert starts[0] == starts[1]
+
+
+@given(st.binary(max_size=300), st.sampled_from([bytes, gzip.compress]), st.integers(0, 400))
+def test_any_file_is_read_as_what_it_holds_or_refused(tmp_path_factory, payload, pack, length):
+    path = tmp_path_factory.getbasetemp() / "any.state"
+    path.write_bytes(data := pack(payload)[:length])
+    try:
+        assert read_state(path).payload in (payload, data)
+    except InputError as error:
+        assert "any.state" in str(error)
+
+
+def test_a_state_that_unpacks_past_the_limit_is_refused():
+    Path("bomb.state").write_bytes(gzip.compress(bytes(STATE_LIMIT_BYTES + 1), 1))
+    with pytest.raises(InputError, match="over 64 MiB"):
+        read_state(Path("bomb.state"))

@@ -1,8 +1,3 @@
-import os
-import signal
-import subprocess
-import sys
-import time
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +5,7 @@ import gymnasium
 import numpy as np
 import psutil
 import pytest
-from support import LEVEL1, Counter, Fault, Spy, with_ram
+from support import LEVEL1, Counter, Spy, with_ram
 
 from retrorig import EnvSpec, InputError, RetrorigError, WorkerError, WorkerPool, make_env
 
@@ -74,20 +69,6 @@ def test_two_files_with_one_name_stay_apart(rich):
         assert [info["state"] for info in pool.step([0, 0]).info] == ["rich", "rich-2"]
 
 
-@pytest.mark.filterwarnings("ignore:A game on state")
-@pytest.mark.parametrize(("now", "old_steps", "finished"), [(False, 4, 1), (True, 1, 0)])
-def test_set_state_swaps_one_worker_at_the_stated_moment(rich, now, old_steps, finished):
-    with WorkerPool(AIRSTRIKER(max_episode_steps=4, wrappers=[Spy]), 2) as pool:
-        pool.reset()
-        pool.set_state(1, rich, now=now)
-        steps = [pool.step([0, 0]) for _ in range(old_steps + 1)]
-        assert len(pool.get_total_rewards()[1]) == finished
-    lives = [[info["ram"][LIVES & 0xFFFF] for info in step.info] for step in steps]
-    assert lives == [[3, 3]] * old_steps + [[3, 7]]
-    assert [step.info[1]["state"] for step in steps[-2:]] == ["Level1", "rich"]
-    assert (steps[-2].truncated[1], steps[-2].terminated[1]) == (True, False)
-
-
 def test_a_bad_request_leaves_the_pool_working():
     Path("bad.state").write_bytes(b"not a state")
     with WorkerPool(AIRSTRIKER(), 1) as pool:
@@ -133,33 +114,9 @@ def test_two_pools_run_beside_an_emulator_in_the_parent():
         assert np.array_equal(env.step(1)[0], two.step([1]).obs[0])
 
 
-@pytest.mark.parametrize(
-    ("action", "report"), [(1, "Traceback.*ZeroDivisionError: planted"), (2, "no progress")]
-)
-def test_a_failing_worker_is_reported_and_the_pool_closed(action, report):
-    pool = WorkerPool(AIRSTRIKER(wrappers=[Fault]), 2, deadline_seconds=2)
-    pool.reset()
-    with pytest.raises(WorkerError, match=rf"(?s)Worker 1 .*Level1.*{report}"):
-        pool.step([0, action])
-    assert not any(map(psutil.pid_exists, pool.pids))
-
-
-def test_a_killed_worker_is_reported_with_its_signal():
-    with WorkerPool(COUNTER(), 1) as pool:
-        pool.reset()
-        os.kill(pool.pids[0], signal.SIGKILL)
-        with pytest.raises(WorkerError, match="SIGKILL"):
-            pool.step([0])
-
-
-def test_a_worker_that_stalls_at_start_up_is_reported():
-    with pytest.raises(WorkerError, match=r"Worker 0 .* no progress"):
-        WorkerPool(EnvSpec(factory=lambda: time.sleep(600)), 1, deadline_seconds=1)
-
-
 def test_an_unknown_command_is_an_error():
     with WorkerPool(COUNTER(), 1) as pool, pytest.raises(WorkerError, match="command 'dance'"):
-        pool._processes[0].call("dance")
+        pool.lanes[0].process.call("dance")
 
 
 def test_closing_leaves_nothing_behind():
@@ -173,24 +130,3 @@ def test_closing_leaves_nothing_behind():
         pool.send([0, 0])
     pool.close()
     assert held() == before
-
-
-def test_a_script_without_a_main_guard_works_and_its_stalled_workers_die_with_it():
-    Path("script.py").write_text(
-        "import os, time, gymnasium, retrorig\n"
-        "stall = lambda env: gymnasium.wrappers.TransformReward(env, lambda r: time.sleep(600))\n"
-        "pool = retrorig.WorkerPool(retrorig.EnvSpec(game='CartPole-v1', wrappers=[stall]), 1)\n"
-        "pool.reset(); pool.send([0]); print(pool.pids[0], flush=True); time.sleep(600)\n"
-    )
-    with subprocess.Popen([sys.executable, "script.py"], stdout=subprocess.PIPE) as master:
-        worker = psutil.Process(int(master.stdout.readline()))
-        master.kill()
-    for _ in range(100):
-        try:
-            if worker.status() == psutil.STATUS_ZOMBIE:
-                return
-        except psutil.NoSuchProcess:
-            return
-        time.sleep(0.1)
-    worker.kill()
-    pytest.fail("The worker outlived its master.")

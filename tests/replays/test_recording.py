@@ -81,10 +81,10 @@ def test_an_interrupt_in_mid_step_or_a_workers_fault_keeps_the_games_too(monkeyp
 
     with WorkerPool(EnvSpec(), 2, record="a") as pool:
         pool.reset()
-        monkeypatch.setattr(pool._processes[0], "receive", interrupt)
+        monkeypatch.setattr(pool.lanes[0].process, "receive", interrupt)
         with pytest.raises(KeyboardInterrupt):
             pool.step([1, 1])
-    with WorkerPool(EnvSpec(wrappers=["support:Fault"]), 2, record="b") as pool:
+    with WorkerPool(EnvSpec(wrappers=["support:Fault"]), 2, record="b", max_failures=0) as pool:
         pool.reset()
         pool.step([0, 0])
         with pytest.raises(WorkerError):

@@ -14,6 +14,8 @@ from support import DOJO, LEVEL1, LevelInResult, Spy, payload_of, ram_byte, rows
 
 import retrorig
 from retrorig import Config, EnvSpec, InputError, WorkerPool
+from retrorig.envs.resolve import resolve
+from retrorig.training.defaults import with_named_states
 
 SHORT = {"workers": 2, "max_episode_steps": 5, "noop_max_frames": 0}
 
@@ -78,6 +80,20 @@ def test_a_set_larger_than_the_pool_is_all_played_with_its_weights():
     states = {"states": ["level[123]", "right"], "weights": [1, 0]}
     retrorig.train(Config(steps=200, out="r", **states, **SHORT))
     assert {game["state"] for game in rows("r/episodes.jsonl")} == {"level1", "level2", "level3"}
+
+
+@pytest.mark.parametrize(
+    ("states", "kind"),
+    [
+        (["level1", "level8"], "fixed"),
+        (["level1@1..2"], "ladder"),
+        (["level1", "level2", "level3"], "ladder"),
+        (["vs-*"], "weighted"),
+    ],
+)
+def test_auto_deals_a_written_list_and_climbs_only_rising_difficulties(states, kind):
+    config = Config(states=states, workers=2)
+    assert with_named_states(config, resolve(config.env)[1])[0].matchmaking.matchmaker == kind
 
 
 @contextmanager

@@ -1,10 +1,8 @@
 from pathlib import Path
 
-import pytest
 from support import Counter, rows
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from retrorig import RetrorigError
 from retrorig.config.run import Config
 from retrorig.runs import Run
 from retrorig.training.checkpoint import load_checkpoint
@@ -25,7 +23,7 @@ def test_the_same_seed_gives_the_same_run():
     def run(seed):
         config = Config(game="Airstriker-Genesis", workers=2, steps=200, warmup_steps=0, seed=seed)
         path = train(config.replace(device="cpu")).path / "checkpoints/latest.safetensors"
-        return load_checkpoint(path)["learner"]["network"]["hidden.weight"].tolist()
+        return load_checkpoint(path)["learner"]["network"]["learned.hidden.weight"].tolist()
 
     assert run(1) == run(1) != run(2)
 
@@ -33,7 +31,7 @@ def test_the_same_seed_gives_the_same_run():
 def test_the_run_folder_holds_what_is_promised():
     run = Run(toy(steps=60, log_every_steps=20, milestone_every_steps=25, out="r").path)
     assert {path.stem for path in run.checkpoints.iterdir()} == {
-        *("latest", "best", "step-000000025", "step-000000050")
+        *("latest", "memory", "best", "step-000000025", "step-000000050")
     }
     assert [row["step"] for row in rows("r/metrics.jsonl")] == [20, 40, 60]
     episodes = rows("r/episodes.jsonl")
@@ -52,8 +50,3 @@ def test_cartpole_is_learned_up_to_a_target_return():
     done = train(Config(game="CartPole-v1", workers=2, steps=40_000, target_return=150))
     assert done.stop == "target_return"
     assert done.mean_return >= 150
-
-
-def test_a_loss_that_is_not_finite_stops_the_run():
-    with pytest.raises(RetrorigError, match="learning_rate"):
-        toy(steps=400, warmup_steps=0, learning_rate=1e30)

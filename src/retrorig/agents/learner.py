@@ -52,6 +52,10 @@ class QLearner:
         # Summed on the device, so that an update never waits for a GPU.
         self._sums, self._summed = torch.zeros(2, device=self._device), 0
 
+    @property
+    def finite(self) -> bool:
+        return all(bool(tensor.isfinite().all()) for tensor in (self._sums, *self._parameters))
+
     def calibrate(self, obs: Parts) -> None:
         if self._config.pixel_scaling == "centred" and PIXELS in obs:
             for layer in (*self.network.modules(), *self.target.modules()):

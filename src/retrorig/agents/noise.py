@@ -2,6 +2,7 @@
 
 import copy
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -44,7 +45,7 @@ class NoisyPolicy:
             if isinstance(layer, nn.Linear):
                 for parameter in layer.parameters():
                     noise = torch.randn(parameter.shape, generator=self._generator)
-                    parameter += self.scale * noise.to(parameter.device)
+                    parameter.add_(noise.to(parameter.device), alpha=self.scale)
         return noisy
 
     def choose(self, percept: Percept, carry: Carry) -> Choice:
@@ -68,3 +69,13 @@ class NoisyPolicy:
         )
         wanted = wanted_divergence(epsilon_at(self._steps, network.config), network.actions)
         self.scale *= _GROWTH if divergence(clean, noisy) < wanted else 1 / _GROWTH
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"scale": self.scale, "steps": self._steps, "rng": self._generator.get_state()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """The episodes under way get new noise."""
+        self.scale, self._steps = state["scale"], state["steps"]
+        self._generator.set_state(state["rng"])
+        for noisy in self._copies:
+            self._perturb(noisy)

@@ -1,5 +1,7 @@
 """Acting on a network's values, and the chance of ignoring them."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -48,6 +50,13 @@ class QPolicy:
         else:
             ranked = scores(values, self._acting)
         return Choice(ranked.argmax(1), values.mean(1).max(1), Carry(state, heads))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rng": self._rng and self._rng.bit_generator.state}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        if self._rng:
+            self._rng.bit_generator.state = state["rng"]
 
 
 def epsilon_at(step: int, config: LearnerConfig, end: float | None = None) -> float:

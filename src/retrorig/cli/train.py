@@ -1,11 +1,16 @@
-"""retrorig train"""
+"""retrorig train, and retrorig resume"""
 
 import shlex
+from typing import TYPE_CHECKING
 
 from retrorig.cli.output import number, print_json
 from retrorig.cli.parsing import Commands, Options, user_path
 from retrorig.cli.progress import progress_display
 from retrorig.config.run import Config, read_config
+from retrorig.runs import Run
+
+if TYPE_CHECKING:
+    from retrorig.training.train import Finished
 
 _STATUS = {"SIGINT": 130, "SIGTERM": 143}
 
@@ -22,6 +27,24 @@ def register(commands: Commands) -> None:
     parser.add_json()
     parser.add_settings(Config, "run")
 
+    parser = commands.add("resume", "Go on with a run from its newest whole checkpoint.", resume)
+    parser.add_argument("run", metavar="RUN")
+    parser.add_argument("--steps", help="The new total.")
+    parser.add_argument("--minutes", help="How much longer to train.")
+    parser.add_argument("--device", help="[the run's, if it is here]")
+    parser.add_argument("--trust-code", action="store_true", help="Import the run's wrappers.")
+    parser.add_json()
+
+
+def resume(options: Options) -> int:
+    Run.open(options.run)  # A wrong path need not wait for PyTorch to load.
+    from retrorig.training.train import resume
+
+    given = {name: getattr(options, name) for name in ("steps", "minutes", "device", "trust_code")}
+    with progress_display(stderr=options.json) as show:
+        done = resume(options.run, on_progress=show, **given)
+    return _report(done, options)
+
 
 def run(options: Options) -> int:
     if any(name.startswith("--") for name in options.settings) and not (
@@ -33,16 +56,22 @@ def run(options: Options) -> int:
 
     with progress_display(stderr=options.json) as show:
         done = train(config, on_progress=show)
+    return _report(done, options)
+
+
+def _report(done: "Finished", options: Options) -> int:
     path = str(done.path)
     if options.json:
         print_json(
             {"run": path, "stop": done.stop, "steps": done.steps, "mean_return": done.mean_return}
         )
     else:
+        more = "" if done.stop in _STATUS else " --minutes 10"
         print(
             f"Stopped by {done.stop} at step {done.steps:,}; recent mean return "
             f"{number(done.mean_return)}. Saved in {path}\n"
             f"  evaluate: retrorig eval {shlex.quote(path)}\n"
+            f"  go on:    retrorig resume {shlex.quote(path)}{more}\n"
             f"  report:   {done.path / 'report.html'}\n"
             f"  curves:   tensorboard --logdir {shlex.quote(path)}"
         )

@@ -26,7 +26,7 @@ def _stage(value: Any) -> Any:
 
 class MatchmakingConfig(Settings):
     matchmaker: Literal["auto", "fixed", "weighted", "stages", "ladder", "adaptive"] = "auto"
-    """How workers get their states. auto deals a written-out list, and draws from a larger set."""
+    """How workers get their states. auto deals a written-out list; a range gets the ladder."""
     weights: Annotated[tuple[Annotated[Real, Field(ge=0)], ...], Many] = ()
     """For weighted: one per entry of states. Without them, every state is as likely."""
     stages: Annotated[tuple[Annotated[Stage, BeforeValidator(_stage)], ...], Many] = ()

@@ -41,10 +41,16 @@ class Config(Settings):
     """cpu, cuda, cuda:N or mps; auto takes a GPU when there is one."""
     threads: Annotated[Count, Field(le=1024)] = 0
     """PyTorch threads; 0 chooses by the cores that the workers leave."""
+    deadline_seconds: Annotated[Real, Field(gt=0, le=86_400)] = 30.0
+    """A worker that emulates no frame for this long has failed."""
+    max_failures: Count = 5
+    """How often in a row one worker is replaced before the run stops; 0 stops at once."""
     log_every_steps: Positive = 2_000
     """Steps between lines of metrics."""
     checkpoint_every_steps: Positive = 20_000
-    """Steps between writes of the latest checkpoint."""
+    """Steps between the checkpoints that a resume starts from."""
+    save_memory: bool = True
+    """Checkpoint the memory too, so that a resume is exact and needs no new warm-up."""
     milestone_every_steps: Count = 250_000
     """Steps between checkpoints that are kept; 0 keeps none."""
     record_every: Count = 0

@@ -12,7 +12,7 @@ class FrameStack:
     """An episode's first frame stands in for the frames before it. What is returned is a copy."""
 
     def __init__(self, shapes: Shapes, depth: int, count: int) -> None:
-        self._frames: Parts = {
+        self.frames: Parts = {
             name: np.zeros((count, depth, *shape), DTYPES[name]) for name, shape in shapes.items()
         }
         self.shapes = {name: (depth * shape[0], *shape[1:]) for name, shape in shapes.items()}
@@ -29,20 +29,21 @@ class FrameStack:
         return spaces.Dict(boxes) if len(boxes) > 1 else as_public(boxes)
 
     def start(self, index: int, frame: Parts) -> None:
-        for name, frames in self._frames.items():
+        for name, frames in self.frames.items():
             frames[index] = frame[name]
 
     def push(self, index: int, frame: Parts) -> None:
-        for name, frames in self._frames.items():
+        for name, frames in self.frames.items():
             frames[index, :-1] = frames[index, 1:]
             frames[index, -1] = frame[name]
 
+    def ends_with(self, index: int, frame: Parts) -> bool:
+        return all(np.array_equal(f[index, -1], frame[name]) for name, f in self.frames.items())
+
     def one(self, index: int) -> Any:
         return as_public(
-            {n: f[index].reshape(self.shapes[n]).copy() for n, f in self._frames.items()}
+            {n: f[index].reshape(self.shapes[n]).copy() for n, f in self.frames.items()}
         )
 
     def all(self) -> Any:
-        return as_public(
-            {n: f.reshape(-1, *self.shapes[n]).copy() for n, f in self._frames.items()}
-        )
+        return as_public({n: f.reshape(-1, *self.shapes[n]).copy() for n, f in self.frames.items()})

@@ -16,6 +16,8 @@ _ACTION_BUTTONS = {
     "Snes": ("B", "Y", "A", "X"),
     "NintendoDs": ("A", "B", "X", "Y"),
 }
+# To load a state, stable-retro reopens this core without freeing it, and loses 140 KB each time.
+_LOADS_PER_PROCESS = {"Atari2600": 50}
 _ALIASES = {"Arcade": "FBNeo"}
 
 
@@ -29,6 +31,11 @@ class Console:
     def action_buttons(self) -> tuple[str, ...]:
         usual = tuple(button for button in ("B", "A", "C") if button in self.buttons)
         return _ACTION_BUTTONS.get(self.name, usual)
+
+    @property
+    def loads_per_process(self) -> int | None:
+        """After loading this many states, a process that means to last should start afresh."""
+        return _LOADS_PER_PROCESS.get(self.name)
 
     @property
     def default_actions(self) -> tuple[str, ...]:

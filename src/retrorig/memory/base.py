@@ -1,12 +1,15 @@
 """What the memories share: a frame store, and the slots in it that can be drawn."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
 from retrorig.memory.frames import FrameStore
 from retrorig.memory.priorities import Priorities
-from retrorig.records import Carry, Parts, Step
+from retrorig.records import Batch, Carry, Parts, Step
 
 
 class SlotMemory:
@@ -20,7 +23,7 @@ class SlotMemory:
         ahead: int,
         behind: int = 0,
     ) -> None:
-        self._store, self._config, self._rng = store, config, rng
+        self.store, self._config, self._rng = store, config, rng
         self._ahead, self._behind = ahead, behind + store.stack_frames - 1
         if store.length < (least := ahead + self._behind + 3):
             raise InputError(
@@ -32,23 +35,30 @@ class SlotMemory:
     def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
+    def sample(self, size: int) -> Batch | None:
+        raise NotImplementedError
+
     def start(self, obs: Parts) -> None:
-        self._store.start(obs)
-        self._admit(self._store.newest, np.arange(self._store.workers))
+        self.store.start(obs)
+        self._admit(self.store.newest, np.arange(self.store.workers))
 
     def add(self, actions: np.ndarray, step: Step, carry: Carry) -> None:
-        store = self._store
-        store.add(actions, step)
-        ended = np.flatnonzero(step.terminated | step.truncated)  # These gained two slots.
+        store = self.store
+        ended = store.add(actions, step)
         heads = np.concatenate([store.newest, store.newest[ended] - 1])
         self._admit(heads, np.concatenate([np.arange(store.workers), ended]))
+
+    def abandon(self, workers: Sequence[int], obs: Parts) -> None:
+        lanes = np.array(workers, int)
+        self.store.abandon(lanes, obs)
+        self._admit(self.store.newest[lanes], lanes)
 
     def _admit(self, heads: np.ndarray, workers: np.ndarray) -> None:
         """Bring the drawable slots up to date with these newly written ones."""
         store, ready, stale = (
-            self._store,
+            self.store,
             heads - self._ahead,
-            heads - self._store.length + self._behind,
+            heads - self.store.length + self._behind,
         )
         new = (ready >= 0) & self._drawable(ready, workers)
         gone = store.index(stale, workers)[stale >= 0]
@@ -58,15 +68,37 @@ class SlotMemory:
         """Times, workers and importance weights."""
         if (drawn := self._priorities.draw(size)) is None:
             return None
-        slots, workers = np.divmod(drawn[0], self._store.workers)
-        newest = self._store.newest[workers]
-        return newest - (newest - slots) % self._store.length, workers, drawn[1]
+        slots, workers = np.divmod(drawn[0], self.store.workers)
+        newest = self.store.newest[workers]
+        return newest - (newest - slots) % self.store.length, workers, drawn[1]
 
     def prioritise(self, errors: np.ndarray) -> None:
         self._priorities.update(errors)
 
     def observations(self, count: int) -> Parts:
-        store = self._store
+        store = self.store
         workers = self._rng.integers(store.workers, size=count)
         times = self._rng.integers(store.oldest[workers], store.newest[workers] + 1)
         return store.stacks(times, workers)
+
+    @property
+    def most_slot_bytes(self) -> int:
+        return sum(a[0, 0].nbytes for a in self.store.arrays.values()) + 8 * self._config.lstm_units
+
+    def slots(self, times: np.ndarray, worker: int) -> dict[str, np.ndarray]:
+        """Everything stored at these times. With `state_dict`, that is the whole memory."""
+        return {
+            name: array[self.store.at(times, worker)] for name, array in self.store.arrays.items()
+        }
+
+    def load_slots(self, times: np.ndarray, worker: int, saved: dict[str, np.ndarray]) -> None:
+        for name, array in self.store.arrays.items():
+            array[self.store.at(times, worker)] = saved[name]
+
+    def state_dict(self) -> dict[str, Any]:
+        own = {"newest": self.store.newest, "rng": self._rng.bit_generator.state}
+        return own | {"priorities": self._priorities.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.store.newest[:], self._rng.bit_generator.state = state["newest"], state["rng"]
+        self._priorities.load_state_dict(state["priorities"])

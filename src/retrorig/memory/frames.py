@@ -78,16 +78,37 @@ class FrameStore:
     def start(self, obs: Parts) -> None:
         self._append(np.arange(self.workers), obs, ACTED, 0)
 
-    def add(self, actions: np.ndarray, step: Step) -> None:
-        workers = np.arange(self.workers)
+    def add(self, actions: np.ndarray, step: Step) -> np.ndarray:
+        """The workers that gained a second slot, for their episode's last frame."""
+        workers, doubled = np.arange(self.workers), []
         where = self.at(self.newest, workers)
         self.action[where], self.reward[where], age = actions, step.reward, self.age[where] + 1
         for worker in np.flatnonzero(step.terminated | step.truncated):
-            final = {name: part[None] for name, part in as_parts(step.final_obs[worker]).items()}
-            kind = TERMINAL if step.terminated[worker] else TRUNCATED
-            self._append(np.array([worker]), final, kind, age[worker])
+            if step.info and "incident" in step.info[worker]:
+                self._end_unplayed(worker)
+            else:
+                final = {n: part[None] for n, part in as_parts(step.final_obs[worker]).items()}
+                kind = TERMINAL if step.terminated[worker] else TRUNCATED
+                self._append(np.array([worker]), final, kind, age[worker])
+                doubled.append(worker)
             age[worker] = 0
         self._append(workers, as_parts(step.obs), ACTED, age)
+        return np.array(doubled, int)
+
+    def abandon(self, workers: np.ndarray, obs: Parts) -> None:
+        """End these workers' episodes where they stand, and begin new ones at their `obs`."""
+        self._end_unplayed(workers)
+        self._append(workers, {name: part[workers] for name, part in obs.items()}, ACTED, 0)
+
+    def _end_unplayed(self, workers: Any) -> None:
+        """What followed the newest frame is unknown, so it becomes the episode's last."""
+        self.kind[self.at(self.newest[workers], workers)] = TRUNCATED
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.frames | {
+            name: getattr(self, name) for name in ("action", "reward", "kind", "age")
+        }
 
     def _append(self, workers: np.ndarray, stacks: Parts, kind: int, age: np.ndarray | int) -> None:
         self.newest[workers] += 1

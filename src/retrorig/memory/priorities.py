@@ -1,5 +1,8 @@
 """Drawing slots in proportion to a priority."""
 
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 
 from retrorig.config.learner import LearnerConfig
@@ -27,6 +30,11 @@ class SumTree:
             level.reshape(-1)[indices] = values
             indices = indices // _FAN
             values = level[indices].sum(1)
+
+    def fill(self, values: np.ndarray) -> None:
+        self.leaves[:] = values
+        for lower, upper in pairwise(self._levels):
+            upper.reshape(-1)[: len(lower)] = lower.sum(1)
 
     def find(self, shares: np.ndarray) -> np.ndarray:
         """The leaves at which the running sum passes these shares of the total, from 0 to 1."""
@@ -69,5 +77,16 @@ class Priorities:
         # A loss that is not finite is reported by the loop; here it must only not break the sums.
         errors = np.where(np.isfinite(errors), errors, 0).astype(float)
         priorities = (errors + _LEAST_ERROR) ** self._config.priority_exponent
-        self._highest = max(self._highest, priorities.max())
+        self._highest = max(self._highest, float(priorities.max()))
         self._tree.set(self._drawn, priorities)
+
+    def state_dict(self) -> dict[str, Any]:
+        leaves = self._tree.leaves
+        return {
+            "leaves": leaves if self._config.prioritised else leaves > 0,
+            "highest": self._highest,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._highest = state["highest"]
+        self._tree.fill(state["leaves"])

@@ -1,11 +1,13 @@
 """A memory of sequences, for a recurrent network."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from retrorig.config.learner import LearnerConfig
 from retrorig.memory.base import SlotMemory
 from retrorig.memory.frames import ACTED, FrameStore
-from retrorig.records import Carry, Percept, Sequences, Step
+from retrorig.records import Carry, Parts, Percept, Sequences, Step
 
 
 class SequenceMemory(SlotMemory):
@@ -22,14 +24,14 @@ class SequenceMemory(SlotMemory):
         """By slot, and only where a burn-in can start."""
 
     def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
-        store, where = self._store, self._store.at(times, workers)
+        store, where = self.store, self.store.at(times, workers)
         return (store.kind[where] == ACTED) & (store.age[where] % self._config.sequence_steps == 0)
 
     def add(self, actions: np.ndarray, step: Step, carry: Carry) -> None:
         super().add(actions, step, carry)
-        store, config, workers = self._store, self._config, np.arange(self._store.workers)
-        for worker in np.flatnonzero(step.terminated | step.truncated):
-            self._states.pop(int(store.index(store.newest[worker] - 1, worker)), None)
+        store, config, workers = self.store, self._config, np.arange(self.store.workers)
+        for ended in np.flatnonzero(step.terminated | step.truncated):
+            self._states.pop(int(store.index(store.newest[ended] - 1, ended)), None)
         ages, slots = store.age[store.at(store.newest, workers)], store.index(store.newest, workers)
         for worker, (age, slot) in enumerate(zip(ages.tolist(), slots.tolist(), strict=True)):
             opens = age and (age + config.burn_in_steps) % config.sequence_steps == 0
@@ -38,10 +40,29 @@ class SequenceMemory(SlotMemory):
             else:
                 self._states.pop(slot, None)
 
+    def abandon(self, workers: Sequence[int], obs: Parts) -> None:
+        super().abandon(workers, obs)
+        for worker in workers:
+            self._states.pop(int(self.store.index(self.store.newest[worker], worker)), None)
+
+    def slots(self, times: np.ndarray, worker: int) -> dict[str, np.ndarray]:
+        indices = self.store.index(times, worker).tolist()
+        stored = np.array([index in self._states for index in indices])
+        states = np.array([self._states[i] for i in indices if i in self._states], np.float32)
+        return super().slots(times, worker) | {"stored": stored, "states": states}
+
+    def load_slots(self, times: np.ndarray, worker: int, saved: dict[str, np.ndarray]) -> None:
+        super().load_slots(times, worker, saved)
+        indices = self.store.index(times, worker)
+        for index in indices.tolist():
+            self._states.pop(index, None)
+        kept = indices[saved["stored"]].tolist()
+        self._states |= zip(kept, map(np.copy, saved["states"]), strict=True)
+
     def sample(self, size: int) -> Sequences | None:
         if (drawn := self._draw(size)) is None:
             return None
-        store, config, (starts, workers, weight) = self._store, self._config, drawn
+        store, config, (starts, workers, weight) = self.store, self._config, drawn
         burn_in_steps = np.minimum(store.age[store.at(starts, workers)], config.burn_in_steps)
         opening, zero = starts - burn_in_steps, np.zeros(2 * config.lstm_units, np.float32)
         offsets = np.arange(config.sequence_steps)[:, None]
@@ -64,7 +85,7 @@ class SequenceMemory(SlotMemory):
         )
 
     def _percept(self, starts: np.ndarray, workers: np.ndarray, length: int) -> Percept:
-        store, times = self._store, starts + np.arange(length)[:, None]
+        store, times = self.store, starts + np.arange(length)[:, None]
         first, before = store.age[store.at(times, workers)] == 0, store.at(times - 1, workers)
         previous = (store.action[before] * ~first, store.reward[before] * ~first)
         return Percept(store.stacks(times, workers), first, *previous)

@@ -31,12 +31,12 @@ class TransitionMemory(SlotMemory):
         super().__init__(store, config, rng, ahead=config.n_step)
 
     def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
-        return self._store.kind[self._store.at(times, workers)] == ACTED
+        return self.store.kind[self.store.at(times, workers)] == ACTED
 
     def sample(self, size: int) -> Transitions | None:
         if (drawn := self._draw(size)) is None:
             return None
-        store, (times, workers, _) = self._store, drawn
+        store, (times, workers, _) = self.store, drawn
         fields, steps = _transitions(store, self._config, *drawn)
         obs, next_obs = store.stacks(times, workers), store.stacks(times + steps, workers)
         return Transitions(**fields, obs=obs, next_obs=next_obs)
@@ -49,13 +49,13 @@ class EpisodeMemory(SlotMemory):
         super().__init__(store, config, rng, ahead=0, behind=1)
 
     def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
-        return self._store.kind[self._store.at(times, workers)] != ACTED
+        return self.store.kind[self.store.at(times, workers)] != ACTED
 
     def sample(self, size: int) -> Transitions | None:
         """One episode in order, whatever the size; of one that is partly overwritten, the rest."""
         if (drawn := self._draw(1)) is None:
             return None
-        store, end, worker = self._store, drawn[0][0], drawn[1][0]
+        store, end, worker = self.store, drawn[0][0], drawn[1][0]
         times = np.arange(
             max(end - store.age[store.at(end, worker)], store.oldest[worker]), end + 1
         )

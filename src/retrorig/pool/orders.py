@@ -31,3 +31,10 @@ class Orders:
 
     def note(self, state: str, result: dict[str, Any]) -> None:
         self._merits[state] = max(self._merits.get(state, ()), merit(result))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"started": self._started, "merits": list(self._merits.items())}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._started = state["started"]
+        self._merits = {name: tuple(best) for name, best in state["merits"]}

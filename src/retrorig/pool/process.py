@@ -43,6 +43,7 @@ class WorkerProcess:
         self.state = state
         """The state being played, for error messages."""
         self.deadline_seconds = deadline_seconds
+        self._stopped = ""
         self._shared_file = new_shared_file()
         self._frames = frame_counter(self._shared_file)
         ours, theirs = socket.socketpair()
@@ -84,24 +85,27 @@ class WorkerProcess:
         return greeting
 
     def send(self, *message: Any) -> None:
+        """If the worker has gone, the next `receive` says how."""
         try:
             self._pipe.send(message)
         except BlockingIOError:
-            raise self._error("stopped reading its commands") from None
+            self._stop("stopped reading its commands")
         except OSError:
-            self.receive()  # It has gone: this raises with its last words, or with how it died.
-            raise self._error("closed its pipe") from None
+            pass
+
+    def _stop(self, why: str) -> None:
+        self._stopped = f"{why} and was stopped"
+        self._process.kill()
 
     def receive(self, deadline_seconds: float | None = None) -> Any:
-        seconds = deadline_seconds or self.deadline_seconds
         frames, polls = self._frames[0], 0
         # Counting polls, and not reading the clock, leaves out any time spent suspended.
         while not self._readable.poll(_POLL_MS):
             polls = polls + 1 if self._frames[0] == frames else 0
-            frames = self._frames[0]
+            frames, seconds = self._frames[0], deadline_seconds or self.deadline_seconds
             if polls * _POLL_MS >= seconds * 1000:
-                self._process.kill()
-                raise self._error(f"made no progress for {seconds:g} seconds and was stopped")
+                self._stop(f"made no progress for {seconds:g} seconds")
+                raise self._error(self._fate())
         try:
             status, value = self._pipe.recv()
         except (EOFError, OSError):
@@ -115,6 +119,8 @@ class WorkerProcess:
         return self.receive()
 
     def _fate(self) -> str:
+        if self._stopped:
+            return self._stopped
         try:
             status = self._process.wait(_CLOSE_SECONDS)
         except subprocess.TimeoutExpired:
@@ -133,6 +139,8 @@ class WorkerProcess:
 
     def reap(self, by: float) -> None:
         """Wait for the process until the monotonic time `by`, then kill it; free everything."""
+        if self._pipe.closed:
+            return
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(max(0.0, by - time.monotonic()))
         self._process.kill()

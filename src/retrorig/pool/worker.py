@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import cv2
+import numpy as np
 
 from retrorig.envs.build import build
 from retrorig.envs.plan import Plan
@@ -21,7 +22,7 @@ from retrorig.pool.protocol import BAD_INPUT, FAILED, OK, Greeting, frame_counte
 from retrorig.records import Parts
 
 # The master may send these while a step is under way.
-_UNANSWERED = ("set_state", "record")
+_UNANSWERED = ("set_state", "record", "inherit")
 
 
 def _frame_counting(shared_file: int) -> Callable[[], None]:
@@ -36,7 +37,7 @@ def _frame_counting(shared_file: int) -> Callable[[], None]:
 class Worker:
     def __init__(self, plan: Plan, state: State, shared_file: int) -> None:
         built = build(plan, state, _frame_counting(shared_file))
-        self._recorder = built.recorder
+        self._recorder, self._has_lives = built.recorder, plan.spec.episodic_life
         self._env, self._stepper, self._monitor = built.env, built.stepper, built.monitor
         self._newest, self._final = frame_slots(shared_file, self._env.shapes)
         self.greeting = Greeting(self._env.shapes, self._stepper.action_names)
@@ -45,23 +46,42 @@ class Worker:
             "reset": self.reset,
             "set_state": self.set_state,
             "record": self.record,
+            "restore": self.restore,
+            "renew": self.renew,
+            "inherit": self._monitor.returns.extend,
             "get_total_rewards": lambda: self._monitor.returns,
             "save_state": lambda: (emulator := self._stepper.machine.emulator) and emulator.save(),
             "close": self._env.close,
         }
 
-    def reset(self, seed: int | None = None) -> None:
-        _copy(self._env.reset(seed=seed)[0], self._newest)
+    def reset(self, seed: int, game: int = 0) -> None:
+        """Each game has a seed of its own, so that any one can be played again by itself."""
+        self._seed, self._game = seed, game
+        own = int(np.random.SeedSequence([seed, game]).generate_state(1)[0] >> 1) if game else seed
+        _copy(self._env.reset(seed=own)[0], self._newest)
 
-    def step(self, action: Any, value: float | None = None) -> tuple[float, bool, bool, dict]:
+    def step(self, action: Any, value: float | None = None) -> tuple[float, bool, bool, dict, bool]:
+        """The last value tells whether a new game has begun."""
         self._recorder.value = value
         frame, reward, terminated, truncated, info = self._env.step(action)
-        if terminated or truncated:
-            _copy(frame, self._final)
-            self.reset()
-        else:
-            _copy(frame, self._newest)
-        return float(reward), bool(terminated), bool(truncated), info
+        ended = bool(terminated or truncated)
+        new_game = ended and ("result" in info or not self._has_lives)
+        _copy(frame, self._final if ended else self._newest)
+        if new_game:
+            self.reset(self._seed, self._game + 1)
+        elif ended:
+            _copy(self._env.reset()[0], self._newest)
+        return float(reward), bool(terminated), bool(truncated), info, new_game
+
+    def restore(self, seed: int, game: int, actions: list[Any]) -> bool:
+        """Whether the game lasted through its actions, as it did before."""
+        self.reset(seed, game)
+        return not any(self.step(action)[4] for action in actions)
+
+    def renew(self) -> None:
+        """Become a fresh worker, with the same pid and pipes, to get back what a core leaked."""
+        self._env.close()
+        os.execv(sys.executable, sys.orig_argv)
 
     def record(self, order: Order) -> None:
         self._recorder.order = order
@@ -112,7 +132,8 @@ def _die_with_master(lifeline: int) -> None:
 def main(pipe_descriptor: int, shared_file: int, lifeline: int) -> None:
     _die_with_master(lifeline)
     cv2.setNumThreads(0)
-    os.nice(5)  # The learner cannot be spread over cores as the workers can, so it goes first.
+    # The learner cannot be spread over cores as the workers can, so it goes first.
+    os.nice(max(0, os.getpriority(os.PRIO_PROCESS, os.getppid()) + 5 - os.nice(0)))
     if sys.platform == "linux":
         # A batch process does not push the master off its core on waking, so the master gets
         # all its commands out, and starts to learn, at once.

@@ -23,14 +23,15 @@ class Collector:
             as_parts(pool.reset()), np.ones(count, bool), np.zeros(count, int), np.zeros(count)
         )
 
-    def restart(self, worker: int, state: Any, seed: int) -> None:
+    def restart(self, worker: int, state: Any, seed: int | None = None) -> None:
         """Begin a game that depends on the state and the seed alone, whichever worker plays it."""
         percept = self.percept
         for name, part in as_parts(self._pool.restart(worker, state, seed)).items():
             percept.obs[name][worker] = part
         percept.first[worker] = True
         percept.previous_action[worker] = percept.previous_reward[worker] = 0
-        self._rngs[worker] = np.random.default_rng([seed, 1])
+        if seed is not None:
+            self._rngs[worker] = np.random.default_rng([seed, 1])
 
     def collect(
         self,
@@ -54,3 +55,18 @@ class Collector:
         ended = step.terminated | step.truncated
         self.percept = Percept(as_parts(step.obs), ended, actions * ~ended, step.reward * ~ended)
         return actions, step
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "percept": dict(vars(self.percept)),
+            "carry": dict(vars(self.carry)),
+            "rngs": [rng.bit_generator.state for rng in self._rngs],
+            "policy": self._policy and self._policy.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.percept, self.carry = Percept(**state["percept"]), Carry(**state["carry"])
+        for rng, saved in zip(self._rngs, state["rngs"], strict=True):
+            rng.bit_generator.state = saved
+        if self._policy:
+            self._policy.load_state_dict(state["policy"])

@@ -1,7 +1,9 @@
 """Filling in what the user left out of a config, and turning its states into bare names."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from retrorig.config.learner import NETWORK_SETTINGS
@@ -10,11 +12,11 @@ from retrorig.envs.plan import Plan
 from retrorig.envs.resolve import retro_game
 from retrorig.envs.shelf import StateShelf
 from retrorig.errors import InputError
+from retrorig.fight.saved import SavedFight
 from retrorig.games.profiles import read_profile
 from retrorig.games.states import State
 from retrorig.runs import Run
 
-MATCHMAKER_FOR_A_SET = "weighted"
 _PICTURE_SETTINGS = ("size", "grey", "stack_frames")
 _FINE_TUNING_EPSILON = 0.1
 
@@ -40,7 +42,7 @@ def with_game_defaults(config: Config) -> Config:
 
 
 def _inherited(config: Config, run: Run) -> dict[str, Any]:
-    source = run.config(trust_code=bool({"wrappers", "factory"} & set(config.given())))
+    source = run.config(**{k: v for k, v in config.given().items() if k in ("wrappers", "factory")})
     stated = source.given()
     kept = {
         name: stated[name] for name in (*NETWORK_SETTINGS, *_PICTURE_SETTINGS) if name in stated
@@ -52,6 +54,27 @@ def _inherited(config: Config, run: Run) -> dict[str, Any]:
         if not config.matchmaking.stages:
             kept["states"] = source.states
     return kept
+
+
+def with_new_stops(
+    config: Config, tree: dict[str, Any] | None, steps: int | None, minutes: float | None
+) -> Config:
+    """For a resume. Giving a stop lifts those that the run has already reached."""
+    if steps is None and minutes is None:
+        return config
+    asked, done = Config(steps=steps, minutes=minutes), tree["steps"] if tree else 0
+    journal = tree["journal"] if tree else {"seconds": 0, "recent": []}
+    spent, recent = journal["seconds"] / 60, journal["recent"]
+    if asked.steps and asked.steps < done:
+        raise InputError(f"The run is at step {done:,}, and steps is the new total. Give more.")
+    target = config.target_return
+    return config.replace(
+        steps=asked.steps or (config.steps if (config.steps or 0) > done else None),
+        minutes=spent + asked.minutes
+        if asked.minutes
+        else (config.minutes if (config.minutes or 0) > spent else None),
+        target_return=None if target is None or (recent and fmean(recent) >= target) else target,
+    )
 
 
 def with_named_states(config: Config, plan: Plan) -> tuple[Config, dict[str, State]]:
@@ -78,7 +101,7 @@ def with_named_states(config: Config, plan: Plan) -> tuple[Config, dict[str, Sta
     kind: str = settings.matchmaker
     if kind == "auto":
         written_out = len(states) <= min(config.workers, max(1, len(config.states)))
-        by_list = "fixed" if written_out else MATCHMAKER_FOR_A_SET
+        by_list = "fixed" if written_out else _for_a_set([found[n] for n in states], plan)
         kind = "stages" if stages else "weighted" if weights else by_list
     if kind == "ladder" and not plan.rules and settings.win_return is None:
         raise InputError(
@@ -88,3 +111,12 @@ def with_named_states(config: Config, plan: Plan) -> tuple[Config, dict[str, Sta
     held_out = names(config.eval_states) if config.eval_states else []
     changes = {"states": states, "eval_states": held_out, "stages": stages, "weights": weights}
     return config.replace(matchmaker=kind, **changes), found
+
+
+def _for_a_set(states: Sequence[State], plan: Plan) -> str:
+    """The ladder learns fastest, but it never reaches most of a set that is not in order."""
+    rules = plan.rules
+    if not (rules and rules.levels and all(state.packed for state in states)):
+        return "weighted"
+    levels = (SavedFight(rules, state.payload).difficulty or 0 for state in states)
+    return "ladder" if all(easier < harder for easier, harder in pairwise(levels)) else "weighted"

@@ -1,18 +1,21 @@
 """Playing a fixed set of seeded games with a policy that does not learn."""
 
 import zlib
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from retrorig.errors import WorkerError
 from retrorig.games.states import State
 from retrorig.pool.master import WorkerPool
 from retrorig.records import Policy, as_parts
 from retrorig.training.collect import Collector
 
 Results = dict[str, list[dict[str, Any]]]
+_MOST_RETRIES = 3
 
 
 @dataclass
@@ -50,6 +53,7 @@ def play_games(
     results: dict[str, list[Any]] = {name: [None] * len(seeds) for name in distinct}
     waiting = [(name, index) for name in distinct for index in range(len(seeds))][::-1]
     playing: dict[int, _Game] = {}
+    failures: Counter[tuple[str, int]] = Counter()
     collector = Collector(pool, policy, np.random.default_rng(0))
     while waiting or playing:
         for worker in range(pool.workers):
@@ -58,6 +62,13 @@ def play_games(
                 collector.restart(worker, distinct[game.state], seeds[game.index])
         actions, step = collector.collect(epsilon, idle=set(range(pool.workers)) - set(playing))
         for worker, game in list(playing.items()):
+            if "incident" in step.info[worker]:
+                failures[again := (game.state, game.index)] += 1
+                if failures[again] > _MOST_RETRIES:
+                    raise WorkerError(f"One game fails every time. {step.info[worker]['incident']}")
+                waiting.append(again)
+                del playing[worker]
+                continue
             over = "result" in step.info[worker]
             seen = [] if over else [part[worker] for part in as_parts(step.obs).values()]
             game.note(actions[worker], step.reward[worker], seen)

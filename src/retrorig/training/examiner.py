@@ -35,7 +35,13 @@ class Examiner:
         seeds = game_seeds(config.seed, max(1, config.eval_games // len(states)), periodic=True)
         if self._pool is None:
             workers = min(config.workers, len(seeds) * len(states))
-            self._pool = WorkerPool(config.env, workers, states[:1])
+            self._pool = WorkerPool(
+                config.env,
+                workers,
+                states[:1],
+                deadline_seconds=config.deadline_seconds,
+                max_failures=config.max_failures,
+            )
         games = play_games(
             self._pool, self._policy, states, seeds, config.eval_epsilon, between_steps
         )
@@ -47,6 +53,12 @@ class Examiner:
             self._due_step = steps + max(_FIRST_STEP, _TRAINING_STEPS_PER_EVALUATION_STEP * cost)
         self.last_step = steps
         return summary
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"last_step": self.last_step, "due_step": self._due_step}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.last_step, self._due_step = state["last_step"], state["due_step"]
 
     def close(self) -> None:
         if self._pool:

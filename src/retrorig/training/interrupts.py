@@ -2,12 +2,12 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
 @contextmanager
-def stop_requests() -> Iterator[list[signal.Signals]]:
+def stop_requests(on_request: Callable[[], None]) -> Iterator[list[signal.Signals]]:
     """The signals received so far. A second one interrupts at once."""
     received: list[signal.Signals] = []
 
@@ -15,6 +15,7 @@ def stop_requests() -> Iterator[list[signal.Signals]]:
         if received:
             raise KeyboardInterrupt
         received.append(signal.Signals(number))
+        on_request()
 
     in_main = threading.current_thread() is threading.main_thread()
     before = {n: signal.signal(n, note) for n in (signal.SIGINT, signal.SIGTERM) if in_main}

@@ -17,9 +17,9 @@ from retrorig.runs import Run
 
 
 class Journal:
-    def __init__(self, run: Run, config: Config, game: Game | None) -> None:
+    def __init__(self, run: Run, config: Config, game: Game | None, steps: int) -> None:
         self._run, self._game = run, game
-        self._board = SummaryWriter(str(run.tensorboard))
+        self._board = SummaryWriter(str(run.tensorboard), purge_step=steps + 1)
         self._recent: deque[float] = deque(maxlen=config.recent_games)
         self._started = time.monotonic()
         self._last = (0, 0.0)
@@ -42,7 +42,9 @@ class Journal:
 
     def note_games(self, steps: int, step: Step) -> None:
         for worker, info in enumerate(step.info):
-            if result := info.get("result"):
+            if "incident" in info:
+                self.note_event(steps, "worker replaced", {"worker": worker, **info})
+            elif result := info.get("result"):
                 row = {"step": steps, "worker": worker, "state": info["state"], **result}
                 if "replay" in row:  # Relative, so that the run can be moved.
                     row["replay"] = f"{self._run.replays.name}/{Path(row['replay']).name}"
@@ -84,6 +86,16 @@ class Journal:
         for name, value in values.items():
             if name != "step" and isinstance(value, int | float):
                 self._board.add_scalar(name, value, steps)
+
+    def state_dict(self) -> dict[str, Any]:
+        counts = {"seconds": self.seconds, "games": self.games, "last": self._last}
+        return counts | {"recent": list(self._recent), "tally": self.tally.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._started, self.games = time.monotonic() - state["seconds"], state["games"]
+        self._last = tuple(state["last"])
+        self._recent.extend(state["recent"])
+        self.tally.load_state_dict(state["tally"])
 
     def close(self) -> None:
         self._board.close()

@@ -1,6 +1,7 @@
 """Keeping each worker's next state chosen: by the matchmaker, or by a pin."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
 from retrorig.errors import InputError, did_you_mean
 from retrorig.games.states import State
@@ -17,8 +18,10 @@ class Roster:
         states: Mapping[str, State],
         workers: int,
         turning_steps: Collection[int] = (),
+        own: bool = False,
     ) -> None:
-        """At each of the `turning_steps`, the choices made ahead are made again."""
+        """At `turning_steps` the choices made ahead are made again. `own` is the user's."""
+        self._own = own
         self._matchmaker, self._states, self._turning_steps = matchmaker, states, turning_steps
         self.pins: dict[int, State] = {}
         self.first = [self._choose(worker, 0) for worker in range(workers)]
@@ -36,7 +39,7 @@ class Roster:
 
     def deal(self, pool: WorkerPool, worker: int, steps: int, now: bool = False) -> None:
         state = self._choose(worker, steps)
-        if now or state.name != pool.next_states[worker].name:
+        if now or state.name != pool.lanes[worker].next_state.name:
             pool.set_state(worker, state, now)
 
     def follow(self, pool: WorkerPool, steps: int, step: Step) -> None:
@@ -45,5 +48,13 @@ class Roster:
             result = info.get("result")
             if result and result["ending"] != "cut" and info["state"] in self._states:
                 self._matchmaker.report(worker, info["state"], result)
-            if result or turning:
+            if result or turning or "incident" in info:
                 self.deal(pool, worker, steps)
+
+    def state_dict(self) -> dict[str, Any]:
+        pins = {str(worker): state.name for worker, state in self.pins.items()}
+        return {"matchmaker": self._matchmaker.state_dict(), "own": self._own, "pins": pins}
+
+    def load_state_dict(self, saved: dict[str, Any], states: Mapping[str, State]) -> None:
+        self._matchmaker.load_state_dict(saved["matchmaker"])
+        self.pins = {int(worker): states[name] for worker, name in saved["pins"].items()}

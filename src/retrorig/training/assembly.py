@@ -1,0 +1,123 @@
+"""Making a trainer's parts, and putting them together."""
+
+from contextlib import ExitStack, closing
+from typing import Any
+
+import numpy as np
+
+from retrorig.agents.devices import pick_device, use_threads
+from retrorig.agents.learner import QLearner
+from retrorig.agents.networks import make_network
+from retrorig.agents.noise import NoisyPolicy
+from retrorig.agents.policy import QPolicy
+from retrorig.config.env import EnvSpec
+from retrorig.config.run import Config, preset
+from retrorig.envs.resolve import resolve
+from retrorig.errors import InputError
+from retrorig.games.states import State
+from retrorig.matchmaking.build import make_matchmaker
+from retrorig.memory.archive import Archive
+from retrorig.memory.build import make_memory
+from retrorig.pool.master import WorkerPool
+from retrorig.records import PIXELS, Matchmaker, Policy
+from retrorig.runs import Run
+from retrorig.training.checkpoint import load_network
+from retrorig.training.collect import Collector
+from retrorig.training.defaults import source_checkpoint, with_named_states
+from retrorig.training.examiner import Examiner
+from retrorig.training.journal import Journal
+from retrorig.training.loop import Trainer
+from retrorig.training.roster import Roster
+from retrorig.training.saves import Saves
+
+
+def assemble(
+    stack: ExitStack,
+    config: Config,
+    run: Run,
+    matchmaker: Matchmaker | None,
+    new: bool,
+    tree: dict[str, Any] | None = None,
+) -> Trainer:
+    """A trainer at the start or at a checkpoint's `tree`. The folder is written to last."""
+    device = pick_device(config.device)
+    on_pixels = preset("cpu" if device.type == "cpu" else "gpu")
+    spec, plan = resolve(config.env.with_defaults(EnvSpec.flatten(on_pixels)[0]))
+    config, states = with_named_states(config, plan)
+    acting, sampling, matching, choosing = np.random.default_rng([config.seed, 1]).spawn(4)
+    roster = Roster(
+        matchmaker or make_matchmaker(config, matching),
+        {name: states[name] for name in config.states},
+        config.workers,
+        [stage.from_step for stage in config.matchmaking.stages],
+        own=matchmaker is not None,
+    )
+    pool = stack.enter_context(_open_pool(spec, config, run, roster.first))
+    pool.load_states(list(states.values()))
+    config = config.replace(
+        **pool.spec.given(), threads=use_threads(config.threads, config.workers)
+    ).with_defaults(on_pixels if PIXELS in pool.frame_shapes else preset("vector"))
+
+    settings, actions = config.learner, len(pool.action_names)
+    memory = make_memory(
+        pool.frame_shapes, pool.spec.stack_frames, pool.workers, settings, sampling
+    )
+    if config.init_from and not tree:
+        network, _ = load_network(source_checkpoint(config.init_from)[1], settings, device)
+        network.check_fit(pool.shapes, actions)
+    else:
+        network = make_network(pool.shapes, actions, settings, config.seed, device)
+    explorer: Policy = QPolicy(network, settings.acting, choosing)
+    if settings.parameter_noise:
+        explorer = NoisyPolicy(network, config.workers, int(choosing.integers(2**31)))
+    collector = Collector(pool, explorer, acting)
+    examined = [states[name] for name in config.eval_states or config.states]
+    examiner = stack.enter_context(closing(Examiner(config, QPolicy(network), examined)))
+
+    if new:
+        run.create()
+        stack.enter_context(run.training())
+    steps = tree["steps"] if tree else 0
+    journal = stack.enter_context(closing(Journal(run, config, plan.game, steps)))
+    saves = Saves(run, Archive(run.checkpoints / "memory", memory))
+    parts = (collector, memory, QLearner(network), roster, examiner, journal, saves)
+    trainer = Trainer(config, run, pool, *parts)
+    for state in states.values() if new else ():
+        journal.keep_state(state)
+    run.rewind(steps)
+    if tree:
+        _resume(trainer, tree, states)
+    else:
+        trainer.start()
+    run.write_config(config)
+    return trainer
+
+
+def _open_pool(spec: EnvSpec, config: Config, run: Run, states: list[State]) -> WorkerPool:
+    return WorkerPool(
+        spec,
+        config.workers,
+        states,
+        config.seed,
+        deadline_seconds=config.deadline_seconds,
+        max_failures=config.max_failures,
+        record=run.replays,
+        record_every=config.record_every,
+        record_best=config.record_best,
+    )
+
+
+def _resume(trainer: Trainer, tree: dict[str, Any], states: dict[str, State]) -> None:
+    run = trainer.run
+    try:
+        played = [lane[key] for lane in tree["pool"]["lanes"] for key in ("state", "next_state")]
+        for name in {*played, *tree["roster"]["pins"].values()} - set(states):  # Those assigned.
+            (states[name],) = trainer.pool.load_states([run.own_state(name)])
+        trainer.resume(tree, states)
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(
+            f"The checkpoint does not fit {run.config_path} ({error!r:.200}). Undo any edit to "
+            "the workers, states, network or memory there."
+        ) from None
