@@ -14,7 +14,7 @@ demo: install
 	@echo "The results are in $(RUN)"
 
 test: install
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4
 
 lint: install
 	$(BIN)/ruff check

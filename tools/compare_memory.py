@@ -9,7 +9,7 @@ from trials import trials
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=80_000)
+    parser.add_argument("--steps", type=int, default=60_000)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--matches", type=int, default=40, help="per agent")
     parser.add_argument("--at-once", type=int, default=2)

@@ -2,6 +2,7 @@ import pytest
 from support import AIRSTRIKER
 
 from retrorig import InputError
+from retrorig.fight.moves import macros_for
 from retrorig.games.catalog import STOCK, all_games, find_game
 from retrorig.games.consoles import CONSOLES
 from retrorig.games.profiles import read_profile
@@ -34,8 +35,14 @@ def test_the_parent_of_an_integration_points_to_it(integration):
 
 def test_every_game_has_a_console_and_a_valid_profile():
     for game in all_games().values():
-        for action in read_profile(game).env.get("actions", ()):
-            game.console.mask(action)
+        profile = read_profile(game)
+        actions = profile.env.get("actions", ())
+        if profile.fight:
+            assert all(
+                macros_for(name, actions, profile.fight) for name in profile.fight.characters
+            )
+        else:
+            assert len({game.console.mask(action) for action in actions}) == len(actions)
         assert game.rom_name
 
 

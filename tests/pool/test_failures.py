@@ -8,6 +8,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from support import Counter, FailsAtReset, Fault, alive
@@ -108,7 +109,6 @@ def test_resets_leave_a_workers_memory_flat(game):
     assert max(sizes[140:]) - max(sizes[:60]) < 3
 
 
-@pytest.mark.filterwarnings("ignore:A game on state")
 def test_renewing_a_worker_changes_nothing_that_it_plays(monkeypatch):
     def play():
         with WorkerPool(EnvSpec(game="Boxing-Atari2600", max_episode_steps=3), 1) as pool:

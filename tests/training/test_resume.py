@@ -23,7 +23,6 @@ from retrorig.runs import Run
 from retrorig.training import assembly
 from retrorig.training.checkpoint import load_checkpoint
 
-pytestmark = pytest.mark.filterwarnings("ignore:A game on state")
 SMALL = {"hidden_units": 16, "batch_size": 4, "warmup_steps": 40, "target_sync_steps": 70}
 SMALL |= {"memory_steps": 200, "epsilon_decay_steps": 200, "record_best": False}
 CART = partial(Config, game="CartPole-v1", workers=2, log_every_steps=20, **SMALL)

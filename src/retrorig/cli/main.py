@@ -1,5 +1,6 @@
 """The entry point, and how errors reach the user."""
 
+import io
 import os
 import sys
 import warnings
@@ -22,6 +23,8 @@ def build_parser() -> Parser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the terminal.
     try:
         options = build_parser().parse(arguments)
         status = options.command(options) or 0
