@@ -63,6 +63,16 @@ class LongCounter(Counter):
         Path("pid").write_text(str(os.getpid()))
 
 
+class Laborious(Counter):
+    """A step takes 10 ms of its core."""
+
+    def step(self, action):
+        until = time.process_time() + 0.01
+        while time.process_time() < until:
+            pass
+        return super().step(action)
+
+
 class Crashing(Counter):
     def __init__(self):
         super().__init__(40)

@@ -1,16 +1,20 @@
-"""Steps a second on Airstriker: the bare emulator, Stable-Baselines3, and retrorig's pool.
+"""Steps a second on Airstriker: the bare emulator, Stable-Baselines3, turbo and retrorig's pool.
 
-All skip 4 frames and take random actions; the last two make stacks of four 84x84 grey frames.
-The three take turns, so that a machine whose speed drifts treats them alike.
+All skip 4 frames and take random actions; all but the first make stacks of four 84x84 grey frames.
+They take turns, so that a machine whose speed drifts treats them alike.
 """
 
 import argparse
+import json
 import multiprocessing
 import os
 import statistics
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
+from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 import gymnasium
@@ -72,6 +76,19 @@ def sb3_env() -> gymnasium.Env:
     return atari.ClipRewardEnv(atari.WarpFrame(atari.MaxAndSkipEnv(env, SPEC.skip_frames)))
 
 
+def turbo_turn(stack: ExitStack, python: str, workers: int, seconds: float) -> Callable[[], float]:
+    actions = [[] if name == "NOOP" else name.split("+") for name in SPEC.actions]
+    script = Path(__file__).with_name("turbo_rate.py")
+    command = [python, script, json.dumps([str(PLAN.rom), workers, actions])]
+    turbo = stack.enter_context(Popen(command, stdin=PIPE, stdout=PIPE, text=True))
+
+    def turn() -> float:
+        print(seconds, file=turbo.stdin, flush=True)
+        return float(turbo.stdout.readline())
+
+    return turn
+
+
 def main() -> None:
     from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack
 
@@ -79,6 +96,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=8)
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--seconds", type=float, default=2.0, help="per turn")
+    parser.add_argument("--turbo", metavar="PYTHON", help="One with env-stableretro-turbo.")
     options = parser.parse_args()
     workers, seconds, cores = options.workers, options.seconds, len(os.sched_getaffinity(0))
     rng = np.random.default_rng(0)
@@ -90,6 +108,7 @@ def main() -> None:
     with (
         multiprocessing.get_context("spawn").Pool(cores) as processes,
         retrorig.WorkerPool(SPEC, workers) as pool,
+        ExitStack() as stack,
     ):
         sb3.reset()
         pool.reset()
@@ -98,6 +117,8 @@ def main() -> None:
             "Stable-Baselines3": lambda: vector_rate(sb3),
             "retrorig": lambda: vector_rate(pool),
         }
+        if options.turbo:
+            turns["turbo"] = turbo_turn(stack, options.turbo, workers, seconds)
         rounds = [{name: turn() for name, turn in turns.items()} for _ in range(options.rounds)]
         memory = {
             "Stable-Baselines3": psutil.Process(sb3.venv.processes[0].pid).memory_full_info(),

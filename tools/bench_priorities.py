@@ -20,7 +20,7 @@ ENTRIES, BATCH, WORKERS, SHAPE = 1_000_000, 32, 8, (4, 42, 42)
 
 
 def main() -> None:
-    use_threads(1, WORKERS)
+    use_threads(1)
     rng = np.random.default_rng(0)
     config = LearnerConfig(network="small", hidden_units=256, prioritised=True)
     learner = QLearner(make_network({PIXELS: SHAPE}, 25, config, 0, torch.device("cpu")))

@@ -20,6 +20,7 @@ import numpy as np
 import psutil
 
 import retrorig
+from retrorig.runs import Run
 
 LIGHT = "--hidden-units 16 --size 20 --train-every-steps 32 --eval-every-steps 0 --warmup-steps 100"
 
@@ -49,6 +50,11 @@ def log(run: Path, name: str) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
+def so_far(run: Path, name: str) -> list[dict[str, Any]]:
+    """While the trainer runs, when a line may be half written."""
+    return Run(run).read(name)
+
+
 def wait_until(condition: Any, process: psutil.Popen) -> None:
     while not condition():
         assert process.poll() is None, f"the trainer ended with status {process.returncode}"
@@ -68,11 +74,11 @@ def transitions_kept(run: Path) -> int:
     from retrorig.memory.archive import Archive
     from retrorig.memory.build import make_memory
     from retrorig.memory.frames import ACTED
-    from retrorig.runs import Run
     from retrorig.training.saves import newest_whole
 
     config, count = Run(run).config(trust_code=True), 0
-    memory = make_memory({"pixels": (1, 20, 20)}, 4, config.workers, config.learner, None)
+    rng = np.random.default_rng(0)
+    memory = make_memory({"pixels": (1, 20, 20)}, 4, config.workers, config.learner, rng)
     Archive(run / "checkpoints" / "memory", memory).load(newest_whole(Run(run))["memory"])
     for worker, newest in enumerate(memory.store.newest):
         slots = memory.slots(np.arange(newest + 1), worker)
@@ -89,10 +95,10 @@ def workers(run: Path, kills: int = 100, hangs: int = 10) -> str:
     trainer = start("train", LIGHT, settings, "--log-every-steps 100 --minutes 30 --out", run)
     faults = random.sample([signal.SIGKILL] * kills + [signal.SIGSTOP] * hangs, kills + hangs)
     for done, fault in enumerate(faults, 1):
-        games = len(log(run, "episodes"))
-        wait_until(lambda games=games: len(log(run, "episodes")) >= games + 2, trainer)
+        games = len(so_far(run, "episodes"))
+        wait_until(lambda games=games: len(so_far(run, "episodes")) >= games + 2, trainer)
         random.choice(trainer.children()).send_signal(fault)
-        wait_until(lambda done=done: len(log(run, "events")) == done, trainer)
+        wait_until(lambda done=done: len(so_far(run, "events")) == done, trainer)
     trainer.terminate()
     assert trainer.wait() == 128 + signal.SIGTERM
     check_logs(run)
@@ -155,7 +161,7 @@ def memory(run: Path, minutes: int = 30) -> str:
     settings = "--algo drqn --workers 2 --states level? --record-every 5 --memory-steps 2000"
     often = "--checkpoint-every-steps 2000 --log-every-steps 500 --steps 1e9"
     trainer = start("train", LIGHT, settings, often, "--out", run)
-    wait_until(lambda: any(row["step"] > 4000 for row in log(run, "metrics")), trainer)
+    wait_until(lambda: any(row["step"] > 4000 for row in so_far(run, "metrics")), trainer)
     samples = []
     for _ in range(6 * minutes + 1):
         used = [p.memory_full_info() for p in (trainer, *trainer.children())]

@@ -24,6 +24,7 @@ ENSEMBLE = {"algo": "ensemble", "heads": 3}
 
 def learner(seed=0, device=CPU, **settings):
     small = {"network": "small", "hidden_units": 16, "batch_size": 8, "memory_steps": 500}
+    small["precision"] = "float32"
     return QLearner(make_network(SHAPES, 3, LearnerConfig(**small | settings), seed, device))
 
 
@@ -92,6 +93,19 @@ def test_padding_changes_nothing_and_the_burn_in_gets_no_gradient():
     assert [state.requires_grad for state in outputs] == [False, True]
 
 
+@pytest.mark.parametrize("settings", [{}, DRQN, ENSEMBLE], ids=str)
+def test_bfloat16_learns_along_the_same_gradient_and_acts_exactly_alike(settings):
+    gradients, acted = [], []
+    for precision in ("float32", "bfloat16"):
+        one = learner(**settings, precision=precision)
+        memory, seen = filled(one.network)
+        one.learn(memory)
+        gradients.append(torch.cat([p.grad.flatten() for p in one.network.learned.parameters()]))
+        acted.append(np.array(list(seen.values())))
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.99
+    assert np.array_equal(*acted)
+
+
 def test_squashed_targets_discount_the_true_values():
     squashing = learner(squash_values=True)
     batch = filled(squashing.network)[0].sample(8)
@@ -155,6 +169,7 @@ def test_normalising_divides_the_torsos_gradient_and_not_the_heads():
     [
         ({"learning_rate": 0.03}, {"double_q": False}),
         ({}, {"huber_delta": 5}),
+        ({}, {"precision": "bfloat16"}),
         ({}, {"max_gradient_norm": 0.001}),
         ({}, {"optimizer": "rmsprop"}),
         ({}, {"weight_decay": 0.1}),
@@ -304,3 +319,17 @@ def test_auto_prefers_a_gpu(monkeypatch, gpus, mps, wanted):
 def test_a_gpu_learns_what_the_cpu_does(settings):
     on_gpu = trained(learner(device=pick_device("auto"), **settings)).cpu()
     assert torch.allclose(on_gpu, trained(learner(**settings)), atol=2e-3)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("settings", [{}, ENSEMBLE], ids=str)
+def test_an_update_never_waits_for_the_gpu(settings):
+    on_gpu = learner(device=pick_device("cuda"), precision="auto", **settings)
+    memory = filled(on_gpu.network)[0]
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        on_gpu.learn(memory)
+        on_gpu.sync_target()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert on_gpu.updates == 1

@@ -73,7 +73,10 @@ def test_five_resumes_with_four_workers_change_nothing():
     assert_same("r", "whole")
     assert Path("r/config.toml").read_text() == Path("whole/config.toml").read_text()
     untimed = [
-        [row | {"seconds": 0, "steps_per_second": 0} for row in rows(f"{run}/metrics.jsonl")]
+        [
+            {k: v for k, v in row.items() if "second" not in k}
+            for row in rows(f"{run}/metrics.jsonl")
+        ]
         for run in ("r", "whole")
     ]
     assert untimed[0] == untimed[1]

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from support import Counter, rows
+from support import Counter, Laborious, rows
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from retrorig.config.run import Config
@@ -40,6 +40,17 @@ def test_the_run_folder_holds_what_is_promised():
     board = EventAccumulator("r/tensorboard").Reload()
     assert [event.value for event in board.Scalars("mean_return")] == [6, 6, 6]
     assert Path("r/config.toml").read_text().startswith("format_version = 1")
+
+
+def test_the_metrics_show_where_the_time_goes():
+    def spent(**settings):
+        last = rows(toy(workers=1, steps=40, **settings).path / "metrics.jsonl")[-1]
+        return {job: last[f"seconds_{job}"] for job in ("learning", "waiting", "emulating")}
+
+    slow_game = spent(factory=Laborious)
+    assert min(slow_game["waiting"], slow_game["emulating"]) > 0.3 > slow_game["learning"]
+    slow_learner = spent(warmup_steps=0, train_every_steps=1, batch_size=4096)
+    assert slow_learner["learning"] > slow_learner["emulating"]
 
 
 def test_a_run_stops_by_minutes():

@@ -1,9 +1,9 @@
 """Choosing the learner's device, and moving observations to it."""
 
-import os
-
+import numpy as np
 import torch
 
+from retrorig.config.machine import suited_threads
 from retrorig.errors import InputError
 from retrorig.records import Parts
 
@@ -19,19 +19,34 @@ def pick_device(name: str) -> torch.device:
     return torch.device(wanted)
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def use_threads(threads: int, workers: int) -> int:
-    """Set PyTorch's threads. Without a number, take what the workers leave, up to four."""
-    threads = threads or max(1, min(4, cores() - workers))
+def use_threads(threads: int = 0) -> int:
+    """Set PyTorch's threads; without a number, as many as suit the machine."""
+    threads = threads or suited_threads()
     torch.set_num_threads(threads)
     # Adam's averages for idle units decay into denormals, on which a CPU is many times slower.
     torch.set_flush_denormal(True)
     return threads
 
 
+def uses_bfloat16(precision: str, device: torch.device) -> bool:
+    """Where the hardware lacks it, it is emulated, and far slower than float32."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    # PyTorch has no public way to ask this in every version that we support.
+    native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    return device.type == "cpu" and native()
+
+
+def moved(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """From pinned memory, a copy to a GPU does not wait for the work queued before it."""
+    tensor = torch.from_numpy(array)
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
 def to_device(parts: Parts, device: torch.device) -> Tensors:
     """Pixels travel as uint8; the network scales them."""
-    return {name: torch.from_numpy(part).to(device) for name, part in parts.items()}
+    return {name: moved(part, device) for name, part in parts.items()}

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from retrorig.agents import losses
-from retrorig.agents.devices import to_device
+from retrorig.agents.devices import moved, to_device
 from retrorig.agents.encoders import PixelEncoder
 from retrorig.agents.ensemble import Bonuses, bootstrap_masks
 from retrorig.agents.networks import Inputs, QNetwork
@@ -165,7 +165,7 @@ class QLearner:
         return (targets - predicted).abs().mean(-1)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self._device)
+        return moved(array, self._device)
 
     @torch.no_grad()
     def sync_target(self) -> None:

@@ -1,5 +1,6 @@
 """Q-networks. Values are always (..., heads, actions), with one head as the plain case."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence
 
-from retrorig.agents.devices import Tensors, to_device
+from retrorig.agents.devices import Tensors, moved, to_device, uses_bfloat16
 from retrorig.agents.encoders import FeatureEncoder, PixelEncoder
 from retrorig.agents.losses import squash
 from retrorig.config.learner import LearnerConfig
@@ -30,9 +31,9 @@ class Inputs:
     def of(cls, percept: Percept, device: torch.device) -> Self:
         return cls(
             to_device(percept.obs, device),
-            torch.as_tensor(percept.first, device=device),
-            torch.as_tensor(percept.previous_action, dtype=torch.long, device=device),
-            torch.as_tensor(percept.previous_reward, dtype=torch.float, device=device),
+            moved(percept.first, device),
+            moved(percept.previous_action, device).long(),
+            moved(percept.previous_reward.astype("float32"), device),
         )
 
     @property
@@ -77,6 +78,7 @@ class Tower(nn.Module):
         kinds = {PIXELS: PixelEncoder, FEATURES: FeatureEncoder}
         encoders = {name: kinds[name](shapes[name], config) for name in kinds if name in shapes}
         self.encoders, self._actions, width = nn.ModuleDict(encoders), actions, config.hidden_units
+        self._precision = config.precision
         self.hidden = nn.Linear(sum(encoder.width_out for encoder in encoders.values()), width)
         self.norm = nn.LayerNorm(width) if config.layer_norm else nn.Identity()
         if recurrent:
@@ -84,9 +86,16 @@ class Tower(nn.Module):
         self.heads = Heads(width + recurrent * config.lstm_units, actions, config)
 
     def _embed(self, obs: Tensors) -> torch.Tensor:
-        encoded = [encoder(obs[name]) for name, encoder in self.encoders.items()]
-        joined = encoded[0] if len(encoded) == 1 else torch.cat(encoded, 1)
-        return self.norm(self.hidden(joined)).relu_()
+        """Only this part may run in bfloat16, whose rounding would hide the gaps between values.
+
+        Acting never does: its batches are too small to gain, and it should be alike everywhere.
+        """
+        device = self.hidden.weight.device
+        mixed = uses_bfloat16(self._precision, device) and not torch.is_inference_mode_enabled()
+        with torch.autocast(device.type, torch.bfloat16) if mixed else nullcontext():
+            encoded = [encoder(obs[name]) for name, encoder in self.encoders.items()]
+            hidden = self.hidden(encoded[0] if len(encoded) == 1 else torch.cat(encoded, 1))
+        return self.norm(hidden.float()).relu_()
 
     def forward(self, obs: Tensors) -> torch.Tensor:
         return self.heads(self._embed(obs))
@@ -164,10 +173,11 @@ def make_network(
     network = QNetwork(shapes, actions, config)
     generator = torch.Generator().manual_seed(seed)
     # He's scale keeps a few moving pixels visible at the top. Learned values start near zero, and
-    # a prior's at about a tenth of a clipped reward.
-    gains = {network.learned.heads.out: 0.01} | (
-        {network.prior.heads.out: 0.1} if network.prior else {}
-    )
+    # a prior's at a tenth of a clipped reward. On pictures it is a hundredth: there the prior is
+    # too rough a function for a small network to cancel, and more would drown the action gaps.
+    gains = {network.learned.heads.out: 0.01}
+    if network.prior:
+        gains[network.prior.heads.out] = 0.01 if PIXELS in shapes else 0.1
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d | nn.Linear):
             deviation = gains.get(layer, 2**0.5) / layer.weight[0].numel() ** 0.5  # type: ignore[arg-type]

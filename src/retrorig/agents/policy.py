@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from retrorig.agents.devices import to_device
+from retrorig.agents.devices import moved, to_device
 from retrorig.agents.ensemble import scores
 from retrorig.agents.losses import unsquash
 from retrorig.agents.networks import Inputs, QNetwork
@@ -34,7 +34,7 @@ class QPolicy:
             if state is None:
                 state = np.zeros((len(percept.first), 2 * self._config.lstm_units), np.float32)
             inputs = Inputs.of(percept[None], device)
-            unrolled, after = network.learned.unroll(inputs, torch.from_numpy(state).to(device))
+            unrolled, after = network.learned.unroll(inputs, moved(state, device))
             values, state = (unrolled + network.prior_values(inputs))[0], after.cpu().numpy()
         return (unsquash(values) if self._config.squash_values else values).cpu().numpy(), state
 

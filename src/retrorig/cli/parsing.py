@@ -47,7 +47,7 @@ class Parser(argparse.ArgumentParser):
                 extra["metavar"] = "|".join(map(str, typing.get_args(field.annotation)))
             elif origin is tuple:
                 extra |= {"nargs": "+", "action": "extend"}
-            if field.default not in (None, (), {}):
+            if field.default not in (None, (), {}) and not field.default_factory:
                 shown += f" [{field.default}]"
             group.add_argument(
                 f"--{name.replace('_', '-')}",

@@ -1,4 +1,4 @@
-"""retrorig train, and retrorig resume"""
+"""retrorig train, retrorig resume, and retrorig preset"""
 
 import shlex
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from retrorig.cli.output import number, print_json
 from retrorig.cli.parsing import Commands, Options, user_path
 from retrorig.cli.progress import progress_display
-from retrorig.config.run import Config, read_config
+from retrorig.config.run import HARDWARE, Config, read_config, stated_text
 from retrorig.runs import Run
 
 if TYPE_CHECKING:
@@ -34,6 +34,20 @@ def register(commands: Commands) -> None:
     parser.add_argument("--device", help="[the run's, if it is here]")
     parser.add_argument("--trust-code", action="store_true", help="Import the run's wrappers.")
     parser.add_json()
+
+    parser = commands.add("preset", "Print the settings that a game trains with.", print_preset)
+    parser.epilog = "Save them in a file, edit it, and give it to `retrorig train`."
+    parser.add_argument("--hardware", choices=HARDWARE, help="[this machine's]")
+    parser.add_settings(Config, "what to train", ("game", "algo", "observation"))
+
+
+def print_preset(options: Options) -> None:
+    config = read_config(flags=options.settings)
+    from retrorig.agents.devices import pick_device
+    from retrorig.training.presets import hardware_of, with_every_preset
+
+    hardware = options.hardware or hardware_of(pick_device("auto"))
+    print(stated_text(with_every_preset(config, hardware)), end="")
 
 
 def resume(options: Options) -> int:

@@ -41,6 +41,8 @@ class LearnerConfig(Settings):
     """Width of the fully connected layers."""
     pixel_scaling: Literal["centred", "unit", "none"] = "centred"
     """centred subtracts the warm-up's mean frame and divides by the spread; unit divides by 255."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """Of the layers up to the hidden one while learning; auto is bfloat16 where it is native."""
     double_q: bool = True
     """Choose the next action with the online network, and value it with the target network."""
     dueling: bool = True
@@ -137,7 +139,7 @@ class LearnerConfig(Settings):
         if values.get("algo") == "ensemble":
             implied |= {"heads": 10, "prior_scale": 3.0}
         if values.get("backward_update") is True:
-            implied |= {"n_step": 1, "double_q": False}
+            implied |= {"n_step": 1, "double_q": False, "prioritised": False}
         if values.get("parameter_noise") is True:
             implied |= {"layer_norm": True}
         return implied | values

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from retrorig.config.env import EnvSpec, Name
 from retrorig.config.learner import LearnerConfig
+from retrorig.config.machine import suited_workers
 from retrorig.config.matchmaking import MatchmakingConfig
 from retrorig.config.settings import Count, Many, Positive, Real, Settings, Share
 from retrorig.errors import InputError, check_format
@@ -16,13 +17,14 @@ from retrorig.files import read_toml
 
 FORMAT_VERSION = 1
 DEFAULT_STEPS = 200_000
+HARDWARE = ("cpu", "gpu")
 
 
 class Config(Settings):
     states: Annotated[tuple[Name, ...], Many] = ()
     """Save states by name, path or glob, and NAME@1..8 for difficulties; by default the game's."""
-    workers: Annotated[Positive, Field(le=1024)] = 8
-    """Emulator processes."""
+    workers: Annotated[Positive, Field(le=1024)] = Field(default_factory=suited_workers)
+    """Emulator processes; by default 8, or more on a machine with many cores."""
     seed: Count = 0
     """The same seed gives the same run on the same CPU machine."""
     steps: Positive | None = None
@@ -40,7 +42,7 @@ class Config(Settings):
     device: Name = "auto"
     """cpu, cuda, cuda:N or mps; auto takes a GPU when there is one."""
     threads: Annotated[Count, Field(le=1024)] = 0
-    """PyTorch threads; 0 chooses by the cores that the workers leave."""
+    """PyTorch threads; 0 takes half the cores, up to four."""
     deadline_seconds: Annotated[Real, Field(gt=0, le=86_400)] = 30.0
     """A worker that emulates no frame for this long has failed."""
     max_failures: Count = 5
@@ -110,19 +112,31 @@ def _paths_beside(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
+def _plain(value: Any) -> Any:
+    """As TOML can hold it, with users' code as import paths."""
+    if isinstance(value, BaseModel):
+        value = dict(value)
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items() if item is not None}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return f"{value.__module__}:{value.__qualname__}" if callable(value) else value
+
+
 def config_text(config: Config) -> str:
-    """Every setting as TOML, with users' code as import paths."""
+    """Every setting, as TOML."""
+    return tomli_w.dumps({"format_version": FORMAT_VERSION} | _plain(config.replace(out=None)))
 
-    def plain(value: Any) -> Any:
-        if isinstance(value, BaseModel):
-            value = dict(value)
-        if isinstance(value, dict):
-            return {key: plain(item) for key, item in value.items() if item is not None}
-        if isinstance(value, tuple):
-            return [plain(item) for item in value]
-        return f"{value.__module__}:{value.__qualname__}" if callable(value) else value
 
-    return tomli_w.dumps({"format_version": FORMAT_VERSION} | plain(config.replace(out=None)))
+def stated_text(config: Config) -> str:
+    """The settings that are not left to their base defaults, as TOML that describes each."""
+    stated = _plain(config.given())
+    entries = (
+        f"# {field.description}\n{tomli_w.dumps({name: stated[name]})}"
+        for name, field in Config.leaves().items()
+        if name in stated
+    )
+    return "\n".join([f"format_version = {FORMAT_VERSION}\n", *entries])
 
 
 def preset(name: str) -> dict[str, Any]:

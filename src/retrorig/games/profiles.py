@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from retrorig.config import rules
 from retrorig.config.env import EnvSpec
-from retrorig.config.run import Config
+from retrorig.config.run import HARDWARE, Config
 from retrorig.errors import InputError, check_format, did_you_mean
 from retrorig.files import read_toml
 from retrorig.games.catalog import SHIPPED, Game
@@ -23,6 +23,8 @@ class Profile:
     """Defaults for an EnvSpec of this game."""
     train: dict[str, Any] = field(default_factory=dict)
     """Defaults for training on it."""
+    train_on: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Further ones for learning from its pictures, by the kind of hardware."""
     fight: rules.Rules | None = None
 
 
@@ -32,13 +34,15 @@ def read_profile(game: Game) -> Profile:
         return Profile()
     table = _extended(path, ())
     try:
-        env, train = EnvSpec(**_section(table, "env")), Config(**_section(table, "train"))
+        env, training = EnvSpec(**_section(table, "env")), _section(table, "train")
+        train_on = {kind: Config(**_section(training, kind)).given() for kind in HARDWARE}
+        train = Config(**training)
         fight = _rules(_section(table, "fight"), game) if "fight" in table else None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if table:
         raise InputError(f"{path}: unknown {', '.join(table)}. It takes env, train and fight.")
-    return Profile(env.given(), train.given(), fight)
+    return Profile(env.given(), train.given(), train_on, fight)
 
 
 def _section(table: dict[str, Any], name: str) -> dict[str, Any]:

@@ -197,6 +197,10 @@ class WorkerPool:
         with self._talking():
             return self.lanes[worker].process.call("save_state")
 
+    def take_cpu_seconds(self) -> float:
+        """What all the workers have used since the last call."""
+        return sum(lane.process.take_cpu_seconds() for lane in self.lanes)
+
     def hurry(self) -> None:
         """Somebody is waiting to stop: give up soon on a worker that hangs."""
         for lane in self.lanes:

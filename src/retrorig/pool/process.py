@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
+import psutil
 
 from retrorig.envs.plan import Plan
 from retrorig.errors import InputError, WorkerError
@@ -43,7 +44,7 @@ class WorkerProcess:
         self.state = state
         """The state being played, for error messages."""
         self.deadline_seconds = deadline_seconds
-        self._stopped = ""
+        self._stopped, self._cpu_seconds = "", 0.0
         self._shared_file = new_shared_file()
         self._frames = frame_counter(self._shared_file)
         ours, theirs = socket.socketpair()
@@ -117,6 +118,12 @@ class WorkerProcess:
     def call(self, *message: Any) -> Any:
         self.send(*message)
         return self.receive()
+
+    def take_cpu_seconds(self) -> float:
+        before = self._cpu_seconds
+        with suppress(psutil.Error):
+            self._cpu_seconds = sum(psutil.Process(self.pid).cpu_times()[:2])
+        return self._cpu_seconds - before
 
     def _fate(self) -> str:
         if self._stopped:

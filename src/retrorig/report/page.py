@@ -22,6 +22,7 @@ _CURVES = {
     "epsilon": "Epsilon",
     "steps_per_second": "Steps a second",
 }
+_JOBS = ("acting", "learning", "waiting", "emulating")
 _GAMES_PER_POINT = 10
 _MOST_CLIPS = 16
 
@@ -116,6 +117,7 @@ def _section(log: _Logs, palette: dict[str, str]) -> dict[str, Any]:
         "colour": log.colour,
         "settings": log.settings,
         "end": log.metrics[-1] if log.metrics else None,
+        "spent": {job: sum(row.get(f"seconds_{job}", 0) for row in log.metrics) for job in _JOBS},
         "charts": {title: chart for title, chart in charts.items() if chart},
         "legend": {state: colour for state, colour in palette.items() if state in played},
         "clips": _clips(log),

@@ -42,7 +42,7 @@ class Agent:
                 from retrorig.agents.devices import use_threads
 
                 self.network.check_fit(pool.shapes, len(pool.action_names))
-                use_threads(0, workers)
+                use_threads(1)  # Acting gains nothing from more.
         except InputError:
             pool.close()
             raise

@@ -11,7 +11,7 @@ from retrorig.agents.networks import make_network
 from retrorig.agents.noise import NoisyPolicy
 from retrorig.agents.policy import QPolicy
 from retrorig.config.env import EnvSpec
-from retrorig.config.run import Config, preset
+from retrorig.config.run import Config
 from retrorig.envs.resolve import resolve
 from retrorig.errors import InputError
 from retrorig.games.states import State
@@ -27,6 +27,7 @@ from retrorig.training.defaults import source_checkpoint, with_named_states
 from retrorig.training.examiner import Examiner
 from retrorig.training.journal import Journal
 from retrorig.training.loop import Trainer
+from retrorig.training.presets import general_preset, hardware_of
 from retrorig.training.roster import Roster
 from retrorig.training.saves import Saves
 
@@ -41,8 +42,12 @@ def assemble(
 ) -> Trainer:
     """A trainer at the start or at a checkpoint's `tree`. The folder is written to last."""
     device = pick_device(config.device)
-    on_pixels = preset("cpu" if device.type == "cpu" else "gpu")
-    spec, plan = resolve(config.env.with_defaults(EnvSpec.flatten(on_pixels)[0]))
+
+    def defaults(pixels: bool) -> dict[str, Any]:
+        """A run that exists keeps its ways, whatever later releases' presets add."""
+        return general_preset(hardware_of(device), pixels) if new else {}
+
+    spec, plan = resolve(config.env.with_defaults(EnvSpec.flatten(defaults(pixels=True))[0]))
     config, states = with_named_states(config, plan)
     acting, sampling, matching, choosing = np.random.default_rng([config.seed, 1]).spawn(4)
     roster = Roster(
@@ -54,9 +59,8 @@ def assemble(
     )
     pool = stack.enter_context(_open_pool(spec, config, run, roster.first))
     pool.load_states(list(states.values()))
-    config = config.replace(
-        **pool.spec.given(), threads=use_threads(config.threads, config.workers)
-    ).with_defaults(on_pixels if PIXELS in pool.frame_shapes else preset("vector"))
+    config = config.replace(**pool.spec.given(), threads=use_threads(config.threads))
+    config = config.with_defaults(defaults(PIXELS in pool.frame_shapes))
 
     settings, actions = config.learner, len(pool.action_names)
     memory = make_memory(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from retrorig.records import Carry, Percept, Policy, Pool, Step, as_parts
+from retrorig.training.stopwatch import Stopwatch
 
 
 class Collector:
@@ -17,7 +18,7 @@ class Collector:
     def __init__(self, pool: Pool, policy: Policy | None, rng: np.random.Generator) -> None:
         self._pool, self._policy = pool, policy
         self._rngs = rng.spawn(pool.workers)
-        self.carry = Carry()
+        self.carry, self.stopwatch = Carry(), Stopwatch("acting", "learning", "waiting")
         count = pool.workers
         self.percept = Percept(
             as_parts(pool.reset()), np.ones(count, bool), np.zeros(count, int), np.zeros(count)
@@ -40,6 +41,19 @@ class Collector:
         idle: Collection[int] = (),
     ) -> tuple[np.ndarray, Step]:
         """One step of the pool, with `meanwhile` called while the workers emulate."""
+        with self.stopwatch.timing("acting"):
+            actions, estimates = self._choose(epsilon)
+            chosen = [None if i in idle else action for i, action in enumerate(actions.tolist())]
+            self._pool.send(chosen, estimates)
+        with self.stopwatch.timing("learning"):
+            meanwhile()
+        with self.stopwatch.timing("waiting"):
+            step = self._pool.receive()
+        ended = step.terminated | step.truncated
+        self.percept = Percept(as_parts(step.obs), ended, actions * ~ended, step.reward * ~ended)
+        return actions, step
+
+    def _choose(self, epsilon: float | Sequence[float]) -> tuple[np.ndarray, list[float] | None]:
         actions, estimates = np.zeros(self._pool.workers, int), None
         if self._policy:  # Asked even if every action is random, so that its state advances.
             choice = self._policy.choose(self.percept, self.carry)
@@ -48,13 +62,7 @@ class Collector:
         for worker, rng in enumerate(self._rngs):
             if not self._policy or rng.random() < chances[worker]:
                 actions[worker] = rng.integers(self._pool.action_space.n)
-        chosen = [None if i in idle else action for i, action in enumerate(actions.tolist())]
-        self._pool.send(chosen, estimates)
-        meanwhile()
-        step = self._pool.receive()
-        ended = step.terminated | step.truncated
-        self.percept = Percept(as_parts(step.obs), ended, actions * ~ended, step.reward * ~ended)
-        return actions, step
+        return actions, estimates
 
     def state_dict(self) -> dict[str, Any]:
         return {

@@ -6,16 +6,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from retrorig.agents.devices import pick_device
 from retrorig.config.learner import NETWORK_SETTINGS
-from retrorig.config.run import DEFAULT_STEPS, Config, preset
+from retrorig.config.run import DEFAULT_STEPS, Config
 from retrorig.envs.plan import Plan
 from retrorig.envs.resolve import retro_game
 from retrorig.envs.shelf import StateShelf
 from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
-from retrorig.games.profiles import read_profile
 from retrorig.games.states import State
 from retrorig.runs import Run
+from retrorig.training.presets import hardware_of, with_game_preset
 
 _PICTURE_SETTINGS = ("size", "grey", "stack_frames")
 _FINE_TUNING_EPSILON = 0.1
@@ -29,13 +30,10 @@ def source_checkpoint(init_from: str) -> tuple[Run, Path]:
 
 
 def with_game_defaults(config: Config) -> Config:
-    """What the user stated comes first, then the run to fine-tune, the algorithm, and the game."""
+    """What the user stated comes first, then the run to fine-tune, then the presets."""
     if config.init_from:
         config = config.with_defaults(_inherited(config, source_checkpoint(config.init_from)[0]))
-    if config.learner.recurrent:
-        config = config.with_defaults(preset("drqn"))
-    if game := retro_game(config.env):
-        config = config.with_defaults(read_profile(game).train)
+    config = with_game_preset(config, hardware_of(pick_device(config.device)))
     if not (config.steps or config.minutes or config.target_return is not None):
         config = config.replace(steps=DEFAULT_STEPS)
     return config
@@ -63,7 +61,7 @@ def with_new_stops(
     if steps is None and minutes is None:
         return config
     asked, done = Config(steps=steps, minutes=minutes), tree["steps"] if tree else 0
-    journal = tree["journal"] if tree else {"seconds": 0, "recent": []}
+    journal: dict[str, Any] = tree["journal"] if tree else {"seconds": 0, "recent": []}
     spent, recent = journal["seconds"] / 60, journal["recent"]
     if asked.steps and asked.steps < done:
         raise InputError(f"The run is at step {done:,}, and steps is the new total. Give more.")

@@ -57,10 +57,12 @@ class Trainer:
     def train(self, on_progress: Progress) -> str:
         """Train until a stop, and name it: steps, minutes, target_return, SIGINT or SIGTERM."""
         self._desk, first_step = Desk(self.run, self._pin), self.steps
+        self.pool.take_cpu_seconds()  # Starting is not emulating.
         with stop_requests(self.pool.hurry) as self._signals:
             try:
                 while not (stop := self._stop()):
-                    self._step(on_progress)
+                    self.step()
+                    self._do_chores(on_progress)
             except WorkerError as error:
                 self.journal.note_event(self.steps, "gave up", {"incident": str(error)})
                 self._checkpoint()
@@ -78,7 +80,8 @@ class Trainer:
                 self._evaluate()
         return stop
 
-    def _step(self, on_progress: Progress) -> None:
+    def step(self) -> None:
+        """One step of the pool, with the learning that falls on it."""
         config = self.config
         epsilon = random_action_chances(self.steps, config.learner, config.workers)
         actions, step = self.collector.collect(epsilon, meanwhile=self._learn)
@@ -86,6 +89,9 @@ class Trainer:
         self.steps += config.workers
         self.journal.note_games(self.steps, step)
         self.roster.follow(self.pool, self.steps, step)
+
+    def _do_chores(self, on_progress: Progress) -> None:
+        config = self.config
         self._desk.serve()
         if self._due(config.log_every_steps):
             on_progress(self._log())
@@ -145,6 +151,8 @@ class Trainer:
         chances = random_action_chances(self.steps, self.config.learner, self.config.workers)
         row["epsilon"] = statistics.mean(chances)
         row |= {"updates": self.learner.updates, "syncs": self.learner.syncs}
+        spent = self.collector.stopwatch.take() | {"emulating": self.pool.take_cpu_seconds()}
+        row |= {f"seconds_{job}": round(seconds, 3) for job, seconds in spent.items()}
         self.journal.write_metrics(row)
         return row | {
             "playing": [lane.state.name for lane in self.pool.lanes],

@@ -1,0 +1,95 @@
+"""DQN training steps a second on Airstriker, like for like with Stable-Baselines3.
+
+Both have 8 environments, the Nature network, Adam, and one batch of 32 per 4 steps, with neither
+double Q, dueling nor n-step returns. The set-ups take turns, after their warm-ups.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from bench_pool import SPEC, sb3_env
+
+WORKERS, WARMUP_STEPS, MEMORY_STEPS = 8, 200, 10_000
+Train = Callable[[int], object]
+
+
+def sb3(stack: ExitStack, threads: int) -> Train:
+    import torch
+    from stable_baselines3 import DQN
+    from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack
+
+    envs = stack.enter_context(closing(VecFrameStack(SubprocVecEnv([sb3_env] * WORKERS), 4)))
+    model = DQN(
+        "CnnPolicy",
+        envs,
+        buffer_size=MEMORY_STEPS,
+        learning_starts=WARMUP_STEPS,
+        train_freq=1,
+        gradient_steps=WORKERS // 4,
+        exploration_initial_eps=0.01,
+        exploration_final_eps=0.01,
+        device="cpu",
+    )
+
+    def train(steps: int) -> None:
+        torch.set_num_threads(threads)
+        model.learn(steps, reset_num_timesteps=False)
+
+    return train
+
+
+def ours(stack: ExitStack, **settings: object) -> Train:
+    import torch
+
+    from retrorig import Config
+    from retrorig.runs import Run
+    from retrorig.training.assembly import assemble
+
+    plain = {"double_q": False, "dueling": False, "n_step": 1, "prioritised": False}
+    plain |= {"network": "nature", "hidden_units": 512, "layer_norm": False, "size": 84}
+    plain |= {"batch_size": 32, "train_every_steps": 4, "target_sync_steps": 10_000}
+    sizes = {"workers": WORKERS, "warmup_steps": WARMUP_STEPS, "memory_steps": MEMORY_STEPS}
+    config = Config(env=SPEC, device="cpu", epsilon_start=0.01, **plain, **sizes, **settings)
+    run = Run(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+    trainer = assemble(stack, config, run, None, new=True)
+
+    def train(steps: int) -> None:
+        torch.set_num_threads(trainer.config.threads)
+        for _ in range(steps // WORKERS):
+            trainer.step()
+
+    return train
+
+
+def main() -> None:
+    from retrorig.config.machine import cores
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--steps", type=int, default=240, help="per turn")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        set_ups = {
+            "Stable-Baselines3": sb3(stack, cores()),
+            "retrorig": ours(stack),
+            "retrorig, float32": ours(stack, precision="float32"),
+            "retrorig, a thread per core": ours(stack, threads=cores()),
+        }
+        rates: dict[str, list[float]] = {name: [] for name in set_ups}
+        for _ in range(1 + options.rounds):
+            for name, train in set_ups.items():
+                started = time.perf_counter()
+                train(options.steps)
+                rates[name].append(options.steps / (time.perf_counter() - started))
+    medians = {name: statistics.median(found[1:]) for name, found in rates.items()}
+    for name, median in medians.items():
+        print(f"{name:28} {median:4.0f} steps/s   {median / medians['Stable-Baselines3']:.2f}x")
+
+
+if __name__ == "__main__":
+    main()
