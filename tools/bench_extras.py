@@ -37,7 +37,7 @@ def level1_variants(count: int) -> dict[str, State]:
 class SetUp:
     def __init__(self, stack: ExitStack, states: int, record: str | None) -> None:
         variants, self._rng = level1_variants(states), np.random.default_rng(0)
-        config = retrorig.Config(states=list(variants), matchmaker="adaptive", episode="round")
+        config = retrorig.Config(states=list(variants), matchmaker="adaptive")
         self._roster = Roster(make_matchmaker(config, np.random.default_rng(0)), variants, WORKERS)
         pool = retrorig.WorkerPool(config.env, WORKERS, self._roster.first, record=record)
         self._pool = stack.enter_context(pool)

@@ -52,6 +52,7 @@ def ours(stack: ExitStack, **settings: object) -> Train:
 
     plain = {"double_q": False, "dueling": False, "n_step": 1, "prioritised": False}
     plain |= {"network": "nature", "hidden_units": 512, "layer_norm": False, "size": 84}
+    plain |= {"hidden_layers": 1, "gap_widening": 0, "rate_halving_steps": 0}
     plain |= {"batch_size": 32, "train_every_steps": 4, "target_sync_steps": 10_000}
     sizes = {"workers": WORKERS, "warmup_steps": WARMUP_STEPS, "memory_steps": MEMORY_STEPS}
     config = Config(env=SPEC, device="cpu", epsilon_start=0.01, **plain, **sizes, **settings)
@@ -78,7 +79,7 @@ def main() -> None:
             "Stable-Baselines3": sb3(stack, cores()),
             "retrorig": ours(stack),
             "retrorig, float32": ours(stack, precision="float32"),
-            "retrorig, a thread per core": ours(stack, threads=cores()),
+            "retrorig, one thread": ours(stack, threads=1),
         }
         rates: dict[str, list[float]] = {name: [] for name in set_ups}
         for _ in range(1 + options.rounds):

@@ -1,6 +1,6 @@
 """The share of an update that prioritised memory takes, with a million entries.
 
-The update is the cheapest on pixels: the small network at 42x42, with a batch of 32 on one thread.
+The update is that of Pong's preset for a CPU, on one thread.
 """
 
 import statistics
@@ -9,21 +9,22 @@ import time
 import numpy as np
 import torch
 
+from retrorig import Config
 from retrorig.agents.devices import use_threads
 from retrorig.agents.learner import QLearner
 from retrorig.agents.networks import make_network
-from retrorig.config.learner import LearnerConfig
 from retrorig.memory.priorities import Priorities
 from retrorig.records import PIXELS, Transitions
+from retrorig.training.presets import with_every_preset
 
-ENTRIES, BATCH, WORKERS, SHAPE = 1_000_000, 32, 8, (4, 42, 42)
+ENTRIES, BATCH, WORKERS, SHAPE = 1_000_000, 128, 16, (4, 40, 40)
 
 
 def main() -> None:
     use_threads(1)
     rng = np.random.default_rng(0)
-    config = LearnerConfig(network="small", hidden_units=256, prioritised=True)
-    learner = QLearner(make_network({PIXELS: SHAPE}, 25, config, 0, torch.device("cpu")))
+    config = with_every_preset(Config(game="Pong-Atari2600"), "cpu").learner
+    learner = QLearner(make_network({PIXELS: SHAPE}, 3, config, 0, torch.device("cpu")))
     obs, ones = (
         {PIXELS: rng.integers(256, size=(BATCH, *SHAPE), dtype=np.uint8)},
         np.ones(BATCH, "f"),

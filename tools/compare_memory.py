@@ -16,7 +16,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/memory"))
     options = parser.parse_args()
     shared = f"--states level1 --stack-frames 1 --blank-probability 0.5 --steps {options.steps}"
-    arms = {algo: f"--algo {algo} {shared}" for algo in ("drqn", "dqn")}
+    arms = {"drqn": f"--algo drqn --batch-size 8 --train-every-steps 24 {shared}", "dqn": shared}
     print("Percent won | by seed | mean return | by seed")
     for algo, own in trials(arms, f"--episodes {options.matches}", options).items():
         cells = [

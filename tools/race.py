@@ -24,25 +24,21 @@ COLOURS = {"retrorig": "tab:blue", "SB3 dqn": "tab:red", "SB3 ppo": "tab:orange"
 
 
 @dataclass(frozen=True)
-class Test:
-    minute: float
-    states: list[str]
+class Race:
+    game: str
+    minutes: float
+    trained_on: list[str]
+    tested_on: list[str]
     episodes: int
     """Per state."""
 
 
-@dataclass(frozen=True)
-class Race:
-    game: str
-    states: list[str]
-    tests: list[Test]
-
-
 LEVELS = [f"level{n}" for n in range(1, 9)]
 RACES = {
-    "pong": Race("Pong-Atari2600", ["Start"], [Test(10, ["Start"], 8)]),
-    "boxing": Race("Boxing-Atari2600", ["Start"], [Test(30, ["Start"], 8)]),
-    "dojo": Race("Dojo-Genesis", LEVELS, [Test(10, LEVELS[:4], 15), Test(45, LEVELS[7:], 50)]),
+    "pong": Race("Pong-Atari2600", 10, ["Start"], ["Start"], 8),
+    "boxing": Race("Boxing-Atari2600", 30, ["Start"], ["Start"], 8),
+    "dojo-1-4": Race("Dojo-Genesis", 10, LEVELS[:4], LEVELS[:4], 15),
+    "dojo-8": Race("Dojo-Genesis", 45, LEVELS, LEVELS[7:], 50),
 }
 
 
@@ -58,29 +54,22 @@ def curve(games: list[tuple[float, float]]) -> dict[int, float]:
 
 
 def ours(race: Race, seed: int) -> dict[str, Any]:
-    scores, spent = {}, 0.0
     with tempfile.TemporaryDirectory() as folder:
-        ladder = ["--matchmaker", "ladder"] * (len(race.states) > 1)
-        start = ["train", "--game", race.game, "--states", *race.states, *ladder, "--seed", seed]
-        start += ["--eval-every-steps", 0, "--no-record-best", "--out", folder]
-        for test in race.tests:
-            retrorig(*(["resume", folder] if spent else start), "--minutes", test.minute - spent)
-            exam = ["--states", *test.states, "--episodes", test.episodes]
-            summary = retrorig("eval", folder, *exam, "--seed", FRESH_SEED + seed)
-            scores[test.minute], spent = score(summary), test.minute
+        task = ["--game", race.game, "--states", *race.trained_on, "--minutes", race.minutes]
+        quiet = ["--eval-every-steps", 0, "--no-record-best"]
+        retrorig("train", *task, *quiet, "--seed", seed, "--out", folder)
+        exam = ["--states", *race.tested_on, "--episodes", race.episodes]
+        summary = retrorig("eval", folder, *exam, "--seed", FRESH_SEED + seed)
         metrics, games = map(Run(Path(folder)).read, ("metrics", "episodes"))
     clock = np.transpose([(0, 0), *((row["step"], row["seconds"] / 60) for row in metrics)])
     timed = [(np.interp(game["step"], *clock), game["return"]) for game in games]
-    return {"steps": metrics[-1]["step"], "scores": scores, "curve": curve(timed)}
+    return {"steps": metrics[-1]["step"], "score": score(summary), "curve": curve(timed)}
 
 
 def rival(race: Race, algo: str) -> dict[str, Any]:
-    """It is tested at the end only."""
-    test = race.tests[-1]
-    model, games = sb3_rivals.train(algo, race.game, race.states, test.minute)
-    summary = sb3_rivals.evaluate(model, race.game, test.states, test.episodes, FRESH_SEED)
-    scores = {test.minute: score(summary)}
-    return {"steps": model.num_timesteps, "scores": scores, "curve": curve(games)}
+    model, games = sb3_rivals.train(algo, race.game, race.trained_on, race.minutes)
+    summary = sb3_rivals.evaluate(model, race.game, race.tested_on, race.episodes, FRESH_SEED)
+    return {"steps": model.num_timesteps, "score": score(summary), "curve": curve(games)}
 
 
 def plot(results: dict[str, Any], out: Path) -> None:
@@ -93,7 +82,7 @@ def plot(results: dict[str, Any], out: Path) -> None:
             for index, trial in enumerate(by_seed.values()):
                 line = list(map(int, trial["curve"])), list(trial["curve"].values())
                 axes.plot(*line, color=COLOURS[entrant], label=None if index else entrant)
-        axes.set(title=RACES[name].game, xlabel="minutes", ylabel="return in training", xlim=0)
+        axes.set(title=name, xlabel="minutes", ylabel="return in training", xlim=0)
         axes.grid(alpha=0.25)
     panels[0].legend()
     figure.savefig(out, dpi=90)
@@ -116,12 +105,10 @@ def main() -> None:
                 own = entrant == "retrorig"
                 done[str(seed)] = ours(race, seed) if own else rival(race, entrant.split()[1])
                 path.write_text(json.dumps(results, indent=1) + "\n")
-    results = json.loads(path.read_text())
     for name, entrants in results.items():
         for entrant, by_seed in entrants.items():
-            for minute in by_seed["0"]["scores"]:
-                found = [trial["scores"][minute] for trial in by_seed.values()]
-                print(f"{name}, {entrant}, {minute} minutes: median {median(found)} of {found}")
+            scores = [trial["score"] for trial in by_seed.values()]
+            print(f"{name}, {entrant}: median {median(scores)} of {scores}")
     plot(results, path.with_suffix(".png"))
 
 

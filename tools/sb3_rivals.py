@@ -1,6 +1,7 @@
 """Stable-Baselines3's DQN and PPO, with the Atari settings of RL Baselines3 Zoo.
 
 They get retrorig's environment at its defaults: the game's actions and stacks of 84x84 frames.
+PPO's 8 environments share the states, and DQN's one plays the last.
 """
 
 import time
@@ -21,7 +22,7 @@ def _model(algo: str, game: str, states: list[str]) -> Any:
     from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
     makers = [
-        partial(retrorig.make_env, retrorig.EnvSpec(game=game), states[n % len(states)])
+        partial(retrorig.make_env, retrorig.EnvSpec(game=game), states[-1 - n % len(states)])
         for n in range(8)
     ]
     if algo == "dqn":

@@ -5,7 +5,10 @@ import subprocess
 import sys
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
+
+RECIPE = Path(__file__).with_name("recipe.toml")
 
 
 def retrorig(*arguments: object) -> dict[str, Any]:
@@ -24,7 +27,7 @@ def trials(arms: dict[str, str], evaluation: str, options: Namespace) -> dict[st
         kept = run / "trial.json"
         if not kept.exists():
             quiet = ("--eval-every-steps", 0, "--no-record-best")
-            retrorig("train", *arms[arm].split(), *quiet, "--seed", seed, "--out", run)
+            retrorig("train", RECIPE, *arms[arm].split(), *quiet, "--seed", seed, "--out", run)
             kept.write_text(json.dumps(retrorig("eval", run, *evaluation.split(), "--seed", seed)))
         return json.loads(kept.read_text())
 

@@ -114,6 +114,45 @@ def test_squashed_targets_discount_the_true_values():
     np.testing.assert_allclose(found[:, 0], batch.reward + 80 * batch.discount, atol=1e-3)
 
 
+def test_gap_widening_lowers_a_target_by_a_share_of_the_gap_to_the_best_action():
+    widening = learner(gap_widening=0.75)
+    batch = filled(widening.network)[0].sample(3)
+    batch = replace(
+        batch, action=np.arange(3), reward=np.ones(3, "f"), discount=np.full(3, 0.5, "f")
+    )
+    now, later = torch.tensor([[[2.0, 6, 5]]] * 3), torch.tensor([[[10.0, 0, 0]]] * 3)
+    assert widening.targets(batch, Values(now, later, later))[:, 0].tolist() == [3, 6, 5.25]
+
+
+def test_the_step_size_falls_to_a_half_and_then_a_third():
+    dqn = learner(learning_rate=0.6, train_every_steps=10, rate_halving_steps=20)
+    memory, rates = filled(dqn.network)[0], []
+    for _ in range(5):
+        dqn.learn(memory)
+        rates.append(dqn._optimizer.param_groups[0]["lr"])
+    assert rates[::2] == pytest.approx([0.6, 0.3, 0.2])
+
+
+def test_the_axes_network_sees_a_things_row_and_column_apart():
+    encoder = learner(network="axes").network.learned.encoders[PIXELS]
+
+    def seen(y, x):
+        picture = torch.zeros(1, 1, 20, 20, dtype=torch.uint8)
+        picture[..., y, x] = 255
+        return encoder(picture).view(2, -1)
+
+    same = [(seen(4, 6) == other).all(1).tolist() for other in (seen(12, 6), seen(4, 14))]
+    assert same == [[True, False], [False, True]]
+
+
+def test_each_further_hidden_layer_is_trained():
+    deep = learner(hidden_layers=3)
+    before = weights(deep.network.learned.deeper)
+    trained(deep)
+    assert len(before) == 2 * (16 * 16 + 16)
+    assert (weights(deep.network.learned.deeper) != before).float().mean() > 0.3
+
+
 def test_dueling_values_average_to_the_state_value():
     network = learner().network
     torch.nn.init.zeros_(network.learned.heads.out.weight[:1])
@@ -145,7 +184,7 @@ def test_networks_have_their_published_sizes(network, part, size):
 
 
 def test_the_prior_never_moves_and_sets_the_heads_apart():
-    ensemble, plain = learner(**ENSEMBLE), learner(**ENSEMBLE, prior_scale=0)
+    ensemble, plain = learner(**ENSEMBLE, prior_scale=100), learner(**ENSEMBLE, prior_scale=0)
     obs = {PIXELS: torch.from_numpy(pixels(np.random.default_rng(0)))}
     assert ensemble.network(obs).std(1).mean() > 10 * plain.network(obs).std(1).mean()
     before = weights(ensemble.network.prior)
@@ -169,6 +208,8 @@ def test_normalising_divides_the_torsos_gradient_and_not_the_heads():
     [
         ({"learning_rate": 0.03}, {"double_q": False}),
         ({}, {"huber_delta": 5}),
+        ({}, {"gap_widening": 0.5}),
+        (DRQN, {"gap_widening": 0.5}),
         ({}, {"precision": "bfloat16"}),
         ({}, {"max_gradient_norm": 0.001}),
         ({}, {"optimizer": "rmsprop"}),

@@ -38,7 +38,9 @@ def test_a_profiles_section_for_the_hardware_comes_before_its_general_one(cli, i
 
 
 def test_street_fighter_starts_from_dojos_preset_and_needs_no_rom_to_show_it(cli):
-    assert printed(cli, "--game", STREET_FIGHTER) == printed(cli) | {"game": STREET_FIGHTER}
+    dojo = printed(cli)
+    del dojo["crop"]
+    assert printed(cli, "--game", STREET_FIGHTER) == dojo | {"game": STREET_FIGHTER}
 
 
 @pytest.mark.parametrize("option", ["backward_update", "parameter_noise", "prioritised"])
@@ -53,4 +55,5 @@ def test_no_preset_clashes_with_an_option(game, option):
 )
 def test_workers_and_threads_suit_the_cores(monkeypatch, cores, wanted):
     monkeypatch.setattr(machine, "cores", lambda: cores)
-    assert (retrorig.Config().workers, machine.suited_threads()) == wanted
+    assert (retrorig.Config().workers, machine.suited_threads("axes")) == wanted
+    assert machine.suited_threads("nature") == min(cores, 8)

@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from retrorig.config.machine import suited_threads
 from retrorig.errors import InputError
 from retrorig.records import Parts
 
@@ -19,13 +18,10 @@ def pick_device(name: str) -> torch.device:
     return torch.device(wanted)
 
 
-def use_threads(threads: int = 0) -> int:
-    """Set PyTorch's threads; without a number, as many as suit the machine."""
-    threads = threads or suited_threads()
+def use_threads(threads: int) -> None:
     torch.set_num_threads(threads)
     # Adam's averages for idle units decay into denormals, on which a CPU is many times slower.
     torch.set_flush_denormal(True)
-    return threads
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:

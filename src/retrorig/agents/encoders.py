@@ -19,6 +19,18 @@ class _Residual(nn.Sequential):
         return image + super().forward(image) / 2  # Halved, or six blocks would swell the signal.
 
 
+class _AxisSums(nn.Module):
+    """Each channel summed along every column and every row, as one line of a picture.
+
+    What is learned about a thing at one height then holds wherever it is across, and the other way
+    round. A flattened map has to learn each position by itself.
+    """
+
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
+        cells = image.permute(0, 2, 3, 1)
+        return torch.cat([cells.sum(1), cells.sum(2)], 1).unsqueeze(1).permute(0, 3, 1, 2)
+
+
 def _layers(shape: tuple[int, ...], network: str) -> list[nn.Module]:
     channels, layers = shape[0], list[nn.Module]()
     if network == "impala":
@@ -27,10 +39,12 @@ def _layers(shape: tuple[int, ...], network: str) -> list[nn.Module]:
             layers += [_Residual(out), _Residual(out)]
             channels = out
         return [*layers, nn.ReLU()]
+    # This first stride brings any size down to about 10x10, so the cost grows slowly.
+    first = max(1, round(min(shape[1:]) / 10.5))
+    if network == "axes":
+        return [nn.Conv2d(channels, 64, first, first), nn.ReLU(inplace=True), _AxisSums()]
     plan = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # Channels, kernel, stride.
     if network == "small":
-        # The first stride brings any size down to about 10x10, so the cost grows slowly.
-        first = max(1, round(min(shape[1:]) / 10.5))
         plan = [(32, first + first // 2, first), (32, 4, 2)]
     for out, kernel, stride in plan:
         layers += [nn.Conv2d(channels, out, kernel, stride), nn.ReLU(inplace=True)]

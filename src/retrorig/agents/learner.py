@@ -97,6 +97,8 @@ class QLearner:
             )
         else:
             found = losses.q_targets(reward, discount, values.next_chooser, table, later)
+        if config.gap_widening:
+            found = found - config.gap_widening * losses.action_gap(now, action)
         return losses.squash(found) if config.squash_values else found
 
     def _paired(self, batch: Transitions) -> Values:
@@ -156,6 +158,9 @@ class QLearner:
         loss.backward()
         if config.max_gradient_norm:
             nn.utils.clip_grad_norm_(self._parameters, config.max_gradient_norm)
+        if config.rate_halving_steps:
+            age = self.updates * config.train_every_steps / config.rate_halving_steps
+            self._optimizer.param_groups[0]["lr"] = config.learning_rate / (1 + age)
         self._optimizer.step()
         self.updates += 1
         predicted, mask = predicted.detach(), mask.expand_as(predicted)

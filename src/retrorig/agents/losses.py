@@ -41,6 +41,11 @@ def next_bonus(next_values: Tensor) -> Tensor:
     return spread(next_values).gather(-1, next_values.argmax(-1))
 
 
+def action_gap(values: Tensor, actions: Tensor) -> Tensor:
+    """(..., heads): how far the action taken is below the best."""
+    return values.amax(-1) - taken(values, actions)
+
+
 def q_targets(
     reward: Tensor, discount: Tensor, chooser: Tensor, valuer: Tensor, bonus: Tensor | float = 0
 ) -> Tensor:

@@ -68,7 +68,7 @@ class Heads(nn.Module):
 
 
 class Tower(nn.Module):
-    """An encoder per part of the observation, a hidden layer, an LSTM if any, and the heads."""
+    """An encoder per part of the observation, hidden layers, an LSTM if any, and the heads."""
 
     def __init__(
         self, shapes: Shapes, actions: int, config: LearnerConfig, recurrent: bool
@@ -80,7 +80,12 @@ class Tower(nn.Module):
         self.encoders, self._actions, width = nn.ModuleDict(encoders), actions, config.hidden_units
         self._precision = config.precision
         self.hidden = nn.Linear(sum(encoder.width_out for encoder in encoders.values()), width)
-        self.norm = nn.LayerNorm(width) if config.layer_norm else nn.Identity()
+        norm = nn.LayerNorm if config.layer_norm else nn.Identity
+        self.norm, self.deeper = norm(width), nn.Sequential()
+        for _ in range(config.hidden_layers - 1):
+            self.deeper += nn.Sequential(
+                nn.Linear(width, width), norm(width), nn.ReLU(inplace=True)
+            )
         if recurrent:
             self.lstm = nn.LSTM(width + actions + 1, config.lstm_units)
         self.heads = Heads(width + recurrent * config.lstm_units, actions, config)
@@ -95,7 +100,7 @@ class Tower(nn.Module):
         with torch.autocast(device.type, torch.bfloat16) if mixed else nullcontext():
             encoded = [encoder(obs[name]) for name, encoder in self.encoders.items()]
             hidden = self.hidden(encoded[0] if len(encoded) == 1 else torch.cat(encoded, 1))
-        return self.norm(hidden.float()).relu_()
+        return self.deeper(self.norm(hidden.float()).relu_())
 
     def forward(self, obs: Tensors) -> torch.Tensor:
         return self.heads(self._embed(obs))
@@ -134,7 +139,9 @@ class QNetwork(nn.Module):
         super().__init__()
         if (config.network == "mlp") == (PIXELS in shapes):
             seen, fits = (
-                ("pixels", "small, nature or impala") if PIXELS in shapes else ("vectors", "mlp")
+                ("pixels", "axes, small, nature or impala")
+                if PIXELS in shapes
+                else ("vectors", "mlp")
             )
             raise InputError(f"network = {config.network!r} cannot take {seen}. Use {fits}.")
         self.shapes, self.actions, self.config = shapes, actions, config

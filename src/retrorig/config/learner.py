@@ -10,6 +10,7 @@ NETWORK_SETTINGS = (
     "algo",
     "network",
     "hidden_units",
+    "hidden_layers",
     "pixel_scaling",
     "dueling",
     "layer_norm",
@@ -33,16 +34,18 @@ _FOR_HEADS = (
 class LearnerConfig(Settings):
     algo: Literal["dqn", "drqn", "ensemble"] = "dqn"
     """dqn; drqn adds an LSTM; ensemble is dqn with 10 heads and priors of scale 3."""
-    network: Literal["nature", "small", "impala", "mlp"] = "nature"
-    """small, nature or impala for pixels, by rising cost; mlp for vectors."""
+    network: Literal["nature", "axes", "small", "impala", "mlp"] = "nature"
+    """axes, small, nature or impala for pixels, by rising cost; mlp for vectors."""
     layer_norm: bool = False
-    """Normalise the hidden layer."""
+    """Normalise the hidden layers."""
     hidden_units: Annotated[Positive, Field(le=16_384)] = 512
     """Width of the fully connected layers."""
+    hidden_layers: Annotated[Positive, Field(le=16)] = 1
+    """How many fully connected layers there are."""
     pixel_scaling: Literal["centred", "unit", "none"] = "centred"
     """centred subtracts the warm-up's mean frame and divides by the spread; unit divides by 255."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """Of the layers up to the hidden one while learning; auto is bfloat16 where it is native."""
+    """Of learning, up to the first hidden layer; auto is bfloat16 where that is native."""
     double_q: bool = True
     """Choose the next action with the online network, and value it with the target network."""
     dueling: bool = True
@@ -51,6 +54,8 @@ class LearnerConfig(Settings):
     """Rewards summed before bootstrapping."""
     discount: Share = 0.99
     """Discount per step."""
+    gap_widening: Annotated[Share, Field(lt=1)] = 0.0
+    """Advantage learning: lower each target by this share of its action's gap to the best."""
     squash_values: bool = False
     """Learn about the square root of each value, so that large rewards need no clipping."""
     huber_delta: Annotated[Real, Field(gt=0)] = 1.0
@@ -61,6 +66,8 @@ class LearnerConfig(Settings):
     """The optimiser."""
     learning_rate: Annotated[Real, Field(gt=0)] = 1e-4
     """The optimiser's step size."""
+    rate_halving_steps: Count = 0
+    """The step size is a half after this many steps, a third after twice as many; 0 keeps it."""
     optimizer_epsilon: Annotated[Real, Field(gt=0)] = 1e-5
     """The constant in the optimiser's denominator."""
     weight_decay: Annotated[Real, Field(ge=0)] = 0.0
@@ -139,7 +146,7 @@ class LearnerConfig(Settings):
         if values.get("algo") == "ensemble":
             implied |= {"heads": 10, "prior_scale": 3.0}
         if values.get("backward_update") is True:
-            implied |= {"n_step": 1, "double_q": False, "prioritised": False}
+            implied |= {"n_step": 1, "double_q": False, "prioritised": False, "gap_widening": 0}
         if values.get("parameter_noise") is True:
             implied |= {"layer_norm": True}
         return implied | values
@@ -168,8 +175,8 @@ class LearnerConfig(Settings):
                 self.epsilon_schedule == "exponential" and 0 in ends
             ),
             "an ensemble needs 2 heads or more": self.algo == "ensemble" and self.heads < 2,
-            "backward_update makes its own targets, so leave out n_step and double_q": (
-                backward and (self.n_step > 1 or self.double_q)
+            "backward_update makes its own targets, so drop n_step, double_q and gap_widening": (
+                backward and (self.n_step > 1 or self.double_q or self.gap_widening)
             ),
             "backward_update draws whole episodes, so it goes with neither prioritised nor drqn": (
                 backward and (self.prioritised or self.recurrent)

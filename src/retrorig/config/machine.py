@@ -7,9 +7,9 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def suited_threads() -> int:
-    """The presets give the learner about half the work, and small networks stop gaining at four."""
-    return max(1, min(4, cores() // 2))
+def suited_threads(network: str = "small") -> int:
+    """A large network is most of the work. Another is half, and has little to share out."""
+    return min(8, cores()) if network in ("nature", "impala") else max(1, min(4, cores() // 2))
 
 
 def suited_workers() -> int:

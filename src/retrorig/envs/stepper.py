@@ -18,6 +18,8 @@ FIRE = "fire"
 
 def checked_action(action: Any, count: int) -> tuple[int, ...]:
     """One action, or with two human players a pair: the agent's and the opponent's."""
+    if type(action) is int and 0 <= action < count:
+        return (action,)
     pair = isinstance(action, tuple | list) and len(action) == 2
     pair = pair or (isinstance(action, np.ndarray) and action.shape == (2,))
     return tuple(checked_index(one, count, "action") for one in (action if pair else [action]))

@@ -120,7 +120,8 @@ class WorkerPool:
         if len(actions) != self.workers:
             raise InputError(f"Give one action per worker: {self.workers}, not {len(actions)}.")
         count = len(self.action_names)
-        chosen = {i: checked_action(a, count) for i, a in enumerate(actions) if a is not None}
+        listed = actions.tolist() if isinstance(actions, np.ndarray) else actions
+        chosen = {i: checked_action(a, count) for i, a in enumerate(listed) if a is not None}
         if not self._started:
             raise RetrorigError("Call reset() before the first step.")
         with self._talking():

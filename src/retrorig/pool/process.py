@@ -10,7 +10,6 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
@@ -23,6 +22,7 @@ from retrorig.pool.protocol import (
     BAD_INPUT,
     OK,
     Greeting,
+    Pipe,
     frame_counter,
     frame_slots,
     new_shared_file,
@@ -52,8 +52,6 @@ class WorkerProcess:
         timeout = struct.pack("ll", int(deadline_seconds) + 1, 0)
         for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
             ours.setsockopt(socket.SOL_SOCKET, option, timeout)
-        ours.setblocking(True)
-        theirs.setblocking(True)
         inherited = (theirs.fileno(), self._shared_file, their_lifeline)
         with theirs:
             self._process = subprocess.Popen(
@@ -66,9 +64,9 @@ class WorkerProcess:
             )
         os.close(their_lifeline)
         self.pid = self._process.pid
-        self._pipe = Connection(ours.detach())
+        self._pipe = Pipe(ours)
         self._readable = select.poll()
-        self._readable.register(self._pipe, select.POLLIN)
+        self._readable.register(ours, select.POLLIN)
 
     def start(self, task: Plan | Job) -> None:
         try:
@@ -108,7 +106,7 @@ class WorkerProcess:
                 self._stop(f"made no progress for {seconds:g} seconds")
                 raise self._error(self._fate())
         try:
-            status, value = self._pipe.recv()
+            status, value = self._pipe.receive()
         except (EOFError, OSError):
             raise self._error(self._fate()) from None
         if status == OK:
@@ -141,18 +139,18 @@ class WorkerProcess:
 
     def ask_to_close(self) -> None:
         with suppress(OSError):
-            os.set_blocking(self._pipe.fileno(), False)
+            self._pipe.socket.setblocking(False)
             self._pipe.send(("close",))
 
     def reap(self, by: float) -> None:
         """Wait for the process until the monotonic time `by`, then kill it; free everything."""
-        if self._pipe.closed:
+        if self._pipe.socket.fileno() < 0:
             return
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(max(0.0, by - time.monotonic()))
         self._process.kill()
         self._process.wait()
-        self._pipe.close()
+        self._pipe.socket.close()
         os.close(self._lifeline)
         os.close(self._shared_file)
         self._frames.release()

@@ -6,8 +6,11 @@ Frames go through a shared file without a name, which the system frees however i
 
 import mmap
 import os
+import pickle
+import socket
 import tempfile
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +21,7 @@ BAD_INPUT = "bad input"
 FAILED = "failed"
 
 _HEADER_BYTES = 64
+_LENGTH_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,29 @@ class Greeting:
 
     shapes: Shapes
     action_names: tuple[str, ...]
+
+
+class Pipe:
+    """Pickled messages over a socket. `multiprocessing` would build a pickler for each."""
+
+    def __init__(self, end: socket.socket) -> None:
+        self.socket = end
+        end.setblocking(True)
+
+    def send(self, message: Any) -> None:
+        data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        self.socket.sendall(len(data).to_bytes(_LENGTH_BYTES) + data)
+
+    def receive(self) -> Any:
+        return pickle.loads(self._read(int.from_bytes(self._read(_LENGTH_BYTES))))
+
+    def _read(self, size: int) -> bytes:
+        data = b""
+        while len(data) < size:  # A signal can cut a read short.
+            if not (part := self.socket.recv(size - len(data), socket.MSG_WAITALL)):
+                raise EOFError
+            data += part
+        return data
 
 
 def new_shared_file() -> int:

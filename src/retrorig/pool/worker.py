@@ -3,11 +3,11 @@
 import fcntl
 import os
 import pickle
+import socket
 import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from typing import Any
 
 import cv2
@@ -18,7 +18,7 @@ from retrorig.envs.plan import Plan
 from retrorig.envs.recording import Order
 from retrorig.errors import InputError
 from retrorig.games.states import State
-from retrorig.pool.protocol import BAD_INPUT, FAILED, OK, Greeting, frame_counter, frame_slots
+from retrorig.pool.protocol import BAD_INPUT, FAILED, OK, Greeting, Pipe, frame_counter, frame_slots
 from retrorig.records import Parts
 
 # The master may send these while a step is under way.
@@ -97,8 +97,8 @@ def _copy(frame: Parts, slot: Parts) -> None:
         slot[name][:] = part
 
 
-def _serve(pipe: Connection, shared_file: int) -> None:
-    search_path, packed_task, state = pipe.recv()
+def _serve(pipe: Pipe, shared_file: int) -> None:
+    search_path, packed_task, state = pipe.receive()
     sys.path[:] = search_path  # So that users' modules import as they do in the master.
     task = pickle.loads(packed_task)
     if not isinstance(task, Plan):
@@ -110,7 +110,7 @@ def _serve(pipe: Connection, shared_file: int) -> None:
     command = None
     try:
         while command != "close":
-            command, *arguments = pipe.recv()
+            command, *arguments = pipe.receive()
             if command not in worker.commands:
                 known = ", ".join(worker.commands)
                 raise ValueError(f"unknown command {command!r}; known: {known}")
@@ -139,7 +139,7 @@ def main(pipe_descriptor: int, shared_file: int, lifeline: int) -> None:
         # all its commands out, and starts to learn, at once.
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    pipe = Connection(pipe_descriptor)
+    pipe = Pipe(socket.socket(fileno=pipe_descriptor))
     try:
         _serve(pipe, shared_file)
     except Exception as error:

@@ -11,6 +11,7 @@ from retrorig.agents.networks import make_network
 from retrorig.agents.noise import NoisyPolicy
 from retrorig.agents.policy import QPolicy
 from retrorig.config.env import EnvSpec
+from retrorig.config.machine import suited_threads
 from retrorig.config.run import Config
 from retrorig.envs.resolve import resolve
 from retrorig.errors import InputError
@@ -59,8 +60,13 @@ def assemble(
     )
     pool = stack.enter_context(_open_pool(spec, config, run, roster.first))
     pool.load_states(list(states.values()))
-    config = config.replace(**pool.spec.given(), threads=use_threads(config.threads))
-    config = config.with_defaults(defaults(PIXELS in pool.frame_shapes))
+    config = config.replace(**pool.spec.given()).with_defaults(
+        defaults(PIXELS in pool.frame_shapes)
+    )
+    if not config.threads:
+        threads = suited_threads(config.learner.network) if device.type == "cpu" else 1
+        config = config.replace(threads=threads)
+    use_threads(config.threads)
 
     settings, actions = config.learner, len(pool.action_names)
     memory = make_memory(
