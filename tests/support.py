@@ -29,6 +29,13 @@ def alive(pid):
         return False
 
 
+def ends_soon(pid):
+    by = time.monotonic() + 5
+    while alive(pid) and time.monotonic() < by:
+        time.sleep(0.05)
+    return not alive(pid)
+
+
 def with_ram(payload, address, data):
     """A Genesis state with bytes written into its RAM, whose words are stored swapped."""
     changed = bytearray(payload)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from support import Counter, FailsAtReset, Fault, alive
+from support import Counter, FailsAtReset, Fault, alive, ends_soon
 
 from retrorig import EnvSpec, WorkerError, WorkerPool
 
@@ -90,10 +90,7 @@ def test_a_script_without_a_main_guard_works_and_its_spinning_worker_ends_with_i
     shared = set(Path("/dev/shm").glob("*"))
     with subprocess.Popen([sys.executable, "script.py"], stdout=subprocess.PIPE, env=env) as master:
         worker = int(master.stdout.readline())
-    by = time.monotonic() + 5
-    while alive(worker) and time.monotonic() < by:
-        time.sleep(0.05)
-    if outlived := alive(worker):
+    if outlived := not ends_soon(worker):
         os.kill(worker, signal.SIGKILL)
     assert not outlived
     assert set(Path("/dev/shm").glob("*")) <= shared

@@ -43,5 +43,5 @@ def test_the_page_stands_alone_keeps_names_as_text_and_compares_runs(cli):
     assert page.texts.count(NAME) == 5  # A legend and a video per run, and one evaluation.
     assert not {"b", "script"} & set(page.tags)
     assert all(source.startswith("data:") for source in page.sources)
-    assert b"<svg" in base64.b64decode(page.sources[-1].partition(",")[2])
+    assert b"<svg" in base64.b64decode(page.sources[1].partition(",")[2])
     assert Path("report.html").read_text().count('class="differs"') == 1

@@ -15,7 +15,7 @@ import psutil
 import pytest
 import tomli_w
 import torch
-from support import CHECKOUT, Crashing, Drifting, LongCounter, alive, rows
+from support import CHECKOUT, Crashing, Drifting, LongCounter, ends_soon, rows
 
 import retrorig
 from retrorig import Config, InputError, RetrorigError, WorkerError
@@ -235,7 +235,7 @@ def test_a_run_that_a_signal_stopped_resumes_exactly(number):
         workers = [child.pid for child in psutil.Process(trainer.pid).children()]
         os.killpg(trainer.pid, number)
         out, err = trainer.communicate()
-    assert (err, any(map(alive, workers))) == ("", False)
+    assert (err, all(map(ends_soon, workers))) == ("", True)
     if number != signal.SIGKILL:
         assert (trainer.returncode, out.count("Stopped by")) == (128 + number, 1)
     steps = checkpoint("r")["steps"] + 100

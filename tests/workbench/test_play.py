@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -43,8 +43,11 @@ def window(screen, *arguments):
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert "F2" in process.stdout.readline()
-            found = int(xdotool(f"search --sync --onlyvisible --pid {process.pid}"))
-            xdotool(f"windowfocus --sync {found} sleep 0.5")
+            find = f"search --sync --onlyvisible --pid {process.pid}"
+            for _ in range(5):  # SDL may replace its first window while it sets up.
+                with suppress(subprocess.CalledProcessError):
+                    xdotool(f"{find} windowfocus --sync sleep 1 getwindowname")
+                    break
             yield xdotool, process.stdout
             xdotool("key Escape")
             assert process.wait(30) == 0
