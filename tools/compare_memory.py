@@ -11,7 +11,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=60_000)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--matches", type=int, default=40, help="per agent")
+    parser.add_argument("--matches", type=int, default=30, help="per agent")
     parser.add_argument("--at-once", type=int, default=2)
     parser.add_argument("--out", type=Path, default=Path("runs/memory"))
     options = parser.parse_args()

@@ -22,7 +22,10 @@ import psutil
 import retrorig
 from retrorig.runs import Run
 
-LIGHT = "--hidden-units 16 --size 20 --train-every-steps 32 --eval-every-steps 0 --warmup-steps 100"
+LIGHT = (
+    "recipe.toml --hidden-units 16 --size 20 --train-every-steps 32 --eval-every-steps 0 "
+    "--warmup-steps 100"
+)
 
 
 class Stamped(gymnasium.ObservationWrapper):
