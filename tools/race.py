@@ -24,21 +24,32 @@ COLOURS = {"retrorig": "tab:blue", "SB3 dqn": "tab:red", "SB3 ppo": "tab:orange"
 
 
 @dataclass(frozen=True)
-class Race:
-    game: str
+class Exam:
+    name: str
     minutes: float
-    trained_on: list[str]
-    tested_on: list[str]
+    """Of training, in all."""
+    states: list[str]
     episodes: int
     """Per state."""
 
 
-LEVELS = [f"level{n}" for n in range(1, 9)]
+@dataclass(frozen=True)
+class Race:
+    game: str
+    state: str
+    exams: list[Exam]
+    """The rivals train until the first."""
+
+
+EASY_LEVELS = [f"level{n}" for n in range(1, 5)]
 RACES = {
-    "pong": Race("Pong-Atari2600", 10, ["Start"], ["Start"], 8),
-    "boxing": Race("Boxing-Atari2600", 30, ["Start"], ["Start"], 8),
-    "dojo-1-4": Race("Dojo-Genesis", 10, LEVELS[:4], LEVELS[:4], 15),
-    "dojo-8": Race("Dojo-Genesis", 45, LEVELS, LEVELS[7:], 50),
+    "pong": Race("Pong-Atari2600", "Start", [Exam("mean", 7, ["Start"], 8)]),
+    "boxing": Race("Boxing-Atari2600", "Start", [Exam("mean", 5, ["Start"], 8)]),
+    "dojo": Race(
+        "Dojo-Genesis",
+        "level8",
+        [Exam("levels 1-4", 5, EASY_LEVELS, 12), Exam("level 8", 12, ["level8"], 48)],
+    ),
 }
 
 
@@ -47,29 +58,35 @@ def score(summary: dict[str, Any]) -> float:
     return round(summary["mean_return"] if rate is None else 100 * rate, 1)
 
 
-def curve(games: list[tuple[float, float]]) -> dict[int, float]:
-    """The mean return of the games that ended in each minute."""
-    minutes = sorted({int(minute) + 1 for minute, _ in games})
-    return {n: round(fmean(r for m, r in games if int(m) + 1 == n), 2) for n in minutes}
+def curve(games: list[tuple[float, dict[str, Any]]]) -> dict[int, float]:
+    """The mean return, or the percentage won, of the games that ended in each minute."""
+    points = [(int(at) + 1, 100 * g["won"] if "won" in g else g["return"]) for at, g in games]
+    return {n: round(fmean(p for m, p in points if m == n), 1) for n in sorted(dict(points))}
 
 
 def ours(race: Race, seed: int) -> dict[str, Any]:
+    scores, spent = {}, 0.0
     with tempfile.TemporaryDirectory() as folder:
-        task = ["--game", race.game, "--states", *race.trained_on, "--minutes", race.minutes]
+        task = ["--game", race.game, "--states", race.state, "--seed", seed, "--out", folder]
         quiet = ["--eval-every-steps", 0, "--no-record-best"]
-        retrorig("train", *task, *quiet, "--seed", seed, "--out", folder)
-        exam = ["--states", *race.tested_on, "--episodes", race.episodes]
-        summary = retrorig("eval", folder, *exam, "--seed", FRESH_SEED + seed)
-        metrics, games = map(Run(Path(folder)).read, ("metrics", "episodes"))
+        for exam in race.exams:
+            command = ["resume", folder] if spent else ["train", *task, *quiet]
+            retrorig(*command, "--minutes", exam.minutes - spent)
+            games = ["--states", *exam.states, "--episodes", exam.episodes]
+            scores[exam.name] = score(retrorig("eval", folder, *games, "--seed", FRESH_SEED + seed))
+            spent = exam.minutes
+        metrics, played = map(Run(Path(folder)).read, ("metrics", "episodes"))
     clock = np.transpose([(0, 0), *((row["step"], row["seconds"] / 60) for row in metrics)])
-    timed = [(np.interp(game["step"], *clock), game["return"]) for game in games]
-    return {"steps": metrics[-1]["step"], "score": score(summary), "curve": curve(timed)}
+    timed = [(min(np.interp(game["step"], *clock), spent - 0.01), game) for game in played]
+    return {"steps": metrics[-1]["step"], "scores": scores, "curve": curve(timed)}
 
 
 def rival(race: Race, algo: str) -> dict[str, Any]:
-    model, games = sb3_rivals.train(algo, race.game, race.trained_on, race.minutes)
-    summary = sb3_rivals.evaluate(model, race.game, race.tested_on, race.episodes, FRESH_SEED)
-    return {"steps": model.num_timesteps, "score": score(summary), "curve": curve(games)}
+    exam = race.exams[0]
+    model, games = sb3_rivals.train(algo, race.game, race.state, exam.minutes)
+    summary = sb3_rivals.evaluate(model, race.game, exam.states, exam.episodes, FRESH_SEED)
+    scores = {exam.name: score(summary)}
+    return {"steps": model.num_timesteps, "scores": scores, "curve": curve(games)}
 
 
 def plot(results: dict[str, Any], out: Path) -> None:
@@ -81,8 +98,9 @@ def plot(results: dict[str, Any], out: Path) -> None:
         for entrant, by_seed in entrants.items():
             for index, trial in enumerate(by_seed.values()):
                 line = list(map(int, trial["curve"])), list(trial["curve"].values())
-                axes.plot(*line, color=COLOURS[entrant], label=None if index else entrant)
-        axes.set(title=name, xlabel="minutes", ylabel="return in training", xlim=0)
+                axes.plot(*line, ".-", color=COLOURS[entrant], label=None if index else entrant)
+        measure = "% won on level 8" if name == "dojo" else "return"
+        axes.set(title=name, xlabel="minutes", ylabel=f"{measure} in training", xlim=0)
         axes.grid(alpha=0.25)
     panels[0].legend()
     figure.savefig(out, dpi=90)
@@ -107,8 +125,9 @@ def main() -> None:
                 path.write_text(json.dumps(results, indent=1) + "\n")
     for name, entrants in results.items():
         for entrant, by_seed in entrants.items():
-            scores = [trial["score"] for trial in by_seed.values()]
-            print(f"{name}, {entrant}: median {median(scores)} of {scores}")
+            for exam in by_seed["0"]["scores"]:
+                scores = [trial["scores"][exam] for trial in by_seed.values()]
+                print(f"{name}, {exam}, {entrant}: median {median(scores)} of {scores}")
     plot(results, path.with_suffix(".png"))
 
 

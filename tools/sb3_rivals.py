@@ -1,7 +1,6 @@
 """Stable-Baselines3's DQN and PPO, with the Atari settings of RL Baselines3 Zoo.
 
 They get retrorig's environment at its defaults: the game's actions and stacks of 84x84 frames.
-PPO's 8 environments share the states, and DQN's one plays the last.
 """
 
 import time
@@ -16,15 +15,12 @@ from retrorig.training.evaluate import game_seeds, play_games
 from retrorig.training.summary import summarise
 
 
-def _model(algo: str, game: str, states: list[str]) -> Any:
+def _model(algo: str, game: str, state: str) -> Any:
     from stable_baselines3 import DQN, PPO
     from stable_baselines3.common.utils import LinearSchedule
     from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
-    makers = [
-        partial(retrorig.make_env, retrorig.EnvSpec(game=game), states[-1 - n % len(states)])
-        for n in range(8)
-    ]
+    makers = [partial(retrorig.make_env, retrorig.EnvSpec(game=game), state)] * 8
     if algo == "dqn":
         return DQN(
             "CnnPolicy",
@@ -48,13 +44,13 @@ def _model(algo: str, game: str, states: list[str]) -> Any:
     )
 
 
-def train(algo: str, game: str, states: list[str], minutes: float) -> tuple[Any, list]:
-    """The model, and each game's minute and return. Schedules span the Zoo's 10 million steps."""
-    model, games, started = _model(algo, game, states), [], time.monotonic()
+def train(algo: str, game: str, state: str, minutes: float) -> tuple[Any, list]:
+    """The model, and each game's minute and result. Schedules span the Zoo's 10 million steps."""
+    model, games, started = _model(algo, game, state), [], time.monotonic()
 
     def goes_on(own: dict[str, Any], _: object) -> bool:
         minute = (time.monotonic() - started) / 60
-        games.extend((minute, i["result"]["return"]) for i in own["infos"] if "result" in i)
+        games.extend((minute, i["result"]) for i in own["infos"] if "result" in i)
         return minute < minutes
 
     model.learn(10_000_000, goes_on)

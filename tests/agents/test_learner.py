@@ -14,7 +14,7 @@ from retrorig.agents.policy import QPolicy, epsilon_at, random_action_chances
 from retrorig.config.learner import LearnerConfig
 from retrorig.memory.build import make_memory
 from retrorig.records import FEATURES, PIXELS, Carry, Percept
-from retrorig.training.checkpoint import load_checkpoint, save_checkpoint
+from retrorig.training.checkpoint import load_checkpoint, load_network, save_checkpoint
 
 CPU = torch.device("cpu")
 SHAPES = {PIXELS: (1, 20, 20)}
@@ -374,3 +374,23 @@ def test_an_update_never_waits_for_the_gpu(settings):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert on_gpu.updates == 1
+
+
+def test_the_agent_is_a_running_mean_of_the_weights_and_is_what_a_checkpoint_gives(tmp_path):
+    one = learner(average_steps=32, train_every_steps=8, learning_rate=0.01)
+    memory, mean = filled(one.network)[0], 0
+    one.calibrate(memory.observations(20))
+    for update in range(1, 41):
+        one.learn(memory)
+        share = max(1 / 4, 10 / (update + 9))
+        mean = (1 - share) * mean + share * one.network.learned.hidden.weight.detach()
+    assert not torch.allclose(mean, one.network.learned.hidden.weight, atol=1e-3)
+
+    tree = {"shapes": SHAPES, "actions": 3, "steps": 0, "learner": one.state_dict()}
+    save_checkpoint(tmp_path / "c", tree)
+    resumed = learner(seed=1, average_steps=32)
+    resumed.load_state_dict(load_checkpoint(tmp_path / "c")["learner"])
+    for agent in (one.agent, resumed.agent, load_network(tmp_path / "c", one.agent.config, CPU)[0]):
+        assert torch.allclose(agent.learned.hidden.weight, mean, atol=1e-6)
+        assert agent.learned.encoders[PIXELS].mean.mean() > 100
+    assert torch.equal(resumed.network.learned.hidden.weight, one.network.learned.hidden.weight)

@@ -43,6 +43,9 @@ def _layers(shape: tuple[int, ...], network: str) -> list[nn.Module]:
     first = max(1, round(min(shape[1:]) / 10.5))
     if network == "axes":
         return [nn.Conv2d(channels, 64, first, first), nn.ReLU(inplace=True), _AxisSums()]
+    if network == "deep-axes":  # The second layer sees how near things are to each other.
+        cells, near = nn.Conv2d(channels, 32, first, first), nn.Conv2d(32, 32, 3, padding=1)
+        return [cells, nn.ReLU(inplace=True), near, nn.ReLU(inplace=True), _AxisSums()]
     plan = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # Channels, kernel, stride.
     if network == "small":
         plan = [(32, first + first // 2, first), (32, 4, 2)]

@@ -44,6 +44,10 @@ class QLearner:
     def __init__(self, network: QNetwork) -> None:
         self.network, self._config, self._device = network, network.config, network.device
         self.target = copy.deepcopy(network.learned).requires_grad_(False)
+        self.agent = network
+        """What is evaluated and kept. Averaging takes out the jitter of the latest updates."""
+        if self._config.average_steps:
+            self.agent = copy.deepcopy(network).requires_grad_(False)
         self.updates = self.syncs = 0
         self._parameters = list(network.learned.parameters())
         self._optimizer = _optimizer(network.learned, self._config)
@@ -58,7 +62,7 @@ class QLearner:
 
     def calibrate(self, obs: Parts) -> None:
         if self._config.pixel_scaling == "centred" and PIXELS in obs:
-            for layer in (*self.network.modules(), *self.target.modules()):
+            for layer in nn.ModuleList([self.network, self.target, self.agent]).modules():
                 if isinstance(layer, PixelEncoder):
                     layer.centre_on(to_device(obs, self._device)[PIXELS])
 
@@ -163,6 +167,10 @@ class QLearner:
             self._optimizer.param_groups[0]["lr"] = config.learning_rate / (1 + age)
         self._optimizer.step()
         self.updates += 1
+        if config.average_steps:
+            young = 10 / (self.updates + 9)  # The mean never spans more than a tenth of the run.
+            share = min(1, max(young, config.train_every_steps / config.average_steps))
+            self._follow(self.agent.learned, share)
         predicted, mask = predicted.detach(), mask.expand_as(predicted)
         value = (predicted * mask).sum() / mask.sum().clamp(min=1)
         self._sums += torch.stack([loss.detach() / config.heads, value])
@@ -173,9 +181,12 @@ class QLearner:
         return moved(array, self._device)
 
     @torch.no_grad()
+    def _follow(self, follower: nn.Module, share: float) -> None:
+        for own, online in zip(follower.parameters(), self._parameters, strict=True):
+            own.lerp_(online, share)
+
     def sync_target(self) -> None:
-        for target, online in zip(self.target.parameters(), self._parameters, strict=True):
-            target.lerp_(online, self._config.target_tau)
+        self._follow(self.target, self._config.target_tau)
         self.syncs += 1
 
     def take_statistics(self) -> dict[str, float]:
@@ -192,6 +203,7 @@ class QLearner:
         return {
             "network": self.network.state_dict(),
             "target": self.target.state_dict(),
+            "averaged": None if self.agent is self.network else self.agent.state_dict(),
             "optimizer": {str(index): state for index, state in moments.items()},
             "updates": self.updates,
             "syncs": self.syncs,
@@ -199,6 +211,7 @@ class QLearner:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.agent.load_state_dict(state.get("averaged") or state["network"])
         self.network.load_state_dict(state["network"])
         self.target.load_state_dict(state["target"])
         # Fused Adam walks a moment and its weight in step, so they must be laid out alike.

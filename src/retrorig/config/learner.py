@@ -34,8 +34,8 @@ _FOR_HEADS = (
 class LearnerConfig(Settings):
     algo: Literal["dqn", "drqn", "ensemble"] = "dqn"
     """dqn; drqn adds an LSTM; ensemble is dqn with 10 heads and priors of scale 3."""
-    network: Literal["nature", "axes", "small", "impala", "mlp"] = "nature"
-    """axes, small, nature or impala for pixels, by rising cost; mlp for vectors."""
+    network: Literal["nature", "axes", "deep-axes", "small", "impala", "mlp"] = "nature"
+    """axes, deep-axes, small, nature or impala for pixels, by rising cost; mlp for vectors."""
     layer_norm: bool = False
     """Normalise the hidden layers."""
     hidden_units: Annotated[Positive, Field(le=16_384)] = 512
@@ -68,6 +68,8 @@ class LearnerConfig(Settings):
     """The optimiser's step size."""
     rate_halving_steps: Count = 0
     """The step size is a half after this many steps, a third after twice as many; 0 keeps it."""
+    average_steps: Count = 0
+    """Evaluate and keep a mean of the weights over about this many steps; 0 keeps the latest."""
     optimizer_epsilon: Annotated[Real, Field(gt=0)] = 1e-5
     """The constant in the optimiser's denominator."""
     weight_decay: Annotated[Real, Field(ge=0)] = 0.0

@@ -81,8 +81,9 @@ def assemble(
     if settings.parameter_noise:
         explorer = NoisyPolicy(network, config.workers, int(choosing.integers(2**31)))
     collector = Collector(pool, explorer, acting)
+    learner = QLearner(network)
     examined = [states[name] for name in config.eval_states or config.states]
-    examiner = stack.enter_context(closing(Examiner(config, QPolicy(network), examined)))
+    examiner = stack.enter_context(closing(Examiner(config, QPolicy(learner.agent), examined)))
 
     if new:
         run.create()
@@ -90,7 +91,7 @@ def assemble(
     steps = tree["steps"] if tree else 0
     journal = stack.enter_context(closing(Journal(run, config, plan.game, steps)))
     saves = Saves(run, Archive(run.checkpoints / "memory", memory))
-    parts = (collector, memory, QLearner(network), roster, examiner, journal, saves)
+    parts = (collector, memory, learner, roster, examiner, journal, saves)
     trainer = Trainer(config, run, pool, *parts)
     for state in states.values() if new else ():
         journal.keep_state(state)

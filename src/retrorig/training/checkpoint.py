@@ -75,12 +75,12 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
 
 
 def load_network(path: Path, config: LearnerConfig, device: torch.device) -> tuple[QNetwork, int]:
-    """The network, and the steps that it was trained for."""
+    """The agent's network, and the steps that it was trained for."""
     tree = load_checkpoint(path)
     try:
         shapes = {name: tuple(shape) for name, shape in tree["shapes"].items()}
         network = make_network(shapes, tree["actions"], config, 0, device)
-        network.load_state_dict(tree["learner"]["network"])
+        network.load_state_dict(tree["learner"].get("averaged") or tree["learner"]["network"])
         return network, tree["steps"]
     except (KeyError, RuntimeError):
         raise InputError(

@@ -65,13 +65,15 @@ def with_new_stops(
     spent, recent = journal["seconds"] / 60, journal["recent"]
     if asked.steps and asked.steps < done:
         raise InputError(f"The run is at step {done:,}, and steps is the new total. Give more.")
-    target = config.target_return
+    left = {
+        "steps": (config.steps or 0) > done,
+        "minutes": (config.minutes or 0) > spent,
+        "target_return": not recent or fmean(recent) < (config.target_return or 0),
+    }
+    config = config.replace(**{stop: None for stop, ahead in left.items() if not ahead})
     return config.replace(
-        steps=asked.steps or (config.steps if (config.steps or 0) > done else None),
-        minutes=spent + asked.minutes
-        if asked.minutes
-        else (config.minutes if (config.minutes or 0) > spent else None),
-        target_return=None if target is None or (recent and fmean(recent) >= target) else target,
+        steps=asked.steps or config.steps,
+        minutes=spent + asked.minutes if asked.minutes else config.minutes,
     )
 
 
