@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 MINUTES ?= 2
+EPISODES ?= 10
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 .PHONY: demo test lint install pins
@@ -8,13 +9,13 @@ RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 demo: install
 	$(BIN)/retrorig train --minutes $(MINUTES) --out $(RUN)
 	@echo "Random play:"
-	@$(BIN)/retrorig eval random
+	@$(BIN)/retrorig eval random --episodes $(EPISODES)
 	@echo "The trained agent:"
-	@$(BIN)/retrorig eval $(RUN)
+	@$(BIN)/retrorig eval $(RUN) --episodes $(EPISODES)
 	@echo "The results are in $(RUN)"
 
 test: install
-	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -200,3 +201,16 @@ class DeepSea(gymnasium.Env):
         self.row, self.column = self.row + 1, max(0, self.column + (1 if right else -1))
         reward = (self.column == self.size) - right * 0.01 / self.size
         return self.observe(), reward, self.row == self.size, False, {}
+
+
+PAGES = {path.name: path for path in (CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")))}
+
+
+def blocks(page, kind):
+    return re.findall(rf"^```{kind}\n(.*?)^```$", PAGES[page].read_text(), re.M | re.S)
+
+
+def examples(page, kind):
+    """The lines of a page's blocks, without their comments."""
+    lines = (line.partition("  #")[0].strip() for b in blocks(page, kind) for line in b.split("\n"))
+    return [line for line in lines if line]

@@ -46,7 +46,7 @@ class SetUp:
     def rate(self, steps: int) -> float:
         pool, started = self._pool, time.perf_counter()
         for actions in self._rng.integers(pool.action_space.n, size=(steps // WORKERS, WORKERS)):
-            self._roster.follow(pool, 0, pool.step(actions))
+            self._roster.follow(pool, 0, dict(enumerate(pool.step(actions).info)))
         return steps / (time.perf_counter() - started)
 
 

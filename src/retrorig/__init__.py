@@ -7,7 +7,10 @@ imports this package and should pay only for what it needs.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
+
 if TYPE_CHECKING:
+    from retrorig.adapters import as_gymnasium, as_sb3, make_parallel_env
     from retrorig.config.env import EnvSpec
     from retrorig.config.run import Config
     from retrorig.envs.single import make_env
@@ -26,8 +29,11 @@ __all__ = [
     "Step",
     "WorkerError",
     "WorkerPool",
+    "as_gymnasium",
+    "as_sb3",
     "load_policy",
     "make_env",
+    "make_parallel_env",
     "resume",
     "train",
 ]
@@ -41,11 +47,22 @@ _HOMES = {
     "Step": "records",
     "WorkerError": "errors",
     "WorkerPool": "pool.master",
+    "as_gymnasium": "adapters",
+    "as_sb3": "adapters",
+    "make_parallel_env": "adapters",
     "load_policy": "training.trained",
     "make_env": "envs.single",
     "resume": "training.train",
     "train": "training.train",
 }
+
+for _name, _settings in {"Dojo": {"game": "Dojo-Genesis"}, "Game": {}}.items():
+    gymnasium.register(
+        f"retrorig/{_name}-v0",
+        entry_point="retrorig.adapters.registered:RetroEnv",
+        vector_entry_point="retrorig.adapters.registered:make_vector",
+        kwargs=_settings,
+    )
 
 
 def __getattr__(name: str) -> Any:

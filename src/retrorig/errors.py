@@ -2,7 +2,8 @@
 
 import difflib
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -36,9 +37,17 @@ def checked_index(value: Any, count: int, what: str) -> int:
 
 
 def missing_extra(what: str, extra: str) -> InputError:
-    return InputError(
-        f"{what} needs the '{extra}' extra. In retrorig's checkout, run: pip install '.[{extra}]'"
-    )
+    return InputError(f"{what} needs the '{extra}' extra. Run: pip install 'retrorig[{extra}]'")
+
+
+@contextmanager
+def needing_extra(what: str, extra: str, module: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] != module:
+            raise
+        raise missing_extra(what, extra) from None
 
 
 def check_format(found: object, supported: int, what: object) -> None:

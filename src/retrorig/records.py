@@ -147,8 +147,15 @@ class Policy(Protocol):
 
 class Memory(Protocol):
     def start(self, obs: Parts) -> None: ...
-    def add(self, actions: np.ndarray, step: Step, carry: Carry) -> None: ...
-    def abandon(self, workers: Sequence[int], obs: Parts) -> None: ...
+
+    def add(
+        self, actions: np.ndarray, step: Step, carry: Carry, workers: np.ndarray | None = None
+    ) -> None:
+        """One step of these workers, or of all."""
+
+    def abandon(self, workers: Sequence[int], obs: Parts) -> None:
+        """These workers begin new episodes. `obs` has one entry for each of them."""
+
     def observations(self, count: int) -> Parts: ...
 
     def sample(self, size: int) -> Batch | None:

@@ -1,5 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from support import Counter, Laborious, rows
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -61,3 +63,26 @@ def test_cartpole_is_learned_up_to_a_target_return():
     done = train(Config(game="CartPole-v1", workers=2, steps=40_000, target_return=150))
     assert done.stop == "target_return"
     assert done.mean_return >= 150
+
+
+def test_callbacks_see_what_is_logged_and_can_stop_a_run_in_any_thread():
+    seen = {"on_progress": [], "on_game": [], "on_evaluation": []}
+    callbacks = {name: calls.append for name, calls in seen.items()}
+    settings = {"factory": Counter, "workers": 2, "log_every_steps": 20, "eval_every_steps": 30}
+    with ThreadPoolExecutor() as threads:
+        job = threads.submit(train, settings, stop_when=lambda r: r["games"] > 15, **callbacks)
+    done = job.result()
+    assert (done.stop, done.steps) == ("stop_when", 60)
+    assert [row["step"] for row in seen["on_progress"]] == [20, 40, 60]
+    assert seen["on_game"] == rows(done.path / "episodes.jsonl")
+    assert [(row["step"], row["mean_return"]) for row in seen["on_evaluation"]] == [
+        (30, 6),
+        (60, 6),
+    ]
+    assert load_checkpoint(done.path / "checkpoints/latest.safetensors")["steps"] == 60
+
+
+@pytest.mark.parametrize("address", ["", "local", "ray://127.0.0.1:1", "127.0.0.1:99999"])
+def test_what_is_no_clusters_address_is_refused_before_anything_starts(cli, address):
+    assert "Give the head's HOST:PORT" in cli("train", "--ray", address, status=2)
+    assert not Path("runs").exists()

@@ -10,7 +10,7 @@ from torch import nn
 
 from retrorig.agents.networks import QNetwork
 from retrorig.agents.policy import QPolicy, epsilon_at
-from retrorig.records import Carry, Choice, Percept
+from retrorig.records import Carry, Choice, Percept, Policy
 
 _FIRST_SCALE = 0.01
 _GROWTH = 1.01
@@ -32,7 +32,7 @@ class NoisyPolicy:
     """Each worker acts on a noisy copy of the network, made anew when its episode begins."""
 
     def __init__(self, network: QNetwork, workers: int, seed: int) -> None:
-        self._network, self.scale, self._steps = network, _FIRST_SCALE, 0
+        self._network, self.scale, self.steps = network, _FIRST_SCALE, 0
         self._generator = torch.Generator().manual_seed(seed)
         self._copies = [copy.deepcopy(network).requires_grad_(False) for _ in range(workers + 1)]
         self._probe = self._copies.pop()
@@ -54,7 +54,7 @@ class NoisyPolicy:
             if percept.first[worker]:
                 self._perturb(noisy)
             choices.append(QPolicy(noisy).choose(percept[worker : worker + 1], carry))
-        self._steps += len(choices)
+        self.steps += len(choices)
         self._recent.append(percept)
         if len(self._recent) * len(choices) >= _ADAPT_EVERY_STEPS:
             self._adapt()
@@ -67,15 +67,22 @@ class NoisyPolicy:
         clean, noisy = (
             QPolicy(n).values(seen, None)[0] for n in (network, self._perturb(self._probe))
         )
-        wanted = wanted_divergence(epsilon_at(self._steps, network.config), network.actions)
+        wanted = wanted_divergence(epsilon_at(self.steps, network.config), network.actions)
         self.scale *= _GROWTH if divergence(clean, noisy) < wanted else 1 / _GROWTH
 
     def state_dict(self) -> dict[str, Any]:
-        return {"scale": self.scale, "steps": self._steps, "rng": self._generator.get_state()}
+        return {"scale": self.scale, "steps": self.steps, "rng": self._generator.get_state()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """The episodes under way get new noise."""
-        self.scale, self._steps = state["scale"], state["steps"]
+        self.scale, self.steps = state["scale"], state["steps"]
         self._generator.set_state(state["rng"])
         for noisy in self._copies:
             self._perturb(noisy)
+
+
+def make_explorer(network: QNetwork, workers: int, rng: np.random.Generator) -> Policy:
+    """The policy that plays in training."""
+    if network.config.parameter_noise:
+        return NoisyPolicy(network, workers, int(rng.integers(2**31)))
+    return QPolicy(network, network.config.acting, rng)

@@ -1,7 +1,10 @@
 """retrorig train, retrorig resume, and retrorig preset"""
 
 import shlex
-from typing import TYPE_CHECKING
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import TYPE_CHECKING, Any
 
 from retrorig.cli.output import number, print_json
 from retrorig.cli.parsing import Commands, Options, user_path
@@ -12,6 +15,7 @@ from retrorig.runs import Run
 if TYPE_CHECKING:
     from retrorig.training.train import Finished
 
+_RAY = "Play the games on this Ray cluster: its head's HOST:PORT, or auto."
 _STATUS = {"SIGINT": 130, "SIGTERM": 143}
 
 
@@ -24,6 +28,7 @@ def register(commands: Commands) -> None:
     )
     parser.set_defaults(takes_settings=True)
     parser.add_argument("config", nargs="?", type=user_path, help="A TOML file; flags override it.")
+    parser.add_argument("--ray", metavar="ADDRESS", help=_RAY)
     parser.add_json()
     parser.add_settings(Config, "run")
 
@@ -32,6 +37,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--steps", help="The new total.")
     parser.add_argument("--minutes", help="How much longer to train.")
     parser.add_argument("--device", help="[the run's, if it is here]")
+    parser.add_argument("--ray", metavar="ADDRESS", help=_RAY)
     parser.add_argument("--trust-code", action="store_true", help="Import the run's wrappers.")
     parser.add_json()
 
@@ -50,13 +56,23 @@ def print_preset(options: Options) -> None:
     print(stated_text(with_every_preset(config, hardware)), end="")
 
 
+@contextmanager
+def _showing(options: Options) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """With --json, whatever a library prints goes to standard error too."""
+    with (
+        redirect_stdout(sys.stderr if options.json else sys.stdout),
+        progress_display(stderr=options.json) as show,
+    ):
+        yield show
+
+
 def resume(options: Options) -> int:
     Run.open(options.run)  # A wrong path need not wait for PyTorch to load.
     from retrorig.training.train import resume
 
     given = {name: getattr(options, name) for name in ("steps", "minutes", "device", "trust_code")}
-    with progress_display(stderr=options.json) as show:
-        done = resume(options.run, on_progress=show, **given)
+    with _showing(options) as show:
+        done = resume(options.run, on_progress=show, ray=options.ray, **given)
     return _report(done, options)
 
 
@@ -68,8 +84,8 @@ def run(options: Options) -> int:
     config = read_config(options.config, options.settings)
     from retrorig.training.train import train
 
-    with progress_display(stderr=options.json) as show:
-        done = train(config, on_progress=show)
+    with _showing(options) as show:
+        done = train(config, on_progress=show, ray=options.ray)
     return _report(done, options)
 
 
@@ -81,6 +97,7 @@ def _report(done: "Finished", options: Options) -> int:
         )
     else:
         more = "" if done.stop in _STATUS else " --minutes 10"
+        more += f" --ray {shlex.quote(options.ray)}" if options.ray else ""
         print(
             f"Stopped by {done.stop} at step {done.steps:,}; recent mean return "
             f"{number(done.mean_return)}. Saved in {path}\n"

@@ -47,6 +47,10 @@ class Config(Settings):
     """A worker that emulates no frame for this long has failed."""
     max_failures: Count = 5
     """How often in a row one worker is replaced before the run stops; 0 stops at once."""
+    actors: Annotated[Count, Field(le=1024)] = 0
+    """With --ray: how many share the workers; 0 is one per node, or per 16 workers if more."""
+    publish_every_steps: Positive = 1_000
+    """With --ray: steps between new weights for the actors."""
     log_every_steps: Positive = 2_000
     """Steps between lines of metrics."""
     checkpoint_every_steps: Positive = 20_000

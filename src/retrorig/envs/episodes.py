@@ -59,7 +59,7 @@ class EpisodicLife(gymnasium.Wrapper):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
         resumed, self._between_lives = self._between_lives, None
-        if resumed and seed is None:
+        if resumed and seed is None and "state" not in (options or {}):
             return resumed
         obs, info = self.env.reset(seed=seed, options=options)
         self._lives = info.get("lives", 0)

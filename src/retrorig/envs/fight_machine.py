@@ -61,7 +61,10 @@ class FightMachine(Machine):
         self.player = self._choose_player(state, rng)
         beaten = rules.ram.ladder.read(self._read) if rules.ram.ladder else 0
         matches = rules.rounds.ladder_matches - beaten if len(self._controllers) == 1 else 1
-        self.score = Score(self._spec, rules.rounds.full_health, self.player, matches)
+        health = rules.rounds.full_health
+        self.scores = {p: Score(self._spec, health, p, matches) for p in self._controllers}
+        self.earned = dict.fromkeys(self.scores, 0.0)
+        """Each human player's reward since the restart."""
 
     def _choose_player(self, state: State, rng: np.random.Generator) -> int:
         humans, side = list(self._controllers), self._spec.side
@@ -117,43 +120,61 @@ class FightMachine(Machine):
             self.emulator.press(controller.next_pad(player == self._left_player), player)
         self.emulator.step()
         self._note_facing()
-        score, status = self.score, self._rules.ram.status
-        if status:
-            score.note_special(status.read(self._read)[self.player] == self._special)
+        status = self._rules.ram.status
+        statuses = status and status.read(self._read)
         lost, end = self._referee.watch()
-        reward = score.note_damage(lost)
+        rewards = {}
+        for player, score in self.scores.items():
+            if statuses:
+                score.note_special(statuses[player] == self._special)
+            rewards[player] = score.note_damage(lost)
+            if end:
+                rewards[player] += score.note_round(end, self._referee)
+            self.earned[player] += rewards[player]
+        over = bool(self.score.winner)
         if end:
-            reward += score.note_round(end, self._referee)
-            self._stalled = not score.winner and not self._skip_to_round()
-        return reward, bool(score.winner), self._stalled
+            self._stalled = not over and not self._skip_to_round()
+        return rewards[self.player], over, self._stalled
 
-    def identity(self) -> list[float]:
-        busy = self._controllers[self.player].busy_frames
-        return identity(self._rules, self.characters[self.player], self.player, busy)
+    @property
+    def score(self) -> Score:
+        return self.scores[self.player]
+
+    def _or_agent(self, player: int | None) -> int:
+        return self.player if player is None else player
+
+    def identity(self, player: int | None = None) -> list[float]:
+        player = self._or_agent(player)
+        busy = self._controllers[player].busy_frames
+        return identity(self._rules, self.characters[player], player, busy)
+
+    def features(self, player: int) -> np.ndarray:
+        busy = self._controllers[player].busy_frames
+        return features(self._rules, self._read, player, player == self._left_player, busy)
 
     def observe(self) -> Any:
         parts = {}
         if PIXELS in self._parts:
             parts[PIXELS] = self.emulator.screen()
         if FEATURES in self._parts:
-            player, busy = self.player, self._controllers[self.player].busy_frames
-            faces_right = player == self._left_player
-            parts[FEATURES] = features(self._rules, self._read, player, faces_right, busy)
+            parts[FEATURES] = self.features(self.player)
         return as_public(parts)
 
-    def info(self) -> dict[str, Any]:
+    def info(self, player: int | None = None) -> dict[str, Any]:
+        player = self._or_agent(player)
         return self.emulator.variables() | {
-            "side": SIDES[self.player],
-            "opponent": self.characters[1 - self.player],
-            "opponents_beaten": self.score.matches_won,
+            "side": SIDES[player],
+            "opponent": self.characters[1 - player],
+            "opponents_beaten": self.scores[player].matches_won,
         }
 
-    def outcome(self) -> dict[str, Any]:
+    def outcome(self, player: int | None = None) -> dict[str, Any]:
+        player = self._or_agent(player)
         return {
-            **self.score.result(self._referee.health),
-            "side": SIDES[self.player],
-            "character": self.characters[self.player],
-            "opponent": self.characters[1 - self.player],
+            **self.scores[player].result(self._referee.health),
+            "side": SIDES[player],
+            "character": self.characters[player],
+            "opponent": self.characters[1 - player],
             **({"ending": "stalled"} if self._stalled else {}),
         }
 

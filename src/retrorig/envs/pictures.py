@@ -77,16 +77,21 @@ class Warp(gymnasium.ObservationWrapper):
         return {**observation, self._key: image} if self._key else image
 
 
+def stamp(picture: np.ndarray, numbers: list[float]) -> None:
+    """Write numbers from 0 to 1 across the top row, which every convolution reaches."""
+    width = picture.shape[1]
+    picture[0].T[...] = (255 * np.array(numbers))[np.arange(width) * len(numbers) // width]
+
+
 class Badge(gymnasium.ObservationWrapper):
-    """Writes numbers from 0 to 1 across the picture's top row, which every convolution reaches."""
+    """Stamps each picture with what it does not show."""
 
     def __init__(self, env: gymnasium.Env, numbers: Callable[[], list[float]]) -> None:
         super().__init__(env)
         self._numbers = numbers
 
     def observation(self, observation: np.ndarray) -> np.ndarray:
-        numbers, width = 255 * np.array(self._numbers()), observation.shape[1]
-        observation[0].T[...] = numbers[np.arange(width) * len(numbers) // width]
+        stamp(observation, self._numbers())
         return observation
 
 

@@ -26,9 +26,9 @@ def retro_game(spec: EnvSpec) -> Game | None:
     return None if spec.factory else lookup_game(spec.game)
 
 
-def resolve(spec: EnvSpec) -> tuple[EnvSpec, Plan]:
+def resolve(spec: EnvSpec, game: Game | None = None) -> tuple[EnvSpec, Plan]:
     """The spec with its game's defaults filled in, and the plan that builds it."""
-    if game := retro_game(spec):
+    if game := game or retro_game(spec):
         rom = checked_rom(game)
         spec = spec.replace(game=str(game.custom_folder or game.name))
         profile = read_profile(game)

@@ -28,7 +28,6 @@ def checked_action(action: Any, count: int) -> tuple[int, ...]:
 class Stepper(gymnasium.Env):
     """These act within a step, so they are one loop that asks only for the screens it uses."""
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 60}  # noqa: RUF012
     render_mode = "rgb_array"
 
     def __init__(self, machine: Machine, spec: "EnvSpec", state: State) -> None:
@@ -38,6 +37,8 @@ class Stepper(gymnasium.Env):
         self.action_space = gymnasium.spaces.Discrete(len(machine.action_names))
         self.observation_space = machine.observation_space
         self._settings = spec
+        steps_per_second = round(machine.frame_rate / spec.skip_frames) or 1
+        self.metadata = {"render_modes": ["rgb_array"], "render_fps": steps_per_second}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

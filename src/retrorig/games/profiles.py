@@ -32,7 +32,7 @@ def read_profile(game: Game) -> Profile:
     path = game.file("profile.toml")
     if path is None:
         return Profile()
-    table = _extended(path, ())
+    table = profile_table(path)
     try:
         env, training = EnvSpec(**_section(table, "env")), _section(table, "train")
         train_on = {kind: Config(**_section(training, kind)).given() for kind in HARDWARE}
@@ -51,7 +51,7 @@ def _section(table: dict[str, Any], name: str) -> dict[str, Any]:
     return section
 
 
-def _extended(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+def profile_table(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
     """The file's table, over that of the file that it extends."""
     table = read_toml(path)
     check_format(table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
@@ -62,7 +62,7 @@ def _extended(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     base = next((place for place in places if place.is_file() and place not in chain), None)
     if base is None:
         raise InputError(f"{path} extends {name}, but no other file of that name is beside it.")
-    return _merged(_extended(base, chain), table)
+    return _merged(profile_table(base, chain), table)
 
 
 def _merged(base: Any, over: Any) -> Any:

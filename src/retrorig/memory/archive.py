@@ -37,7 +37,7 @@ class Archive:
             for worker in range(self._store.workers):
                 times = np.arange(first[worker], last[worker] + 1)
                 part.writestr(str(worker), save(self._memory.slots(times, worker)))
-        self._parts = [part for part in self._parts if (part["last"] >= kept).any()]
+        self._parts = [p for p in self._parts if (p["last"] > np.maximum(p["first"], kept)).any()]
         self._parts.append({"file": file, "first": first.tolist(), "last": last.tolist()})
         return {"parts": list(self._parts), "rest": self._memory.state_dict()}
 

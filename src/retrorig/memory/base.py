@@ -39,14 +39,16 @@ class SlotMemory:
         raise NotImplementedError
 
     def start(self, obs: Parts) -> None:
-        self.store.start(obs)
-        self._admit(self.store.newest, np.arange(self.store.workers))
+        self.abandon(range(self.store.workers), obs)
 
-    def add(self, actions: np.ndarray, step: Step, carry: Carry) -> None:
+    def add(
+        self, actions: np.ndarray, step: Step, carry: Carry, workers: np.ndarray | None = None
+    ) -> None:
         store = self.store
-        ended = store.add(actions, step)
-        heads = np.concatenate([store.newest, store.newest[ended] - 1])
-        self._admit(heads, np.concatenate([np.arange(store.workers), ended]))
+        workers = np.arange(store.workers) if workers is None else workers
+        ended = store.add(actions, step, workers)
+        heads = np.concatenate([store.newest[workers], store.newest[ended] - 1])
+        self._admit(heads, np.concatenate([workers, ended]))
 
     def abandon(self, workers: Sequence[int], obs: Parts) -> None:
         lanes = np.array(workers, int)
@@ -77,7 +79,8 @@ class SlotMemory:
 
     def observations(self, count: int) -> Parts:
         store = self.store
-        workers = self._rng.integers(store.workers, size=count)
+        started = np.flatnonzero(store.newest >= 0)
+        workers = started[self._rng.integers(len(started), size=count)]
         times = self._rng.integers(store.oldest[workers], store.newest[workers] + 1)
         return store.stacks(times, workers)
 

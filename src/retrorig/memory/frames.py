@@ -75,30 +75,26 @@ class FrameStore:
         """A slot as one number."""
         return times % self.length * self.workers + workers
 
-    def start(self, obs: Parts) -> None:
-        self._append(np.arange(self.workers), obs, ACTED, 0)
-
-    def add(self, actions: np.ndarray, step: Step) -> np.ndarray:
+    def add(self, actions: np.ndarray, step: Step, workers: np.ndarray) -> np.ndarray:
         """The workers that gained a second slot, for their episode's last frame."""
-        workers, doubled = np.arange(self.workers), []
-        where = self.at(self.newest, workers)
+        where, doubled = self.at(self.newest[workers], workers), []
         self.action[where], self.reward[where], age = actions, step.reward, self.age[where] + 1
-        for worker in np.flatnonzero(step.terminated | step.truncated):
-            if step.info and "incident" in step.info[worker]:
-                self._end_unplayed(worker)
+        for i in np.flatnonzero(step.terminated | step.truncated):
+            if step.info and "incident" in step.info[i]:
+                self._end_unplayed(workers[i])
             else:
-                final = {n: part[None] for n, part in as_parts(step.final_obs[worker]).items()}
-                kind = TERMINAL if step.terminated[worker] else TRUNCATED
-                self._append(np.array([worker]), final, kind, age[worker])
-                doubled.append(worker)
-            age[worker] = 0
+                final = {n: part[None] for n, part in as_parts(step.final_obs[i]).items()}
+                kind = TERMINAL if step.terminated[i] else TRUNCATED
+                self._append(workers[[i]], final, kind, age[i])
+                doubled.append(workers[i])
+            age[i] = 0
         self._append(workers, as_parts(step.obs), ACTED, age)
         return np.array(doubled, int)
 
     def abandon(self, workers: np.ndarray, obs: Parts) -> None:
-        """End these workers' episodes where they stand, and begin new ones at their `obs`."""
+        """End any episodes of these workers where they stand, and begin new ones at `obs`."""
         self._end_unplayed(workers)
-        self._append(workers, {name: part[workers] for name, part in obs.items()}, ACTED, 0)
+        self._append(workers, obs, ACTED, 0)
 
     def _end_unplayed(self, workers: Any) -> None:
         """What followed the newest frame is unknown, so it becomes the episode's last."""

@@ -10,6 +10,12 @@ from retrorig.memory.frames import ACTED, FrameStore
 from retrorig.records import Carry, Parts, Percept, Sequences, Step
 
 
+def opens_burn_in(ages: np.ndarray, config: LearnerConfig) -> np.ndarray:
+    """At which steps of an episode the actor's recurrent state is kept."""
+    due = (ages + config.burn_in_steps) % config.sequence_steps == 0
+    return due & (ages > 0) & config.stored_states
+
+
 class SequenceMemory(SlotMemory):
     """Each episode is cut into sequences from its first step on, so every step is in exactly one.
 
@@ -27,16 +33,19 @@ class SequenceMemory(SlotMemory):
         store, where = self.store, self.store.at(times, workers)
         return (store.kind[where] == ACTED) & (store.age[where] % self._config.sequence_steps == 0)
 
-    def add(self, actions: np.ndarray, step: Step, carry: Carry) -> None:
-        super().add(actions, step, carry)
-        store, config, workers = self.store, self._config, np.arange(self.store.workers)
-        for ended in np.flatnonzero(step.terminated | step.truncated):
+    def add(
+        self, actions: np.ndarray, step: Step, carry: Carry, workers: np.ndarray | None = None
+    ) -> None:
+        store = self.store
+        workers = np.arange(store.workers) if workers is None else workers
+        super().add(actions, step, carry, workers)
+        for ended in workers[step.terminated | step.truncated]:
             self._states.pop(int(store.index(store.newest[ended] - 1, ended)), None)
-        ages, slots = store.age[store.at(store.newest, workers)], store.index(store.newest, workers)
-        for worker, (age, slot) in enumerate(zip(ages.tolist(), slots.tolist(), strict=True)):
-            opens = age and (age + config.burn_in_steps) % config.sequence_steps == 0
-            if opens and config.stored_states and carry.state is not None:
-                self._states[slot] = carry.state[worker].copy()
+        newest = store.newest[workers]
+        opens = opens_burn_in(store.age[store.at(newest, workers)], self._config)
+        for i, slot in enumerate(store.index(newest, workers).tolist()):
+            if opens[i] and carry.state is not None:
+                self._states[slot] = carry.state[i].copy()
             else:
                 self._states.pop(slot, None)
 
@@ -47,7 +56,7 @@ class SequenceMemory(SlotMemory):
 
     def slots(self, times: np.ndarray, worker: int) -> dict[str, np.ndarray]:
         indices = self.store.index(times, worker).tolist()
-        stored = np.array([index in self._states for index in indices])
+        stored = np.array([index in self._states for index in indices], bool)
         states = np.array([self._states[i] for i in indices if i in self._states], np.float32)
         return super().slots(times, worker) | {"stored": stored, "states": states}
 

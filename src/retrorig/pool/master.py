@@ -18,6 +18,7 @@ from retrorig.envs.shelf import Reference, StateShelf
 from retrorig.envs.stack import FrameStack
 from retrorig.envs.stepper import checked_action
 from retrorig.errors import InputError, RetrorigError, checked_index
+from retrorig.games.catalog import Game
 from retrorig.games.states import State
 from retrorig.pool.lane import Lane
 from retrorig.pool.orders import Orders
@@ -26,6 +27,7 @@ from retrorig.pool.trial import try_states
 from retrorig.records import Step
 
 _HURRIED_SECONDS = 2.0
+_SEEDS = 2**63
 
 
 class WorkerPool:
@@ -48,11 +50,12 @@ class WorkerPool:
         record: str | Path | None = None,
         record_every: int = 1,
         record_best: bool = False,
+        _game: Game | None = None,
     ) -> None:
         if workers < 1 or seed < 0 or deadline_seconds <= 0:
             raise InputError("A pool needs workers >= 1, seed >= 0 and deadline_seconds > 0.")
-        spec, plan = resolve(spec)
-        self._orders = Orders(Path(record), record_every, record_best) if record else None
+        spec, plan = resolve(spec, _game)
+        self.orders = Orders(Path(record), record_every, record_best) if record else None
         self._plan = plan = replace(plan, renders=bool(record and record_every))
         self.workers = workers
         self._shelf = StateShelf(plan.game)
@@ -88,11 +91,12 @@ class WorkerPool:
     def pids(self) -> list[int]:
         return [lane.process.pid for lane in self.lanes]
 
-    def reset(self) -> Any:
-        """Start a new game in every worker; the first observations."""
+    def reset(self, seed: int | Sequence[int | None] | None = None) -> Any:
+        """Start a new game in every worker; the first observations. Worker i gets `seed` + i."""
+        seeds = _seeds(seed, self.workers)
         with self._talking():
-            for lane in self.lanes:
-                lane.send_reset()
+            for lane, own in zip(self.lanes, seeds, strict=True):
+                lane.send_reset(own)
             for index, lane in enumerate(self.lanes):
                 lane.await_reset()
                 self._stack.start(index, lane.process.newest)
@@ -127,8 +131,8 @@ class WorkerPool:
         with self._talking():
             for index, action in chosen.items():
                 lane = self.lanes[index]
-                if self._orders and lane.fresh:
-                    lane.process.send("record", self._orders.next(lane.state.name))
+                if self.orders and lane.fresh:
+                    lane.process.send("record", self.orders.next(lane.state.name))
                 lane.send_step(action, None if values is None else round(float(values[index]), 3))
         self._busy = list(chosen)
 
@@ -157,8 +161,8 @@ class WorkerPool:
         return Step(self._stack.all(), reward, terminated, truncated, final_obs, info)
 
     def _note_result(self, state: str, result: dict[str, Any]) -> None:
-        if self._orders:
-            self._orders.note(state, result)
+        if self.orders:
+            self.orders.note(state, result)
         why = {
             "step_limit": f"at max_episode_steps = {self.spec.max_episode_steps}",
             "stalled": "because the next round never started",
@@ -179,6 +183,10 @@ class WorkerPool:
         self._tried.update(new)
         return found
 
+    def trust(self, states: Sequence[State]) -> None:
+        """These have been tried elsewhere."""
+        self._tried.update(state.name for state in states)
+
     def set_state(self, worker: int, state: Reference, now: bool = False) -> None:
         """Play `state` from the worker's next game on; with `now`, its next step ends this one.
 
@@ -193,6 +201,11 @@ class WorkerPool:
         """Per worker, the unclipped returns of all its finished games."""
         with self._talking():
             return [lane.total_rewards() for lane in self.lanes]
+
+    def render(self) -> list[Any]:
+        """Each worker's screen."""
+        with self._talking():
+            return [lane.process.call("render") for lane in self.lanes]
 
     def save_state(self, worker: int) -> bytes:
         with self._talking():
@@ -211,13 +224,13 @@ class WorkerPool:
         return {
             "lanes": [lane.state_dict() for lane in self.lanes],
             "frames": self._stack.frames,
-            "orders": self._orders and self._orders.state_dict(),
+            "orders": self.orders and self.orders.state_dict(),
         }
 
     def load_state_dict(self, saved: dict[str, Any], states: dict[str, State]) -> list[int]:
         """Put the workers back in mid-game. Those whose game did not repeat itself are returned."""
-        if self._orders:
-            self._orders.load_state_dict(saved["orders"])
+        if self.orders:
+            self.orders.load_state_dict(saved["orders"])
         for name, frames in self._stack.frames.items():
             frames[...] = saved["frames"][name]
         with self._talking():
@@ -255,6 +268,15 @@ class WorkerPool:
         except BaseException:
             self.close()
             raise
+
+
+def _seeds(seed: Any, workers: int) -> list[int | None]:
+    if not np.iterable(seed):
+        first = None if seed is None else checked_index(seed, _SEEDS, "seed")
+        return [None if first is None else first + worker for worker in range(workers)]
+    if len(seed := list(seed)) != workers:
+        raise InputError(f"Give one seed, or one per worker: {workers}, not {len(seed)}.")
+    return [None if one is None else checked_index(one, _SEEDS, "seed") for one in seed]
 
 
 def _close_own(owner: int, lanes: list[Lane]) -> None:

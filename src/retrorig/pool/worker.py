@@ -51,6 +51,7 @@ class Worker:
             "inherit": self._monitor.returns.extend,
             "get_total_rewards": lambda: self._monitor.returns,
             "save_state": lambda: (emulator := self._stepper.machine.emulator) and emulator.save(),
+            "render": self._stepper.render,
             "close": self._env.close,
         }
 

@@ -8,24 +8,24 @@ import numpy as np
 from retrorig.agents.devices import pick_device, use_threads
 from retrorig.agents.learner import QLearner
 from retrorig.agents.networks import make_network
-from retrorig.agents.noise import NoisyPolicy
+from retrorig.agents.noise import make_explorer
 from retrorig.agents.policy import QPolicy
 from retrorig.config.env import EnvSpec
 from retrorig.config.machine import suited_threads
 from retrorig.config.run import Config
 from retrorig.envs.resolve import resolve
-from retrorig.errors import InputError
+from retrorig.errors import InputError, needing_extra
 from retrorig.games.states import State
 from retrorig.matchmaking.build import make_matchmaker
 from retrorig.memory.archive import Archive
 from retrorig.memory.build import make_memory
-from retrorig.pool.master import WorkerPool
-from retrorig.records import PIXELS, Matchmaker, Policy
+from retrorig.records import PIXELS, Matchmaker
 from retrorig.runs import Run
 from retrorig.training.checkpoint import load_network
-from retrorig.training.collect import Collector
+from retrorig.training.collect import Collector, open_pool
 from retrorig.training.defaults import source_checkpoint, with_named_states
 from retrorig.training.examiner import Examiner
+from retrorig.training.feed import Feed, LocalFeed
 from retrorig.training.journal import Journal
 from retrorig.training.loop import Trainer
 from retrorig.training.presets import general_preset, hardware_of
@@ -40,6 +40,7 @@ def assemble(
     matchmaker: Matchmaker | None,
     new: bool,
     tree: dict[str, Any] | None = None,
+    ray: str | None = None,
 ) -> Trainer:
     """A trainer at the start or at a checkpoint's `tree`. The folder is written to last."""
     device = pick_device(config.device)
@@ -58,7 +59,14 @@ def assemble(
         [stage.from_step for stage in config.matchmaking.stages],
         own=matchmaker is not None,
     )
-    pool = stack.enter_context(_open_pool(spec, config, run, roster.first))
+    if ray is not None:
+        with needing_extra("Training on a cluster", "ray", "ray"):
+            from retrorig.training.cluster.connect import connected
+            from retrorig.training.cluster.feed import ClusterFeed
+        stack.enter_context(connected(ray))
+    # On a cluster, one worker here only shows the game's shapes, and that it can be played at all.
+    seated = roster.first if ray is None else roster.first[:1]
+    pool = stack.enter_context(open_pool(config.replace(**spec.given()), seated, run.replays))
     pool.load_states(list(states.values()))
     config = config.replace(**pool.spec.given()).with_defaults(
         defaults(PIXELS in pool.frame_shapes)
@@ -70,18 +78,22 @@ def assemble(
 
     settings, actions = config.learner, len(pool.action_names)
     memory = make_memory(
-        pool.frame_shapes, pool.spec.stack_frames, pool.workers, settings, sampling
+        pool.frame_shapes, pool.spec.stack_frames, config.workers, settings, sampling
     )
     if config.init_from and not tree:
         network, _ = load_network(source_checkpoint(config.init_from)[1], settings, device)
         network.check_fit(pool.shapes, actions)
     else:
         network = make_network(pool.shapes, actions, settings, config.seed, device)
-    explorer: Policy = QPolicy(network, settings.acting, choosing)
-    if settings.parameter_noise:
-        explorer = NoisyPolicy(network, config.workers, int(choosing.integers(2**31)))
-    collector = Collector(pool, explorer, acting)
     learner = QLearner(network)
+    feed: Feed
+    if ray is None:
+        collector = Collector(pool, make_explorer(network, config.workers, choosing), acting)
+        feed = LocalFeed(pool, collector, memory, settings)
+    else:
+        pool.close()
+        cluster = ClusterFeed(config, run, pool, roster.first, [*states.values()], memory, learner)
+        feed = stack.enter_context(closing(cluster))
     examined = [states[name] for name in config.eval_states or config.states]
     examiner = stack.enter_context(closing(Examiner(config, QPolicy(learner.agent), examined)))
 
@@ -91,8 +103,8 @@ def assemble(
     steps = tree["steps"] if tree else 0
     journal = stack.enter_context(closing(Journal(run, config, plan.game, steps)))
     saves = Saves(run, Archive(run.checkpoints / "memory", memory))
-    parts = (collector, memory, learner, roster, examiner, journal, saves)
-    trainer = Trainer(config, run, pool, *parts)
+    outline = {"shapes": pool.shapes, "actions": actions}
+    trainer = Trainer(config, run, outline, feed, memory, learner, roster, examiner, journal, saves)
     for state in states.values() if new else ():
         journal.keep_state(state)
     run.rewind(steps)
@@ -104,26 +116,12 @@ def assemble(
     return trainer
 
 
-def _open_pool(spec: EnvSpec, config: Config, run: Run, states: list[State]) -> WorkerPool:
-    return WorkerPool(
-        spec,
-        config.workers,
-        states,
-        config.seed,
-        deadline_seconds=config.deadline_seconds,
-        max_failures=config.max_failures,
-        record=run.replays,
-        record_every=config.record_every,
-        record_best=config.record_best,
-    )
-
-
 def _resume(trainer: Trainer, tree: dict[str, Any], states: dict[str, State]) -> None:
     run = trainer.run
     try:
         played = [lane[key] for lane in tree["pool"]["lanes"] for key in ("state", "next_state")]
         for name in {*played, *tree["roster"]["pins"].values()} - set(states):  # Those assigned.
-            (states[name],) = trainer.pool.load_states([run.own_state(name)])
+            (states[name],) = trainer.feed.seats.load_states([run.own_state(name)])
         trainer.resume(tree, states)
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         if isinstance(error, InputError):

@@ -1,12 +1,35 @@
 """Playing a policy through a pool. Training and evaluation both go through here."""
 
 from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from retrorig.config.run import Config
+from retrorig.games.catalog import Game
+from retrorig.games.states import State
+from retrorig.pool.master import WorkerPool
 from retrorig.records import Carry, Percept, Policy, Pool, Step, as_parts
 from retrorig.training.stopwatch import Stopwatch
+
+
+def open_pool(
+    config: Config, states: Sequence[State], replays: Path, game: Game | None = None
+) -> WorkerPool:
+    """A run's pool, with a worker for each of `states`."""
+    return WorkerPool(
+        config.env,
+        len(states),
+        states,
+        config.seed,
+        deadline_seconds=config.deadline_seconds,
+        max_failures=config.max_failures,
+        record=replays,
+        record_every=config.record_every,
+        record_best=config.record_best,
+        _game=game,
+    )
 
 
 class Collector:

@@ -12,8 +12,8 @@ from retrorig.config.run import Config
 from retrorig.games.catalog import Game
 from retrorig.games.states import State, write_state
 from retrorig.matchmaking.tally import Tally
-from retrorig.records import Step
 from retrorig.runs import Run
+from retrorig.training.feed import Infos
 
 
 class Journal:
@@ -40,8 +40,10 @@ class Journal:
         if self._game and state.packed:
             write_state(self._run.states / f"{state.name}.state", state.payload, self._game)
 
-    def note_games(self, steps: int, step: Step) -> None:
-        for worker, info in enumerate(step.info):
+    def note_games(self, steps: int, infos: Infos) -> list[dict[str, Any]]:
+        """The lines that were added to the log of episodes."""
+        rows = []
+        for worker, info in infos.items():
             if "incident" in info:
                 self.note_event(steps, "worker replaced", {"worker": worker, **info})
             elif result := info.get("result"):
@@ -49,11 +51,13 @@ class Journal:
                 if "replay" in row:  # Relative, so that the run can be moved.
                     row["replay"] = f"{self._run.replays.name}/{Path(row['replay']).name}"
                 self._run.append("episodes", row)
+                rows.append(row)
                 if result["ending"] != "cut":
                     self._recent.append(result["return"])
                     self.tally.note(info["state"], result)
                     self._played_lately.add(info["state"])
                     self.games += 1
+        return rows
 
     def note_event(self, steps: int, event: str, details: dict[str, Any]) -> None:
         self._run.append("events", {"step": steps, "event": event, **details})

@@ -4,7 +4,6 @@ import math
 import statistics
 import time
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,19 +12,18 @@ from retrorig.agents.policy import random_action_chances
 from retrorig.config.run import Config
 from retrorig.errors import RetrorigError, WorkerError, checked_index
 from retrorig.games.states import State
-from retrorig.pool.master import WorkerPool
 from retrorig.records import Learner, Memory
 from retrorig.runs import Run, milestone_name
 from retrorig.training.assignments import Desk
+from retrorig.training.callbacks import Callback, Callbacks
 from retrorig.training.checkpoint import save_checkpoint
-from retrorig.training.collect import Collector
 from retrorig.training.examiner import Examiner
+from retrorig.training.feed import Feed
 from retrorig.training.interrupts import stop_requests
 from retrorig.training.journal import Journal
 from retrorig.training.roster import Roster
 from retrorig.training.saves import Saves
 
-Progress = Callable[[dict[str, Any]], None]
 _CALIBRATION_SAMPLES = 256
 
 
@@ -33,42 +31,50 @@ class _StopRequestedError(Exception):
     pass
 
 
+def _tell(callback: Callback | None, row: dict[str, Any]) -> Any:
+    return callback and callback(row)
+
+
 @dataclass
 class Trainer:
     config: Config
     run: Run
-    pool: WorkerPool
-    collector: Collector
+    outline: dict[str, Any]
+    """The network's `shapes` and number of `actions`."""
+    feed: Feed
     memory: Memory
     learner: Learner
     roster: Roster
     examiner: Examiner
     journal: Journal
     saves: Saves
+    callbacks: Callbacks = field(default_factory=Callbacks, init=False)
     steps: int = field(default=0, init=False)
+    _stride: int = field(default=0, init=False)
     _memory_since_step: int = field(default=0, init=False)
     _saved_step: int = field(default=0, init=False)
+    _satisfied: bool = field(default=False, init=False)
 
     def start(self) -> None:
-        self.memory.start(self.collector.percept.obs)
+        self.feed.start()
         for worker in range(self.config.workers):
-            self.roster.deal(self.pool, worker, self.steps)
+            self.roster.deal(self.feed.seats, worker, self.steps)
 
-    def train(self, on_progress: Progress) -> str:
-        """Train until a stop, and name it: steps, minutes, target_return, SIGINT or SIGTERM."""
-        self._desk, first_step = Desk(self.run, self._pin), self.steps
-        self.pool.take_cpu_seconds()  # Starting is not emulating.
-        with stop_requests(self.pool.hurry) as self._signals:
+    def train(self, callbacks: Callbacks) -> str:
+        """Train until a stop, and name it: a setting, stop_when, SIGINT or SIGTERM."""
+        self.callbacks, self._desk = callbacks, Desk(self.run, self._pin)
+        first_step = self._logged_step = self.steps
+        with stop_requests(self.feed.seats.hurry) as self._signals:
             try:
                 while not (stop := self._stop()):
                     self.step()
-                    self._do_chores(on_progress)
+                    self._do_chores()
             except WorkerError as error:
                 self.journal.note_event(self.steps, "gave up", {"incident": str(error)})
                 self._checkpoint()
                 raise WorkerError(f"{error}\nThe run is saved at step {self.steps:,}.") from None
-            if self.steps > first_step and not self._due(self.config.log_every_steps):
-                on_progress(self._log())
+            if self.steps > self._logged_step:
+                self._log()
             if self.steps > self._saved_step or not self.steps:
                 self._checkpoint()
             evaluated = self.examiner.last_step
@@ -81,20 +87,20 @@ class Trainer:
         return stop
 
     def step(self) -> None:
-        """One step of the pool, with the learning that falls on it."""
-        config = self.config
-        epsilon = random_action_chances(self.steps, config.learner, config.workers)
-        actions, step = self.collector.collect(epsilon, meanwhile=self._learn)
-        self.memory.add(actions, step, self.collector.carry)
-        self.steps += config.workers
-        self.journal.note_games(self.steps, step)
-        self.roster.follow(self.pool, self.steps, step)
+        """One step of the workers, with the learning that falls on it."""
+        infos = self.feed.step(self.steps, self._learn)
+        self._stride = len(infos)
+        self.steps += self._stride
+        games = self.journal.note_games(self.steps, infos)
+        self.roster.follow(self.feed.seats, self.steps, infos)
+        for game in games:
+            _tell(self.callbacks.on_game, game)
 
-    def _do_chores(self, on_progress: Progress) -> None:
+    def _do_chores(self) -> None:
         config = self.config
         self._desk.serve()
         if self._due(config.log_every_steps):
-            on_progress(self._log())
+            self._log()
         if self.examiner.due(self.steps):
             self._evaluate()
         if self._due(every := config.milestone_every_steps):
@@ -103,12 +109,12 @@ class Trainer:
         if self._due(config.checkpoint_every_steps):
             self._checkpoint()
 
-    def _learn(self) -> None:
-        """The updates and syncs that fall on the steps now being emulated."""
+    def _learn(self, coming_steps: int) -> None:
+        """The updates and syncs that fall on the steps about to be stored."""
         settings, workers = self.config.learner, self.config.workers
         warmup = max(settings.warmup_steps, workers * settings.n_step)
         first = max(self.steps - warmup, self._memory_since_step) + 1
-        for step in range(first, self.steps + workers - warmup + 1):
+        for step in range(first, self.steps + coming_steps - warmup + 1):
             if step == first and not (self.learner.updates or self.config.init_from):
                 self.learner.calibrate(self.memory.observations(_CALIBRATION_SAMPLES))
             if step % settings.train_every_steps == 0:
@@ -117,13 +123,15 @@ class Trainer:
                 self.learner.sync_target()
 
     def _due(self, every_steps: int) -> bool:
-        """Whether the last pool step reached or passed a multiple."""
-        return every_steps > 0 and self.steps > 0 and self.steps % every_steps < self.config.workers
+        """Whether the last step of the workers reached or passed a multiple."""
+        return every_steps > 0 and self.steps % every_steps < self._stride
 
     def _stop(self) -> str | None:
         config, journal = self.config, self.journal
         if self._signals:
             return self._signals[0].name
+        if self._satisfied:
+            return "stop_when"
         if config.steps and self.steps >= config.steps:
             return "steps"
         if config.minutes and journal.seconds >= 60 * config.minutes:
@@ -133,32 +141,35 @@ class Trainer:
         return None
 
     def _pin(self, worker: Any, state: State | None, now: bool) -> dict[str, Any]:
-        worker = checked_index(worker, self.pool.workers, "worker")
+        seats = self.feed.seats
+        worker = checked_index(worker, self.config.workers, "worker")
         if state is None:
             self.roster.pins.pop(worker, None)
         else:
-            self.roster.pins[worker] = state = self.pool.load_states([state])[0]
+            self.roster.pins[worker] = state = seats.load_states([state])[0]
             self.journal.keep_state(state)
-        self.roster.deal(self.pool, worker, self.steps, now)
-        answer = {"worker": worker, "state": self.pool.lanes[worker].next_state.name, "now": now}
+        self.roster.deal(seats, worker, self.steps, now)
+        answer = {"worker": worker, "state": seats.lanes[worker].next_state.name, "now": now}
         self.journal.note_event(self.steps, "pin" if state else "release", answer)
         return answer | {"step": self.steps, "pinned": state is not None}
 
-    def _log(self) -> dict[str, Any]:
+    def _log(self) -> None:
         row = self.journal.snapshot(self.steps) | self.learner.take_statistics()
         if not math.isfinite(row.get("loss", 0)):
             raise self._diverged()
         chances = random_action_chances(self.steps, self.config.learner, self.config.workers)
         row["epsilon"] = statistics.mean(chances)
         row |= {"updates": self.learner.updates, "syncs": self.learner.syncs}
-        spent = self.collector.stopwatch.take() | {"emulating": self.pool.take_cpu_seconds()}
-        row |= {f"seconds_{job}": round(seconds, 3) for job, seconds in spent.items()}
+        row |= {name: round(value, 3) for name, value in self.feed.take_metrics().items()}
         self.journal.write_metrics(row)
-        return row | {
-            "playing": [lane.state.name for lane in self.pool.lanes],
+        self._logged_step = self.steps
+        row |= {
+            "playing": [lane.state.name for lane in self.feed.seats.lanes],
             "pinned": sorted(self.roster.pins),
             "states": dict(self.journal.tally.figures),
         }
+        _tell(self.callbacks.on_progress, row)
+        self._satisfied = bool(_tell(self.callbacks.stop_when, row))
 
     def _diverged(self) -> RetrorigError:
         return RetrorigError(
@@ -178,18 +189,18 @@ class Trainer:
             self.journal.note_evaluation(self.steps, summary, time.monotonic() - started)
             score = [1, summary["win_rate"] or 0, summary["mean_return"]]
             self.saves.keep_if_best(self._agent(), score)
+            _tell(self.callbacks.on_evaluation, {"step": self.steps} | summary)
 
     def _agent(self) -> dict[str, Any]:
         """What every checkpoint holds."""
         if not self.learner.finite:
             raise self._diverged()
-        network = {"shapes": self.pool.shapes, "actions": len(self.pool.action_names)}
-        return network | {"steps": self.steps, "learner": self.learner.state_dict()}
+        return self.outline | {"steps": self.steps, "learner": self.learner.state_dict()}
 
     def _checkpoint(self) -> None:
         agent, recent = self._agent(), self.journal.mean_return
-        parts = ("pool", "collector", "roster", "examiner", "journal")
-        rest = {name: getattr(self, name).state_dict() for name in parts}
+        parts = ("roster", "examiner", "journal")
+        rest = {name: getattr(self, name).state_dict() for name in parts} | self.feed.state_dict()
         rest["memory_since_step"] = self._memory_since_step
         self.saves.rotate(agent | rest, self.config.save_memory)
         self.saves.keep_if_best(agent, [0] if recent is None else [0, recent])
@@ -198,23 +209,16 @@ class Trainer:
     def resume(self, tree: dict[str, Any], states: dict[str, State]) -> None:
         self.steps = self._saved_step = tree["steps"]
         self._memory_since_step = tree["memory_since_step"]
-        for name in ("learner", "collector", "examiner", "journal"):
+        for name in ("learner", "examiner", "journal"):
             getattr(self, name).load_state_dict(tree[name])
         self.roster.load_state_dict(tree["roster"], states)
         remembers = self.saves.restore(tree)
-        strayed = self.pool.load_state_dict(tree["pool"], states)
         if not remembers:
-            self._memory_since_step, strayed = self.steps, list(range(self.pool.workers))
-        elif strayed:
+            self._memory_since_step = self.steps
+        if strayed := self.feed.resume(tree, states, remembers):
             warnings.warn(
                 f"The games of workers {strayed} did not play the same way again, so they start "
                 "new ones. From here the run differs from one that was never stopped.",
                 stacklevel=1,
             )
-        for worker in strayed:
-            self.collector.restart(worker, self.pool.lanes[worker].next_state)
-        if remembers:
-            self.memory.abandon(strayed, self.collector.percept.obs)
-        else:
-            self.memory.start(self.collector.percept.obs)
         self.journal.note_event(self.steps, "resume", {"with_memory": remembers})

@@ -5,8 +5,8 @@ from typing import Any
 
 from retrorig.errors import InputError, did_you_mean
 from retrorig.games.states import State
-from retrorig.pool.master import WorkerPool
-from retrorig.records import Matchmaker, Step
+from retrorig.records import Matchmaker
+from retrorig.training.feed import Infos, Seats
 
 
 class Roster:
@@ -37,14 +37,15 @@ class Roster:
             )
         return self._states[name]
 
-    def deal(self, pool: WorkerPool, worker: int, steps: int, now: bool = False) -> None:
+    def deal(self, pool: Seats, worker: int, steps: int, now: bool = False) -> None:
         state = self._choose(worker, steps)
         if now or state.name != pool.lanes[worker].next_state.name:
             pool.set_state(worker, state, now)
 
-    def follow(self, pool: WorkerPool, steps: int, step: Step) -> None:
-        turning = any(steps - pool.workers < turn <= steps for turn in self._turning_steps)
-        for worker, info in enumerate(step.info):
+    def follow(self, pool: Seats, steps: int, infos: Infos) -> None:
+        turning = any(steps - len(infos) < turn <= steps for turn in self._turning_steps)
+        for worker in range(len(pool.lanes)) if turning else infos:
+            info = infos.get(worker, {})
             result = info.get("result")
             if result and result["ending"] != "cut" and info["state"] in self._states:
                 self._matchmaker.report(worker, info["state"], result)

@@ -3,7 +3,7 @@
 import errno
 import shlex
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +16,10 @@ from retrorig.records import Matchmaker
 from retrorig.report.page import write_report
 from retrorig.runs import Run
 from retrorig.training.assembly import assemble
+from retrorig.training.callbacks import Callback, Callbacks
 from retrorig.training.clips import make_clips
 from retrorig.training.defaults import with_game_defaults, with_new_stops
-from retrorig.training.loop import Progress, Trainer
+from retrorig.training.loop import Trainer
 from retrorig.training.saves import newest_whole
 
 
@@ -31,13 +32,20 @@ class Finished:
 
 
 def train(
-    config: Config | str | Path,
+    config: Config | Mapping[str, Any] | str | Path,
     *,
     matchmaker: Matchmaker | None = None,
-    on_progress: Progress | None = None,
+    on_progress: Callback | None = None,
+    on_game: Callback | None = None,
+    on_evaluation: Callback | None = None,
+    stop_when: Callback | None = None,
+    ray: str | None = None,
 ) -> Finished:
     """Train as a config or its file says. Nothing is written until all input has been checked."""
-    if not isinstance(config, Config):
+    callbacks = Callbacks(on_progress, on_game, on_evaluation, stop_when)
+    if isinstance(config, Mapping):
+        config = read_config(flags=dict(config))
+    elif not isinstance(config, Config):
         config = read_config(Path(config).expanduser())
     if matchmaker is not None and Matchmaker not in type(matchmaker).__mro__:
         raise InputError(
@@ -46,8 +54,8 @@ def train(
     config = with_game_defaults(config)
     run = Run.vacant(config.out, config.env.game)
     with _naming_a_full_disk(run), ExitStack() as stack:
-        trainer = assemble(stack, config, run, matchmaker, new=True)
-        return _finish(trainer, stack, on_progress)
+        trainer = assemble(stack, config, run, matchmaker, new=True, ray=ray)
+        return _finish(trainer, stack, callbacks)
 
 
 def resume(
@@ -58,11 +66,16 @@ def resume(
     device: str | None = None,
     trust_code: bool = False,
     matchmaker: Matchmaker | None = None,
-    on_progress: Progress | None = None,
+    on_progress: Callback | None = None,
+    on_game: Callback | None = None,
+    on_evaluation: Callback | None = None,
+    stop_when: Callback | None = None,
+    ray: str | None = None,
     wrappers: Any = None,
     factory: Any = None,
 ) -> Finished:
     """Go on from a run's newest whole checkpoint: to `steps` in all, or for `minutes` more."""
+    callbacks = Callbacks(on_progress, on_game, on_evaluation, stop_when)
     folder = Run.open(run)
     code = {k: v for k, v in {"wrappers": wrappers, "factory": factory}.items() if v is not None}
     config = folder.config(trust_code, **code)
@@ -73,10 +86,16 @@ def resume(
             raise InputError(
                 f"{run} was trained with a matchmaker of your own. Pass it to retrorig.resume."
             )
+        if tree and "collector" not in tree and ray is None:
+            warnings.warn(
+                f"{run} was trained on a cluster, and goes on here with all its {config.workers} "
+                "workers. To use a cluster again, add --ray ADDRESS.",
+                stacklevel=2,
+            )
         config = with_new_stops(config, tree, steps, minutes)
         config = config.replace(device=device or _usable(config.device))
-        trainer = assemble(stack, config, folder, matchmaker, new=False, tree=tree)
-        return _finish(trainer, stack, on_progress)
+        trainer = assemble(stack, config, folder, matchmaker, new=False, tree=tree, ray=ray)
+        return _finish(trainer, stack, callbacks)
 
 
 def _usable(device: str) -> str:
@@ -88,8 +107,8 @@ def _usable(device: str) -> str:
     return device
 
 
-def _finish(trainer: Trainer, stack: ExitStack, on_progress: Progress | None) -> Finished:
-    stop, run = trainer.train(on_progress or (lambda row: None)), trainer.run
+def _finish(trainer: Trainer, stack: ExitStack, callbacks: Callbacks) -> Finished:
+    stop, run = trainer.train(callbacks), trainer.run
     stack.close()
     try:
         if not stop.startswith("SIG"):  # Whoever sent that is waiting.

@@ -12,6 +12,7 @@ from retrorig.envs.fight_machine import FightMachine
 from retrorig.envs.plan import Plan
 from retrorig.envs.recording import Order
 from retrorig.envs.resolve import plain_plan, resolve
+from retrorig.envs.shelf import StateShelf
 from retrorig.envs.single import Stacked
 from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
@@ -107,7 +108,7 @@ def watch(
     built = build(replace(plan, renders=True), states[0], lambda: [hook() for hook in hooks])
     machine = built.stepper.machine
     with (
-        Stacked(built.env, spec) as env,
+        Stacked(built, spec, StateShelf(plan.game)) as env,
         closing(Window(spec.game, scale)) as window,
         suppress(ClosedError),
     ):

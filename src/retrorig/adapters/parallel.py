@@ -1,0 +1,115 @@
+"""A fight of two players as a PettingZoo parallel environment."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from pettingzoo import ParallelEnv
+
+from retrorig.config.env import EnvSpec
+from retrorig.envs.build import build
+from retrorig.envs.fight_machine import SIDES, FightMachine
+from retrorig.envs.pictures import stamp
+from retrorig.envs.resolve import resolve, with_stack_default
+from retrorig.envs.shelf import StateShelf
+from retrorig.envs.stack import FrameStack
+from retrorig.errors import InputError, RetrorigError
+from retrorig.pool.orders import Orders
+from retrorig.records import FEATURES, PIXELS, Parts
+
+BySide = dict[str, Any]
+
+
+class Fight(ParallelEnv):  # type: ignore[misc]
+    """Each side sees, and is paid, what a lone agent on that side would."""
+
+    render_mode = "rgb_array"
+
+    def __init__(self, spec: EnvSpec, state: str | Path, record: str | Path | None) -> None:
+        if spec.wrappers or spec.episodic_life or spec.fire_on_reset:
+            raise InputError(
+                "wrappers, episodic_life and fire_on_reset act on one player. Leave them out."
+            )
+        self._spec, plan = resolve(spec)
+        if not plan.rules:
+            raise InputError(f"{spec.game} has no fighter's profile, so it has no two sides.")
+        self._spec, plan = resolve(self._spec.replace(side="left"))
+        self._shelf = StateShelf(plan.game)
+        self._orders = Orders(Path(record), 1, False) if record else None
+        self._built = built = build(plan, self._shelf.get(state))
+        assert isinstance(built.stepper.machine, FightMachine)
+        self._machine = built.stepper.machine
+        depth = with_stack_default(self._spec, built.env.shapes).stack_frames
+        self._stack = FrameStack(built.env.shapes, depth, len(SIDES))
+        self.metadata = built.stepper.metadata | {"name": "retrorig_fight_v0"}
+        self.possible_agents, self.agents = list(SIDES), list[str]()
+        self.action_names = built.stepper.action_names
+        self.observation_spaces = dict.fromkeys(SIDES, self._stack.space)
+        self.action_spaces = {side: copy.deepcopy(built.env.action_space) for side in SIDES}
+
+    def observation_space(self, agent: str) -> Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[BySide, BySide]:
+        built, self.agents = self._built, []
+        if options and "state" in options:
+            built.stepper.next_state = self._shelf.get(options["state"])
+        frame, info = built.env.reset(seed=seed)
+        if len(self._machine.scores) < len(SIDES):
+            raise InputError(
+                f"The CPU plays a side of {info['state']}. Name a state with two human players, "
+                "such as Dojo's versus."
+            )
+        built.recorder.order = self._orders.next(info["state"]) if self._orders else None
+        self.agents, self._paid, self._return = list(SIDES), self._machine.earned[1], 0.0
+        for player, seen in enumerate((frame, self._for_right(frame))):
+            self._stack.start(player, seen)
+        return self._observations(), _sided(info, info | self._machine.info(1))
+
+    def step(self, actions: BySide) -> tuple[BySide, BySide, BySide, BySide, BySide]:
+        if not self.agents:
+            raise RetrorigError("No fight is under way. Call reset() first.")
+        if set(actions) != set(SIDES):
+            raise InputError(f"Give one action each for left and right, not for {list(actions)}.")
+        pair = tuple(actions[side] for side in SIDES)
+        frame, reward, terminated, truncated, info = self._built.env.step(pair)
+        for player, seen in enumerate((frame, self._for_right(frame))):
+            self._stack.push(player, seen)
+        earned, self._paid = self._machine.earned[1] - self._paid, self._machine.earned[1]
+        self._return += earned
+        other = info | self._machine.info(1)
+        if "result" in info:
+            other["result"] = info["result"] | self._machine.outcome(1) | {"return": self._return}
+            self.agents = []
+        rewards = _sided(reward, float(np.sign(earned)) if self._spec.clip_rewards else earned)
+        ends = _sided(terminated, terminated), _sided(truncated, truncated)
+        return self._observations(), rewards, *ends, _sided(info, other)
+
+    def _for_right(self, frame: Parts) -> Parts:
+        if not any(part.any() for part in frame.values()):  # It was blanked.
+            return frame
+        if FEATURES in frame:
+            return frame | {FEATURES: self._machine.features(1)}
+        picture = frame[PIXELS].copy()
+        stamp(picture.transpose(1, 2, 0), self._machine.identity(1))
+        return {PIXELS: picture}
+
+    def _observations(self) -> BySide:
+        return _sided(self._stack.one(0), self._stack.one(1))
+
+    def render(self) -> Any:
+        return self._built.env.render()
+
+    def close(self) -> None:
+        self._built.env.close()
+
+
+def _sided(left: Any, right: Any) -> BySide:
+    return dict(zip(SIDES, (left, right), strict=True))

@@ -1,0 +1,82 @@
+"""The pool as a Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from retrorig.errors import InputError
+from retrorig.pool.master import WorkerPool
+from retrorig.records import Parts, as_parts, as_public
+
+_MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
+
+
+class PoolVectorEnv(VectorEnv):
+    """A worker resets in the step that ends its episode. For NEXT_STEP, it then sits one out."""
+
+    render_mode = "rgb_array"
+
+    def __init__(self, pool: WorkerPool, autoreset_mode: AutoresetMode | str) -> None:
+        mode = next((mode for mode in _MODES if autoreset_mode in (mode, mode.value)), None)
+        if mode is None:
+            raise InputError(f"autoreset_mode is {autoreset_mode!r}. Use NextStep or SameStep.")
+        self.pool, self.num_envs = pool, pool.workers
+        self.metadata = {
+            "autoreset_mode": mode,
+            "render_modes": ["rgb_array"],
+            "render_fps": round(60 / pool.spec.skip_frames) or 1,
+        }
+        self.single_observation_space = pool.observation_space
+        self.single_action_space = pool.action_space
+        self.observation_space = batch_space(pool.observation_space, pool.workers)
+        self.action_space = batch_space(pool.action_space, pool.workers)
+        self._resting: set[int] = set()
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Any, dict[str, Any]]:
+        options = options or {}
+        if "reset_mask" in options:
+            raise InputError("A pool resets each worker by itself. Leave reset_mask out.")
+        for worker in range(self.num_envs) if "state" in options else ():
+            self.pool.set_state(worker, options["state"])
+        obs, self._resting = self.pool.reset(seed), set()
+        return obs, self._batched([{"state": lane.state.name} for lane in self.pool.lanes])
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        step = self.pool.step([None if i in self._resting else a for i, a in enumerate(actions)])
+        obs, infos = as_parts(step.obs), step.info
+        for worker in self._resting:
+            infos[worker] = {"state": self.pool.lanes[worker].state.name}
+        self._resting = set()
+        for worker in np.flatnonzero(step.terminated | step.truncated).tolist():
+            if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
+                _put(obs, worker, as_parts(step.final_obs[worker]))
+                self._resting.add(worker)
+            else:
+                final = {"final_obs": step.final_obs[worker], "final_info": infos[worker]}
+                infos[worker] = final | {"state": self.pool.lanes[worker].state.name}
+        return as_public(obs), step.reward, step.terminated, step.truncated, self._batched(infos)
+
+    def _batched(self, infos: list[dict[str, Any]]) -> dict[str, Any]:
+        batch: dict[str, Any] = {}
+        for worker, info in enumerate(infos):
+            batch = self._add_info(batch, info, worker)
+        return batch
+
+    def render(self) -> Any:
+        return tuple(self.pool.render())
+
+    def close_extras(self, **options: Any) -> None:
+        self.pool.close()
+
+
+def _put(batch: Parts, worker: int, obs: Parts) -> None:
+    for name, part in obs.items():
+        batch[name][worker] = part

@@ -1,0 +1,1 @@
+"""Collecting on a Ray cluster. Importing its modules needs the ray extra."""

@@ -1,0 +1,121 @@
+"""Two real Ray nodes, which see none of the learner's files."""
+
+import json
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import closing
+
+import psutil
+import pytest
+from ray_lab import ADDRESS, Lab, kill_family, obstacle
+from support import DOJO, examples
+
+from retrorig.runs import Run
+
+pytestmark = [
+    pytest.mark.skipif(bool(obstacle()), reason=str(obstacle())),
+    pytest.mark.xdist_group("ray"),
+]
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+
+
+@pytest.fixture(scope="module")
+def private(tmp_path_factory):
+    return tmp_path_factory.mktemp("learner")
+
+
+@pytest.fixture(scope="module")
+def lab(private):
+    with closing(Lab(private)) as lab:
+        lab.start_head()
+        lab.node = lab.start_node()
+        yield lab
+
+
+def finished(process, status=0):
+    out, errors = process.communicate(timeout=200)
+    assert process.returncode == status, errors
+    assert "Traceback" not in errors
+    return out, errors
+
+
+def until(condition, trainer):
+    by = time.monotonic() + 150
+    while not condition():
+        assert trainer.poll() is None, trainer.stderr.read()
+        assert time.monotonic() < by
+        time.sleep(0.2)
+
+
+def test_a_drqn_run_outlives_a_node_and_a_hung_actor(lab, private, cli):
+    game = shutil.copytree(DOJO, private / "Mine-Genesis")
+    shutil.copy(game / "level5.state", private / "own.state")
+    run = Run(private / "run")
+    flags = """--states level1 --algo drqn --workers 4 --minutes 10 --max-episode-steps 100
+        --record-every 4 --log-every-steps 128 --warmup-steps 200 --train-every-steps 50
+        --publish-every-steps 200 --hidden-units 16 --lstm-units 8 --deadline-seconds 3 --json"""
+    command = ["retrorig", "train", "--ray", ADDRESS, "--game", game, "--out", run.path]
+    trainer = lab.start(*command, *flags.split(), **PIPES)
+
+    def goes_on_with(actors):
+        seen = len(run.read("metrics"))
+        until(
+            lambda: [r["actors"] for r in run.read("metrics")[seen:][-3:]] == [actors] * 3, trainer
+        )
+
+    goes_on_with(2)
+    cli("assign", run.path, "--worker", 3, "--state", private / "own.state", "--now")
+    kill_family(lab.node)
+    goes_on_with(1)
+    lab.node = lab.start_node()
+    goes_on_with(2)
+    family = psutil.Process(lab.node.pid).children(recursive=True)
+    next(p for p in family if "ray::Actor" in p.cmdline()[0]).suspend()
+    goes_on_with(1)
+    goes_on_with(2)
+    until(lambda: any(game["state"] == "own" for game in run.read("episodes")), trainer)
+    trainer.send_signal(signal.SIGINT)
+    steps = json.loads(finished(trainer, 130)[0])["steps"]
+
+    metrics, games = run.read("metrics"), run.read("episodes")
+    assert all(row["updates"] == max(0, row["step"] - 200) // 50 for row in metrics)
+    # At most the steps between weights, and three shipments of 64 steps from each actor.
+    assert 0 < max(row["policy_lag_updates"] for row in metrics) <= (200 + 6 * 64) / 50 + 1
+    losses = [row["incident"] for row in run.read("events") if row["event"] == "actor lost"]
+    assert len(losses) >= 2
+    assert losses[-1] == "It sent nothing for 12 seconds."
+    assert {(g["worker"], g["state"]) for g in games} - {(3, "level1")} == {
+        *((worker, "level1") for worker in range(3)),
+        (3, "own"),
+    }
+    replays = [run.path / game["replay"] for game in games if "replay" in game]
+    assert sorted(replays) == sorted(run.replays.iterdir())
+    assert json.loads(cli("replay", "verify", replays[-1], "--json"))["frames"] > 0
+
+    with pytest.warns(UserWarning, match="trained on a cluster"):
+        cli("resume", run.path, "--steps", steps + 100)
+    last = run.read("metrics")[-1]
+    assert (last["step"], last["updates"]) == (steps + 100, (steps - 100) // 50)
+
+
+def test_the_manuals_commands_train_and_resume(lab, private):
+    lines = [line for line in examples("cluster.md", "sh") if line.startswith("retrorig")]
+    shorter = ["--workers 2 --warmup-steps 100 --steps 300 --no-record-best", "--steps 500"]
+    for line, flags in zip(lines, shorter, strict=True):
+        finished(lab.start(*shlex.split(f"{line} {flags}"), **PIPES))
+    run = Run(private / "runs" / "big")
+    assert [(row["step"], row["updates"]) for row in run.read("metrics")] == [(300, 12), (500, 25)]
+    assert {"event": "resume", "with_memory": True, "step": 300} in run.read("events")
+
+
+@pytest.mark.parametrize(
+    ("address", "env", "said"),
+    [("127.0.0.1:9", {}, "No Ray cluster answers"), (ADDRESS, {"RAY_AUTH_TOKEN": "0"}, "token")],
+)
+def test_a_cluster_that_cannot_be_joined_is_bad_input(lab, private, address, env, said):
+    command = ["retrorig", "train", "--ray", address, "--out", "refused"]
+    assert said in finished(lab.start(*command, env=lab.env | env, **PIPES), 2)[1]
+    assert not (private / "refused").exists()

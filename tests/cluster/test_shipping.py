@@ -1,0 +1,101 @@
+"""What needs no Ray: an actor's shipments, the game's bundle, and the sharing of CPUs."""
+
+from contextlib import closing
+from importlib.metadata import version
+
+import numpy as np
+import pytest
+import torch
+from support import DOJO
+
+from retrorig import Config, InputError
+from retrorig.agents.networks import make_network
+from retrorig.agents.noise import make_explorer
+from retrorig.games.bundle import Bundle
+from retrorig.games.catalog import find_game
+from retrorig.games.profiles import read_profile
+from retrorig.games.states import find_state
+from retrorig.memory.archive import Archive
+from retrorig.memory.build import make_memory
+from retrorig.training.cluster.actor import Actor
+from retrorig.training.cluster.connect import share_out
+from retrorig.training.cluster.messages import Job, Release, Request, unpack
+from retrorig.training.collect import Collector, open_pool
+from retrorig.training.feed import LocalFeed
+
+SMALL = {"size": 40, "network": "axes", "hidden_units": 16, "memory_steps": 1000}
+DRQN = {"algo": "drqn", "lstm_units": 4, "sequence_steps": 5, "burn_in_steps": 2}
+
+
+@pytest.mark.parametrize("settings", [{"stack_frames": 3}, DRQN | {"observation": "both"}])
+def test_shipments_fill_the_memory_as_a_local_pool_does(settings, tmp_path):
+    game = find_game("Dojo-Genesis")
+    states = [find_state(game, name) for name in ("level1", "level8")]
+    half = {"epsilon_start": 0.5, "epsilon_end": 0.5}
+    config = Config(workers=4, seed=5, max_episode_steps=25, **SMALL | half | settings)
+    with open_pool(config, states, tmp_path) as pool:
+        network = make_network(pool.shapes, 25, config.learner, 1, torch.device("cpu"))
+        shape = (pool.frame_shapes, pool.spec.stack_frames)
+        local, shipped, loaded = (
+            make_memory(*shape, workers, config.learner, np.random.default_rng(0))
+            for workers in (2, 4, 4)
+        )
+        rng = np.random.default_rng([5, 1])
+        collector = Collector(pool, make_explorer(network, 2, rng), rng)
+        feed = LocalFeed(pool, collector, local, config.learner)
+        feed.start()
+        for _ in range(64):
+            feed.step(0, lambda _: None)
+
+    weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    with closing(Actor()) as actor:
+        actor.open(
+            Job(version("retrorig"), config, Bundle.of(game), states), range(2, 4), states, 5
+        )
+        shipments = [actor.collect(Request(0, []), r) for r in (Release(7, weights, []), None)]
+    shipped.abandon([2, 3], shipments[0].opening)
+    for tick in (tick for shipment in shipments for tick in unpack(shipment.packed_ticks)):
+        shipped.add(tick.actions, tick.step, tick.carry, np.array([2, 3]))
+    Archive(tmp_path, loaded).load(Archive(tmp_path, shipped).save("with two empty lanes"))
+
+    assert loaded.store.newest.tolist() == [-1, -1, 66, 66]
+    for worker in (0, 1):
+        got = loaded.slots(np.arange(67), worker + 2)
+        np.testing.assert_equal(got, local.slots(np.arange(67), worker))
+        assert "algo" not in settings or got["states"].any()
+    assert loaded.observations(20)["pixels"].any(axis=(1, 2, 3)).all()
+    assert [shipment.updates for shipment in shipments] == [7, 7]
+    assert len(shipments[1].packed_ticks) < 64 * 40 * 40 / 2
+
+
+def test_a_node_with_another_release_is_refused():
+    with closing(Actor()) as actor, pytest.raises(InputError, match=r"Install 0\.0 on every node"):
+        actor.open(Job("0.0", Config(), None, []), range(1), [], 0)
+
+
+def test_a_bundle_carries_a_profile_that_extends_a_file_beside_it(tmp_path):
+    folder = tmp_path / "Dojo-Genesis"
+    folder.mkdir()
+    (folder / "base.toml").write_text('extends = "Dojo-Genesis/profile.toml"\nenv.skip_frames = 9')
+    (folder / "profile.toml").write_text('extends = "base.toml"')
+    game = find_game(str(folder))
+    there = Bundle.of(game).unpack(tmp_path / "node")
+    assert read_profile(there) == read_profile(game)
+    assert read_profile(there).env["skip_frames"] == 9
+    assert there.rom.read_bytes() == (DOJO / "rom.md").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("workers", "actors", "cpus", "sizes", "reserved"),
+    [
+        (16, 0, [1, 1], [8, 8], 1),
+        (5, 0, [64, 64], [2, 3], 3),
+        (64, 0, [32, 8], [16] * 4, 8),
+        (1, 0, [4, 4], [1], 1),
+        (6, 3, [1], [2] * 3, 0.33),
+    ],
+)
+def test_every_actor_fits_on_the_cluster(workers, actors, cpus, sizes, reserved):
+    spans, each = share_out(workers, actors, cpus)
+    assert ([len(span) for span in spans], each) == (sizes, reserved)
+    assert [worker for span in spans for worker in span] == list(range(workers))
