@@ -25,6 +25,7 @@ BRIEF = "--workers 3 --max-episode-steps 20 --no-record-best --memory-steps 5000
 ADDED = {
     "train": f"{BRIEF} --steps 60",
     "resume": "--steps 120",
+    "league": "--episodes 1 --workers 2 --max-episode-steps 5",
     "eval": "--episodes 1 --workers 2 --max-episode-steps 5",
 }
 RUN_ELSEWHERE = {

@@ -1,11 +1,12 @@
 """Reading users' files within a limit, and writing ours whole or not at all."""
 
 import codecs
+import itertools
 import json
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,12 @@ TEXT_LIMIT_BYTES = MIB
 def natural_order(name: str) -> list[int | str]:
     """A sort key that puts level2 before level10."""
     return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"([0-9]{1,18})", name))]
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """The name, or else the first of name-2, name-3 and so on that is free."""
+    names = (f"{name}-{copy}" if copy > 1 else name for copy in itertools.count(1))
+    return next(one for one in names if one not in taken)
 
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:

@@ -8,12 +8,15 @@ import numpy as np
 
 PIXELS = "pixels"
 FEATURES = "features"
+REWARD = "reward"
+RANDOM = "random"
+"""The player without a policy."""
 
 # Inside retrorig an observation is always named parts: PIXELS, uint8 (channels, height, width),
 # FEATURES, float32 (n,), or both. A stack joins frames along that first axis, oldest first.
 Parts = dict[str, np.ndarray]
 Shapes = dict[str, tuple[int, ...]]
-DTYPES: dict[str, type] = {PIXELS: np.uint8, FEATURES: np.float32}
+DTYPES: dict[str, type] = {PIXELS: np.uint8, FEATURES: np.float32, REWARD: np.float64}
 
 
 def as_parts(obs: Any) -> Parts:
@@ -171,6 +174,10 @@ class Matchmaker(Protocol):
     def choose(self, worker: int, step: int) -> str:
         """The name of the state for the worker's next game."""
         raise NotImplementedError
+
+    def choose_rival(self, worker: int, step: int, rivals: list[str]) -> str | None:
+        """In a league, who plays the worker's game that is beginning. None goes by the settings."""
+        return None
 
     def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
         """A game has finished, on the state that it was really played on."""

@@ -27,6 +27,8 @@ class Run:
         self.replays = path / "replays"
         self.report = path / "report.html"
         self.requests = path / "requests"
+        self.guests = path / "guests"
+        self.standings = path / "league.json"
 
     @classmethod
     def vacant(cls, out: str | None, game: str) -> Self:
@@ -48,6 +50,13 @@ class Run:
                 f"{path} is not a run: it has no config.toml. Name a folder that train made."
             )
         return run
+
+    @classmethod
+    def with_checkpoint(cls, reference: str | Path) -> tuple[Self, Path]:
+        """A run and its latest checkpoint, or a checkpoint's file and its run."""
+        path = Path(reference).expanduser()
+        run = cls.open(path.resolve().parent.parent if path.is_file() else path)
+        return run, path if path.is_file() else run.find_checkpoint("latest")
 
     def _taken(self) -> InputError:
         return InputError(
@@ -160,10 +169,19 @@ class Run:
     def checkpoint_path(self, name: str) -> Path:
         return self.checkpoints / f"{name}.safetensors"
 
+    def snapshots(self) -> list[Path]:
+        """The league's, oldest first."""
+        return sorted(self.checkpoints.glob("snapshot-*.safetensors"))
+
+    def milestones(self) -> list[Path]:
+        return sorted(self.checkpoints.glob("step-*.safetensors"))
+
     def find_checkpoint(self, name: str) -> Path:
         """A checkpoint by name (latest, best, step-N), by its step, or by its path."""
-        named = self.checkpoint_path(milestone_name(int(name)) if name.isdecimal() else name)
-        for path in (named, self.checkpoints / name, Path(name).expanduser()):
+        step = name.isdecimal() and len(name) < 20
+        names = (milestone_name(int(name)), snapshot_name(int(name))) if step else (name,)
+        named = map(self.checkpoint_path, names)
+        for path in (*named, self.checkpoints / name, Path(name).expanduser()):
             if path.is_file():
                 return path
         have = sorted(path.stem for path in self.checkpoints.glob("*.safetensors"))
@@ -174,3 +192,7 @@ class Run:
 
 def milestone_name(step: int) -> str:
     return f"step-{step:09d}"
+
+
+def snapshot_name(step: int) -> str:
+    return f"snapshot-{step:09d}"

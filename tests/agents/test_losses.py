@@ -87,8 +87,8 @@ def test_masks_last_and_are_independent_draws():
 
 def test_a_running_spread_is_that_of_everything_counted():
     spread = RunningSpread()
-    spread.divide(tensor([1.0, 3, 100]), tensor([True, True, False]))
-    close(spread.divide(tensor([8.0]), tensor([True])), [8 / np.std([1, 3, 8])])
+    spread.divide(tensor([[1.0], [3], [100]]), tensor([True, True, False]))
+    close(spread.divide(tensor([[8.0]]), tensor([True])), [[8 / np.std([1, 3, 8])]])
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,7 @@ RECIPES = {
     "as-volta": Recipe(player="Volta", opponent="Kaze"),
     "as-bruno": Recipe(player="Bruno"),
     "right": Recipe(port=1),
+    "right-vs-kaze": Recipe(opponent="Kaze", port=1),
     "before-fight": Recipe(before_fight=True),
     "versus": Recipe(opponent="Kaze", two_players=True),
 }

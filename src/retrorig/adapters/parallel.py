@@ -4,20 +4,19 @@ import copy
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from gymnasium import Space
 from pettingzoo import ParallelEnv
 
 from retrorig.config.env import EnvSpec
 from retrorig.envs.build import build
 from retrorig.envs.fight_machine import SIDES, FightMachine
-from retrorig.envs.pictures import stamp
 from retrorig.envs.resolve import resolve, with_stack_default
 from retrorig.envs.shelf import StateShelf
 from retrorig.envs.stack import FrameStack
+from retrorig.envs.versus import check_two_sided, with_views
 from retrorig.errors import InputError, RetrorigError
 from retrorig.pool.orders import Orders
-from retrorig.records import FEATURES, PIXELS, Parts
+from retrorig.records import REWARD
 
 BySide = dict[str, Any]
 
@@ -28,20 +27,14 @@ class Fight(ParallelEnv):  # type: ignore[misc]
     render_mode = "rgb_array"
 
     def __init__(self, spec: EnvSpec, state: str | Path, record: str | Path | None) -> None:
-        if spec.wrappers or spec.episodic_life or spec.fire_on_reset:
-            raise InputError(
-                "wrappers, episodic_life and fire_on_reset act on one player. Leave them out."
-            )
-        self._spec, plan = resolve(spec)
-        if not plan.rules:
-            raise InputError(f"{spec.game} has no fighter's profile, so it has no two sides.")
-        self._spec, plan = resolve(self._spec.replace(side="left"))
+        check_two_sided(spec)
+        spec, plan = resolve(spec.replace(side="left"))
         self._shelf = StateShelf(plan.game)
         self._orders = Orders(Path(record), 1, False) if record else None
-        self._built = built = build(plan, self._shelf.get(state))
+        self._built = built = build(with_views(plan, [spec]), self._shelf.get(state))
         assert isinstance(built.stepper.machine, FightMachine)
-        self._machine = built.stepper.machine
-        depth = with_stack_default(self._spec, built.env.shapes).stack_frames
+        self._machine, (self._right,) = built.stepper.machine, built.views
+        depth = with_stack_default(spec, built.env.shapes).stack_frames
         self._stack = FrameStack(built.env.shapes, depth, len(SIDES))
         self.metadata = built.stepper.metadata | {"name": "retrorig_fight_v0"}
         self.possible_agents, self.agents = list(SIDES), list[str]()
@@ -68,8 +61,8 @@ class Fight(ParallelEnv):  # type: ignore[misc]
                 "such as Dojo's versus."
             )
         built.recorder.order = self._orders.next(info["state"]) if self._orders else None
-        self.agents, self._paid, self._return = list(SIDES), self._machine.earned[1], 0.0
-        for player, seen in enumerate((frame, self._for_right(frame))):
+        self.agents = list(SIDES)
+        for player, seen in enumerate((frame, self._right.seen)):
             self._stack.start(player, seen)
         return self._observations(), _sided(info, info | self._machine.info(1))
 
@@ -80,26 +73,16 @@ class Fight(ParallelEnv):  # type: ignore[misc]
             raise InputError(f"Give one action each for left and right, not for {list(actions)}.")
         pair = tuple(actions[side] for side in SIDES)
         frame, reward, terminated, truncated, info = self._built.env.step(pair)
-        for player, seen in enumerate((frame, self._for_right(frame))):
+        for player, seen in enumerate((frame, self._right.seen)):
             self._stack.push(player, seen)
-        earned, self._paid = self._machine.earned[1] - self._paid, self._machine.earned[1]
-        self._return += earned
         other = info | self._machine.info(1)
         if "result" in info:
-            other["result"] = info["result"] | self._machine.outcome(1) | {"return": self._return}
+            own = self._machine.outcome(1) | {"return": self._right.game_return}
+            other["result"] = info["result"] | own
             self.agents = []
-        rewards = _sided(reward, float(np.sign(earned)) if self._spec.clip_rewards else earned)
+        rewards = _sided(reward, self._right.seen[REWARD].item())
         ends = _sided(terminated, terminated), _sided(truncated, truncated)
         return self._observations(), rewards, *ends, _sided(info, other)
-
-    def _for_right(self, frame: Parts) -> Parts:
-        if not any(part.any() for part in frame.values()):  # It was blanked.
-            return frame
-        if FEATURES in frame:
-            return frame | {FEATURES: self._machine.features(1)}
-        picture = frame[PIXELS].copy()
-        stamp(picture.transpose(1, 2, 0), self._machine.identity(1))
-        return {PIXELS: picture}
 
     def _observations(self) -> BySide:
         return _sided(self._stack.one(0), self._stack.one(1))

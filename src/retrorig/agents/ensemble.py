@@ -9,6 +9,7 @@ from retrorig.agents.losses import immediate_bonus, next_bonus
 from retrorig.config.learner import LearnerConfig
 
 _OPTIMISM = 0.1
+_LEAST_SPREAD = 1e-8
 
 
 def scores(values: np.ndarray, acting: str) -> np.ndarray:
@@ -33,18 +34,19 @@ def bootstrap_masks(items: np.ndarray, heads: int, probability: float) -> np.nda
 
 
 class RunningSpread:
-    """The standard deviation of everything seen."""
+    """The standard deviation of everything seen. It stays on the device, so no update waits."""
 
     def __init__(self) -> None:
-        self.count, self.mean, self.squares = 0, 0.0, 0.0
+        self.count, self.mean, self.squares = (torch.tensor(0.0) for _ in range(3))
 
     def divide(self, values: torch.Tensor, counted: torch.Tensor) -> torch.Tensor:
-        new = values[counted]
-        before, gap = self.count, float(new.mean()) - self.mean
-        self.count += new.numel()
-        self.mean += gap * new.numel() / self.count
-        self.squares += new.numel() * (float(new.var(correction=0)) + gap**2 * before / self.count)
-        return values / ((self.squares / self.count) ** 0.5 or 1)
+        mask = counted[..., None].expand_as(values)
+        gaps = (values - self.mean) * mask
+        self.count = self.count + mask.sum()
+        self.mean = self.mean + gaps.sum() / self.count.clamp(min=1)
+        self.squares = self.squares + (gaps * (values - self.mean)).sum()
+        spread = (self.squares / self.count).sqrt()
+        return values / torch.where(spread > _LEAST_SPREAD, spread, 1)
 
 
 class Bonuses:
@@ -73,8 +75,9 @@ class Bonuses:
         return self._spreads[kind].divide(bonus, valid) if kind in self._spreads else bonus
 
     def state_dict(self) -> dict[str, Any]:
-        return {kind: dict(vars(spread)) for kind, spread in self._spreads.items()}
+        sums = {kind: vars(spread).items() for kind, spread in self._spreads.items()}
+        return {kind: {name: float(value) for name, value in own} for kind, own in sums.items()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for kind, spread in self._spreads.items():
-            vars(spread).update(state[kind])
+            vars(spread).update({name: torch.tensor(float(v)) for name, v in state[kind].items()})

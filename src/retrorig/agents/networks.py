@@ -139,9 +139,7 @@ class QNetwork(nn.Module):
         super().__init__()
         if (config.network == "mlp") == (PIXELS in shapes):
             seen, fits = (
-                ("pixels", "axes, small, nature or impala")
-                if PIXELS in shapes
-                else ("vectors", "mlp")
+                ("pixels", "another, such as small") if PIXELS in shapes else ("vectors", "mlp")
             )
             raise InputError(f"network = {config.network!r} cannot take {seen}. Use {fits}.")
         self.shapes, self.actions, self.config = shapes, actions, config

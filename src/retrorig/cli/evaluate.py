@@ -1,12 +1,11 @@
 """retrorig eval"""
 
 import argparse
-import sys
 from contextlib import suppress
 from pathlib import Path
 
-from retrorig.cli.output import console, print_json, table
-from retrorig.cli.parsing import Commands, Options, at_least, user_path
+from retrorig.cli.output import console, print_json, table, warn_of_identical
+from retrorig.cli.parsing import Commands, Options, at_least
 from retrorig.config.run import Config
 
 
@@ -17,13 +16,20 @@ def register(commands: Commands) -> None:
     parser.add_agent_options()
     parser.add_argument(
         "--epsilon",
+        "--eval-epsilon",
         dest="setting:eval_epsilon",
         default=argparse.SUPPRESS,
         metavar="X",
         help="The chance of a random action. [the run's eval_epsilon]",
     )
-    parser.add_argument("--record", action="store_true", help="Keep a replay of every game.")
-    parser.add_argument("--out", type=user_path, help="Where. [RUN/replays, or ./replays]")
+    parser.add_argument(
+        "--against",
+        nargs="+",
+        default=[],
+        metavar="RUN|random",
+        help="Who takes the other side of two-player states; a checkpoint's file will do too.",
+    )
+    parser.add_recording("RUN/replays, or ./replays")
     parser.add_json()
     own = ("states", "workers", "seed", "device", "win_return")
     parser.add_settings(Config, "evaluation", (*own, *Config.sections()["env"].leaves()))
@@ -36,15 +42,20 @@ def run(options: Options) -> None:
     from retrorig.training.summary import summarise
 
     agent = open_agent(options.run, options.checkpoint, options.settings, options.trust_code)
+    rivals = []
+    if options.against:
+        from retrorig.training.league.guests import challenge
+
+        agent, rivals = challenge(agent, options.against, options.settings)
     config, states = agent.config, agent.states
     seeds = game_seeds(config.seed, options.episodes)
     folder = options.out or (agent.run.replays if agent.run else Path("replays"))
-    workers = min(config.workers, len(seeds) * len(states))
+    workers = min(config.workers, len(seeds) * len(states) * max(1, len(rivals)))
     with (
-        agent.open_pool(workers, folder if options.record or options.out else None) as pool,
+        agent.open_pool(workers, folder if options.record or options.out else None, rivals) as pool,
         console(stderr=True).status("Playing..."),
     ):
-        games = play_games(pool, agent.policy, states, seeds, config.eval_epsilon)
+        games = play_games(pool, agent.policy, states, seeds, config.eval_epsilon, against=rivals)
     summary = summarise(games, config.matchmaking.win_return)
     if agent.run:
         with suppress(OSError):  # The run may be somebody else's, and not ours to write in.
@@ -58,10 +69,4 @@ def run(options: Options) -> None:
         console().print(table(*evaluation_table(summary)))
         if replays:
             print(f"Recorded {len(replays)} games in {folder}")
-    if summary["identical"]:
-        print(
-            f"warning: {summary['identical']} of {summary['episodes']} games are identical to "
-            "another, so the figures are less certain than they look. Raise --noop-max-frames, "
-            "--sticky-probability or --epsilon.",
-            file=sys.stderr,
-        )
+    warn_of_identical(summary["identical"], summary["episodes"])

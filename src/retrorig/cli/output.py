@@ -1,6 +1,7 @@
 """Printing. Users' text is never read as markup."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -32,3 +33,13 @@ def print_json(value: Any) -> None:
 
 def number(value: float | None, form: str = ".2f") -> str:
     return "-" if value is None else format(value, form)
+
+
+def warn_of_identical(count: int, games: int) -> None:
+    if count:
+        print(
+            f"warning: {count} of {games} games are identical to another, so the figures are less "
+            "certain than they look. Raise --noop-max-frames, --sticky-probability or "
+            "--eval-epsilon.",
+            file=sys.stderr,
+        )

@@ -26,6 +26,10 @@ class Parser(argparse.ArgumentParser):
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="Print only JSON.")
 
+    def add_recording(self, where: str) -> None:
+        self.add_argument("--record", action="store_true", help="Keep a replay of every game.")
+        self.add_argument("--out", type=user_path, help=f"Where. [{where}]")
+
     def add_agent_options(self) -> None:
         """For commands that open a run's agent."""
         self.add_argument(

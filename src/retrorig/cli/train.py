@@ -98,10 +98,12 @@ def _report(done: "Finished", options: Options) -> int:
     else:
         more = "" if done.stop in _STATUS else " --minutes 10"
         more += f" --ray {shlex.quote(options.ray)}" if options.ray else ""
+        in_league = Run(done.path).config(trust_code=True).league.active
+        rate = f"  rate:     retrorig league {shlex.quote(path)}\n" if in_league else ""
         print(
             f"Stopped by {done.stop} at step {done.steps:,}; recent mean return "
             f"{number(done.mean_return)}. Saved in {path}\n"
-            f"  evaluate: retrorig eval {shlex.quote(path)}\n"
+            f"  evaluate: retrorig eval {shlex.quote(path)}\n{rate}"
             f"  go on:    retrorig resume {shlex.quote(path)}{more}\n"
             f"  report:   {done.path / 'report.html'}\n"
             f"  curves:   tensorboard --logdir {shlex.quote(path)}"

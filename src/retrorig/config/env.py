@@ -50,6 +50,8 @@ class FightSpec(Settings):
     """Penalty for a whole health bar of damage taken."""
     round_weight: Real = 1.0
     """Reward for a round won, and penalty for one lost."""
+    zero_sum: bool = False
+    """Damage taken weighs as much as damage dealt, so one side gains what the other loses."""
 
 
 class EnvSpec(Settings):

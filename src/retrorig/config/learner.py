@@ -155,12 +155,6 @@ class LearnerConfig(Settings):
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
-        def changed(names: tuple[str, ...]) -> str:
-            defaults = type(self).model_fields
-            return ", ".join(
-                name for name in names if getattr(self, name) != defaults[name].default
-            )
-
         faults = []
         for names, met, need in (
             (_FOR_RECURRENCE, self.recurrent, "algo = drqn"),
@@ -168,7 +162,7 @@ class LearnerConfig(Settings):
             (("priority_exponent", "importance_exponent"), self.prioritised, "prioritised"),
             (("backward_beta",), self.backward_update, "backward_update"),
         ):
-            if not met and (unused := changed(names)):
+            if not met and (unused := self.changed(names)):
                 faults.append(f"{unused}: has no effect without {need}")
         backward, noise = self.backward_update, self.parameter_noise
         ends = (self.epsilon_start, self.epsilon_end)

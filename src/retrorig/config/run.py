@@ -1,5 +1,6 @@
 """All the settings of a training run, and their file."""
 
+from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,12 +9,14 @@ import tomli_w
 from pydantic import BaseModel, Field
 
 from retrorig.config.env import EnvSpec, Name
+from retrorig.config.league import LeagueConfig
 from retrorig.config.learner import LearnerConfig
 from retrorig.config.machine import suited_workers
 from retrorig.config.matchmaking import MatchmakingConfig
 from retrorig.config.settings import Count, Many, Positive, Real, Settings, Share
 from retrorig.errors import InputError, check_format
 from retrorig.files import read_toml
+from retrorig.records import RANDOM
 
 FORMAT_VERSION = 1
 DEFAULT_STEPS = 200_000
@@ -75,6 +78,7 @@ class Config(Settings):
     env: EnvSpec = EnvSpec()
     learner: LearnerConfig = LearnerConfig()
     matchmaking: MatchmakingConfig = MatchmakingConfig()
+    league: LeagueConfig = LeagueConfig()
 
 
 def read_config(path: Path | None = None, flags: dict[str, Any] | None = None) -> Config:
@@ -100,15 +104,19 @@ def _paths_beside(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
         places = (folder / "states" / f"{name}.state", folder / str(name))
         return next((str(place) for place in places if place.is_file()), name)
 
-    def states(names: Any) -> Any:
-        return [state(name) for name in (names if isinstance(names, list) else [names])]
+    def guest(name: Any) -> Any:
+        places = (folder / "guests" / str(name), folder / str(name))
+        return next((str(place) for place in places if name != RANDOM and place.exists()), name)
+
+    def each(find: Callable[[Any], Any], names: Any) -> Any:
+        return [find(name) for name in (names if isinstance(names, list) else [names])]
 
     def stage(table: Any) -> Any:
         listed = isinstance(table, dict) and "states" in table
-        return table | {"states": states(table["states"])} if listed else table
+        return table | {"states": each(state, table["states"])} if listed else table
 
-    found: dict[str, Any]
-    found = {key: states(values[key]) for key in ("states", "eval_states") if key in values}
+    finders = {"states": state, "eval_states": state, "versus_states": state, "against": guest}
+    found = {key: each(find, values[key]) for key, find in finders.items() if key in values}
     if isinstance(values.get("stages"), list):
         found["stages"] = [stage(table) for table in values["stages"]]
     if "/" in str(values.get("game")) and (folder / str(values["game"])).is_dir():

@@ -4,7 +4,7 @@ A setting's name is unique across sections. So a flag needs no prefix, and a key
 stand in its section or at the top.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -126,6 +126,18 @@ class Settings(BaseModel):
         for name in sections:
             found |= getattr(self, name).given()
         return found
+
+    def flat(self) -> dict[str, Any]:
+        """Every setting by name, those of sections included."""
+        found = {name: value for name, value in self if name not in self.sections()}
+        for name in self.sections():
+            found |= getattr(self, name).flat()
+        return found
+
+    def changed(self, names: Iterable[str]) -> str:
+        """Those of these settings that differ from their base defaults, as a list in words."""
+        fields = type(self).model_fields
+        return ", ".join(name for name in names if getattr(self, name) != fields[name].default)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some settings changed."""

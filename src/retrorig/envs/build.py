@@ -11,6 +11,7 @@ from retrorig.envs.episodes import EpisodicLife, FireOnReset, Monitor
 from retrorig.envs.fight_machine import FightMachine
 from retrorig.envs.gym_machine import GymMachine, make_registered
 from retrorig.envs.machine import Machine
+from retrorig.envs.other_side import OtherSide, View
 from retrorig.envs.pictures import Arrange, Badge, Blank, Warp, is_picture, picture_key
 from retrorig.envs.plan import Plan
 from retrorig.envs.recording import Recorder, ReplayRecorder, VideoRecorder
@@ -29,6 +30,7 @@ class Built:
     stepper: Stepper
     monitor: Monitor
     recorder: Recorder
+    views: list[View]
 
 
 def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: None) -> Built:
@@ -37,6 +39,10 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
     try:
         env: gymnasium.Env
         env = stepper = Stepper(machine, spec, state)
+        views = []
+        if isinstance(machine, FightMachine) and plan.views:
+            views = [View(machine, other) for other in plan.views]
+            env = OtherSide(env, machine, views)
         if is_picture(env.observation_space) or picture_key(env.observation_space):
             env = Warp(env, spec)
         if isinstance(machine, FightMachine) and spec.fight.observation == "pixels":
@@ -57,7 +63,7 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
             env = gymnasium.wrappers.TransformReward(env, _sign)
         for wrapper in spec.wrappers:
             env = _imported(wrapper)(env)
-        return Built(Arrange(env), stepper, monitor, recorder)
+        return Built(Arrange(env), stepper, monitor, recorder, views)
     except BaseException:
         machine.close()
         raise

@@ -35,12 +35,12 @@ class FightMachine(Machine):
         self._spec, self._rules, self._read = spec.fight, rules, emulator.read
         self._macros: dict[str, list[Macro]] = {}
         self._special = rules.statuses.get("special")
+        self.features_shape = features(rules, self._read, 0, True, 0).shape
         boxes: dict[str, spaces.Space] = {}
         if self._spec.observation != "features":
             boxes[PIXELS] = screen_space(emulator.screen())
         if self._spec.observation != "pixels":
-            shape = features(rules, self._read, 0, True, 0).shape
-            boxes[FEATURES] = spaces.Box(-np.inf, np.inf, shape, np.float32)
+            boxes[FEATURES] = spaces.Box(-np.inf, np.inf, self.features_shape, np.float32)
         self._parts = set(boxes)
         self.observation_space = spaces.Dict(boxes) if len(boxes) > 1 else as_public(boxes)
 
@@ -63,8 +63,6 @@ class FightMachine(Machine):
         matches = rules.rounds.ladder_matches - beaten if len(self._controllers) == 1 else 1
         health = rules.rounds.full_health
         self.scores = {p: Score(self._spec, health, p, matches) for p in self._controllers}
-        self.earned = dict.fromkeys(self.scores, 0.0)
-        """Each human player's reward since the restart."""
 
     def _choose_player(self, state: State, rng: np.random.Generator) -> int:
         humans, side = list(self._controllers), self._spec.side
@@ -130,7 +128,6 @@ class FightMachine(Machine):
             rewards[player] = score.note_damage(lost)
             if end:
                 rewards[player] += score.note_round(end, self._referee)
-            self.earned[player] += rewards[player]
         over = bool(self.score.winner)
         if end:
             self._stalled = not over and not self._skip_to_round()

@@ -45,14 +45,11 @@ def shrink(image: np.ndarray, height: int, width: int) -> np.ndarray:
     return image
 
 
-class Warp(gymnasium.ObservationWrapper):
-    """Crop, grey and resize the picture, to (height, width) or (height, width, 3)."""
+class Lens:
+    """Crops, greys and resizes a screen, to (height, width) or (height, width, 3)."""
 
-    def __init__(self, env: gymnasium.Env, spec: "EnvSpec") -> None:
-        super().__init__(env)
-        space: Any = env.observation_space
-        self._key = picture_key(space)
-        height, width, *channels = (space[self._key] if self._key else space).shape
+    def __init__(self, screen_shape: tuple[int, ...], spec: "EnvSpec") -> None:
+        height, width, *channels = screen_shape
         self._window = (slice(None), slice(None))
         if spec.crop:
             x, y, crop_width, crop_height = spec.crop
@@ -65,16 +62,34 @@ class Warp(gymnasium.ObservationWrapper):
             self._window = (slice(y, y + height), slice(x, x + width))
         self._size = spec.size if spec.resize else (height, width)
         self._to_grey = spec.grey and channels == [3]
-        colour = channels == [3] and not spec.grey
-        box = spaces.Box(0, 255, (*self._size, 3) if colour else self._size, np.uint8)
+        self.shape = (*self._size, 3) if channels == [3] and not spec.grey else self._size
+
+    def __call__(self, screen: np.ndarray) -> np.ndarray:
+        image = screen[self._window]
+        if self._to_grey:
+            image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        return shrink(image, *self._size)
+
+
+class Warp(gymnasium.ObservationWrapper):
+    """Puts the observation's picture through a lens."""
+
+    def __init__(self, env: gymnasium.Env, spec: "EnvSpec") -> None:
+        super().__init__(env)
+        space: Any = env.observation_space
+        self._key = picture_key(space)
+        self._lens = Lens((space[self._key] if self._key else space).shape, spec)
+        box = spaces.Box(0, 255, self._lens.shape, np.uint8)
         self.observation_space = spaces.Dict({**space, self._key: box}) if self._key else box
 
     def observation(self, observation: Any) -> Any:
-        image = (observation[self._key] if self._key else observation)[self._window]
-        if self._to_grey:
-            image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        image = shrink(image, *self._size)
-        return {**observation, self._key: image} if self._key else image
+        if self._key:
+            return {**observation, self._key: self._lens(observation[self._key])}
+        return self._lens(observation)
+
+
+def channels_first(image: np.ndarray) -> np.ndarray:
+    return image[None] if image.ndim == 2 else image.transpose(2, 0, 1)
 
 
 def stamp(picture: np.ndarray, numbers: list[float]) -> None:
@@ -135,8 +150,7 @@ class Arrange(gymnasium.ObservationWrapper):
     def observation(self, observation: Any) -> Parts:
         parts: Parts = {}
         if PIXELS in self.shapes:
-            image = observation[self._key] if self._key else observation
-            parts[PIXELS] = image[None] if image.ndim == 2 else image.transpose(2, 0, 1)
+            parts[PIXELS] = channels_first(observation[self._key] if self._key else observation)
         if self._rest is not None:
             parts[FEATURES] = np.asarray(spaces.flatten(self._rest, observation), np.float32)
         for name, part in parts.items():

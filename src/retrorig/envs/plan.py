@@ -22,3 +22,5 @@ class Plan:
     """None unless the game is a fighter."""
     renders: bool = False
     """Whether a Gymnasium environment will be asked for pictures."""
+    views: tuple["EnvSpec", ...] = ()
+    """Of a fighter's second human player: the settings of each kind of agent that may play it."""

@@ -34,7 +34,7 @@ def resolve(spec: EnvSpec, game: Game | None = None) -> tuple[EnvSpec, Plan]:
         profile = read_profile(game)
         spec = spec.with_defaults(profile.env)
         spec = _as_fighter(spec, profile.fight) if profile.fight else _as_plain_retro(spec, game)
-        return spec, Plan(_plain(spec), game, rom, profile.fight)
+        return spec, Plan(plain(spec), game, rom, profile.fight)
     _refuse_fight_settings(spec)
     if spec.actions:
         raise InputError("actions names buttons, which only Retro games have. Leave it out.")
@@ -46,12 +46,12 @@ def resolve(spec: EnvSpec, game: Game | None = None) -> tuple[EnvSpec, Plan]:
         entry = gymnasium.registry.get(spec.game)
         if not (entry and "frameskip" in entry.kwargs):
             spec = spec.with_defaults(_PLAIN_DEFAULTS)
-    return spec, Plan(_plain(spec))
+    return spec, Plan(plain(spec))
 
 
 def plain_plan(game: Game) -> Plan:
     """The game with nothing pressed and no fighter's rules, on which any of its states runs."""
-    return Plan(_plain(EnvSpec(game=game.name, actions=("NOOP",))), game, checked_rom(game))
+    return Plan(plain(EnvSpec(game=game.name, actions=("NOOP",))), game, checked_rom(game))
 
 
 def _as_fighter(spec: EnvSpec, rules: Rules) -> EnvSpec:
@@ -71,10 +71,8 @@ def _as_plain_retro(spec: EnvSpec, game: Game) -> EnvSpec:
 
 
 def _refuse_fight_settings(spec: EnvSpec) -> None:
-    if changed := [name for name, value in spec.fight if value != getattr(FightSpec(), name)]:
-        raise InputError(
-            f"{spec.game} has no fighter's profile, so leave out: {', '.join(changed)}."
-        )
+    if changed := spec.fight.changed(FightSpec.model_fields):
+        raise InputError(f"{spec.game} has no fighter's profile, so leave out: {changed}.")
 
 
 def with_stack_default(spec: EnvSpec, frame_shapes: Shapes) -> EnvSpec:
@@ -82,9 +80,10 @@ def with_stack_default(spec: EnvSpec, frame_shapes: Shapes) -> EnvSpec:
     return spec if PIXELS in frame_shapes else spec.with_defaults({"stack_frames": 1})
 
 
-def _plain(settings: Settings) -> EnvSpec:
+def plain(settings: Settings) -> EnvSpec:
+    """As a plan holds it."""
     fields: dict[str, Any] = {
-        name: _plain(value) if isinstance(value, Settings) else value for name, value in settings
+        name: plain(value) if isinstance(value, Settings) else value for name, value in settings
     }
     return cast(EnvSpec, SimpleNamespace(**fields))
 

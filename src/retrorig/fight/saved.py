@@ -92,9 +92,13 @@ class SavedFight:
         return self._rules.ram.ladder.read(self.read) if self._rules.ram.ladder else 0
 
     @property
+    def humans(self) -> list[int]:
+        return self._rules.humans(self.read)
+
+    @property
     def buttons(self) -> Literal["default", "remapped", "unknown"]:
         rules = self._rules
-        found = [attack_buttons(rules, self.read, player) for player in rules.humans(self.read)]
+        found = [attack_buttons(rules, self.read, player) for player in self.humans]
         if None in found:
             return "unknown"
         return "default" if all(b == list(rules.buttons.values()) for b in found) else "remapped"
@@ -107,7 +111,7 @@ class SavedFight:
                 "character": rules.character_names(read)[player],
                 "health": rules.ram.health.read(read)[player],
                 "rounds_won": marks[player],
-                "human": player in rules.humans(read),
+                "human": player in self.humans,
             }
             for player in (0, 1)
         }

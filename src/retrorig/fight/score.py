@@ -28,8 +28,16 @@ class Score:
         taken, dealt = lost[self._player], lost[1 - self._player]
         self.taken += taken
         self.dealt += dealt
-        spec = self._spec
-        return (spec.dealt_weight * dealt - spec.taken_weight * taken) / self._full_health
+        return self._worth(self._spec, dealt, taken)
+
+    def _worth(self, spec: "FightSpec", dealt: int, taken: int) -> float:
+        taken_weight = spec.dealt_weight if spec.zero_sum else spec.taken_weight
+        return (spec.dealt_weight * dealt - taken_weight * taken) / self._full_health
+
+    def earned(self, spec: "FightSpec") -> float:
+        """The reward so far, by any weights."""
+        rounds = self.rounds_won - self.rounds_lost
+        return self._worth(spec, self.dealt, self.taken) + spec.round_weight * rounds
 
     def note_round(self, end: RoundEnd, referee: Referee) -> float:
         won, lost = end.winner == self._player, end.winner == 1 - self._player

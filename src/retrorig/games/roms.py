@@ -20,7 +20,7 @@ from retrorig.games.catalog import Game, all_games
 
 ROM_LIMIT_BYTES = 128 * MIB
 ARCHIVE_LIMIT_BYTES = 4096 * MIB
-_COPIER_HEADER_BYTES = 512
+_HEADER_BYTES = _COPIER_HEADER_BYTES = 512
 _SMD_BLOCK_BYTES = 0x4000
 _GENESIS_EXTENSIONS = (".md", ".gen", ".smd")
 # What zipfile raises for an archive that is damaged, encrypted or packed in an unknown way.
@@ -40,6 +40,12 @@ def rom_hash(data: bytes) -> str:
     return hashlib.sha1(data[16:] if data.startswith(b"NES\x1a") else data).hexdigest()
 
 
+def rom_facts(path: Path) -> tuple[str, bytes]:
+    """A ROM's hash, and its header."""
+    rom = read_bytes(path, ROM_LIMIT_BYTES)
+    return rom_hash(rom), rom[:_HEADER_BYTES]
+
+
 def checked_rom(game: Game) -> Path:
     """The game's ROM, if it is there and is the one that the integration was made for."""
     rom, wanted = game.rom, " or ".join(game.hashes)
@@ -50,7 +56,7 @@ def checked_rom(game: Game) -> Path:
         elif game.console.name == "Atari2600":
             fix += "\nMany Atari ROMs come with ale-py: retrorig roms import --atari"
         raise InputError(f"{game.name} has no ROM{f' (SHA-1 {wanted})' if wanted else ''}.\n{fix}")
-    if wanted and (found := rom_hash(read_bytes(rom, ROM_LIMIT_BYTES))) not in game.hashes:
+    if wanted and (found := rom_facts(rom)[0]) not in game.hashes:
         raise InputError(
             f"{rom} has SHA-1 {found}, but {game.name} needs {wanted}. Replace it or, if it is "
             "a changed version on purpose, add its hash to a rom.sha file beside it."

@@ -4,13 +4,20 @@ import numpy as np
 
 from retrorig.config.run import Config
 from retrorig.matchmaking.curricula import Adaptive, Ladder
-from retrorig.matchmaking.schedules import Fixed, Stages, Weighted
+from retrorig.matchmaking.schedules import Fixed, Mixed, Stages, Weighted
 from retrorig.matchmaking.tally import Tally
 from retrorig.records import Matchmaker
 
 
 def make_matchmaker(config: Config, rng: np.random.Generator) -> Matchmaker:
     """The config's states are bare names by now, and its matchmaker is no longer auto."""
+    league, solo = config.league, _for_states(config, rng)
+    if not league.active:
+        return solo
+    return Mixed(solo, league.cpu_share or 0, league.versus_states, rng.spawn(1)[0])
+
+
+def _for_states(config: Config, rng: np.random.Generator) -> Matchmaker:
     settings, states, workers = config.matchmaking, config.states, config.workers
     match settings.matchmaker:
         case "weighted":

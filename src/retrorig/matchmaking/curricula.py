@@ -42,6 +42,20 @@ class Ladder(Matchmaker):
         self._rungs, self._wins = list(state["rungs"]), [list(wins) for wins in state["wins"]]
 
 
+def chances_by_loss(names: Sequence[str], tally: Tally, floor_share: float) -> np.ndarray:
+    """What is not yet played counts as lost. Without winners, low returns count as losses."""
+    figures = [tally.figures.get(name) for name in names]
+    played = [row for row in figures if row]
+    key, worst, best = "win_rate", 0.0, 1.0
+    if played and played[0][key] is None:
+        key = "mean_return"
+        worst, best = min(row[key] for row in played), max(row[key] for row in played)
+    losses = np.array([(best - row[key]) / (best - worst or 1) if row else 1 for row in figures])
+    even = np.full(len(losses), 1 / len(losses))
+    by_loss = losses / losses.sum() if losses.any() else even
+    return floor_share * even + (1 - floor_share) * by_loss
+
+
 class Adaptive(Matchmaker):
     """Draws states by how often the agent loses on them, above an even floor."""
 
@@ -52,19 +66,7 @@ class Adaptive(Matchmaker):
         self._tally, self._floor_share, self._rng = tally, floor_share, rng
 
     def chances(self) -> np.ndarray:
-        """A state not yet played counts as lost. Without winners, low returns count as losses."""
-        figures = [self._tally.figures.get(state) for state in self._states]
-        played = [row for row in figures if row]
-        key, worst, best = "win_rate", 0.0, 1.0
-        if played and played[0][key] is None:
-            key = "mean_return"
-            worst, best = min(row[key] for row in played), max(row[key] for row in played)
-        losses = np.array(
-            [(best - row[key]) / (best - worst or 1) if row else 1 for row in figures]
-        )
-        even = np.full(len(losses), 1 / len(losses))
-        by_loss = losses / losses.sum() if losses.any() else even
-        return self._floor_share * even + (1 - self._floor_share) * by_loss
+        return chances_by_loss(self._states, self._tally, self._floor_share)
 
     def choose(self, worker: int, step: int) -> str:
         return self._states[self._rng.choice(len(self._states), p=self.chances())]

@@ -61,3 +61,28 @@ class Stages(Matchmaker):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for deal, saved in zip(self._deals, state["deals"], strict=True):
             deal.load_state_dict(saved)
+
+
+class Mixed(Matchmaker):
+    """A share of the games goes to another matchmaker, and the rest evenly to two-player states."""
+
+    def __init__(
+        self, other: Matchmaker, share: float, versus: Sequence[str], rng: np.random.Generator
+    ) -> None:
+        self._other, self._share, self._versus, self._rng = other, share, versus, rng
+
+    def choose(self, worker: int, step: int) -> str:
+        if self._rng.random() < self._share:
+            return self._other.choose(worker, step)
+        return self._versus[self._rng.integers(len(self._versus))]
+
+    def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
+        if state not in self._versus:
+            self._other.report(worker, state, result)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rng": self._rng.bit_generator.state, "other": self._other.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._rng.bit_generator.state = state["rng"]
+        self._other.load_state_dict(state["other"])

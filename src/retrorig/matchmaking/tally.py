@@ -4,6 +4,8 @@ import statistics
 from collections import deque
 from typing import Any
 
+Z_95 = statistics.NormalDist().inv_cdf(0.975)
+
 
 def is_win(result: dict[str, Any], win_return: float | None) -> bool | None:
     """None in a game without winners, unless a return has been set to count as one."""
@@ -28,6 +30,10 @@ class Tally:
             "win_rate": None if None in wins else statistics.fmean(wins),
             "mean_return": statistics.fmean(returns),
         }
+
+    def forget(self, state: str) -> None:
+        self._recent.pop(state, None)
+        self.figures.pop(state, None)
 
     def state_dict(self) -> dict[str, Any]:
         return {"recent": [[s, list(r), self.figures[s]] for s, r in self._recent.items()]}

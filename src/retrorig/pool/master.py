@@ -17,6 +17,7 @@ from retrorig.envs.resolve import resolve, with_stack_default
 from retrorig.envs.shelf import Reference, StateShelf
 from retrorig.envs.stack import FrameStack
 from retrorig.envs.stepper import checked_action
+from retrorig.envs.versus import with_views
 from retrorig.errors import InputError, RetrorigError, checked_index
 from retrorig.games.catalog import Game
 from retrorig.games.states import State
@@ -51,12 +52,13 @@ class WorkerPool:
         record_every: int = 1,
         record_best: bool = False,
         _game: Game | None = None,
+        _views: Sequence[EnvSpec] = (),
     ) -> None:
         if workers < 1 or seed < 0 or deadline_seconds <= 0:
             raise InputError("A pool needs workers >= 1, seed >= 0 and deadline_seconds > 0.")
         spec, plan = resolve(spec, _game)
         self.orders = Orders(Path(record), record_every, record_best) if record else None
-        self._plan = plan = replace(plan, renders=bool(record and record_every))
+        self.plan = plan = replace(with_views(plan, _views), renders=bool(record and record_every))
         self.workers = workers
         self._shelf = StateShelf(plan.game)
         self._tried: set[str] = set()
@@ -179,7 +181,7 @@ class WorkerPool:
         """Find states, and try those that are new in a process of their own."""
         found = self._shelf.get_all(states)
         new = {s.name: s for s in found if s.name not in self._tried and not s.shipped}
-        try_states(self._plan, list(new.values()))
+        try_states(self.plan, list(new.values()))
         self._tried.update(new)
         return found
 

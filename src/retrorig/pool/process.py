@@ -80,7 +80,7 @@ class WorkerProcess:
 
     def greeting(self, deadline_seconds: float) -> Greeting:
         greeting: Greeting = self.receive(deadline_seconds)
-        self.newest, self.final = frame_slots(self._shared_file, greeting.shapes)
+        self.newest, self.final, *self.views = frame_slots(self._shared_file, greeting)
         return greeting
 
     def send(self, *message: Any) -> None:
@@ -154,7 +154,7 @@ class WorkerProcess:
         os.close(self._lifeline)
         os.close(self._shared_file)
         self._frames.release()
-        self.newest, self.final = {}, {}
+        self.newest, self.final, self.views = {}, {}, []
 
 
 def close_all(processes: list[WorkerProcess]) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from retrorig.records import DTYPES, Parts, Shapes
+from retrorig.records import DTYPES, REWARD, Parts, Shapes
 
 OK = "ok"
 BAD_INPUT = "bad input"
@@ -30,6 +30,7 @@ class Greeting:
 
     shapes: Shapes
     action_names: tuple[str, ...]
+    view_shapes: list[Shapes]
 
 
 class Pipe:
@@ -70,10 +71,13 @@ def frame_counter(descriptor: int) -> memoryview:
     return memoryview(mmap.mmap(descriptor, 8)).cast("Q")
 
 
-def frame_slots(descriptor: int, shapes: Shapes) -> tuple[Parts, Parts]:
-    """Room for the newest frame, and for the last frame of an episode that just ended."""
-    layout = np.dtype([(name, DTYPES[name], shape) for name, shape in shapes.items()], align=True)
-    size = _HEADER_BYTES + 2 * layout.itemsize
+def frame_slots(descriptor: int, greeting: Greeting) -> list[Parts]:
+    """Room for the newest frame, the last of an episode that just ended, and each other view."""
+    views = [shapes | {REWARD: (1,)} for shapes in greeting.view_shapes]
+    slots = [greeting.shapes, greeting.shapes, *views]
+    kinds = ([(name, DTYPES[name], shape) for name, shape in slot.items()] for slot in slots)
+    layout = np.dtype([(str(index), kind) for index, kind in enumerate(kinds)], align=True)
+    size = _HEADER_BYTES + layout.itemsize
     os.ftruncate(descriptor, size)
-    slots = np.ndarray(2, layout, mmap.mmap(descriptor, size), _HEADER_BYTES)
-    return {name: slots[name][0] for name in shapes}, {name: slots[name][1] for name in shapes}
+    shared = np.ndarray((), layout, mmap.mmap(descriptor, size), _HEADER_BYTES)
+    return [{name: shared[str(index)][name] for name in slot} for index, slot in enumerate(slots)]

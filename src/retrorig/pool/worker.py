@@ -39,8 +39,10 @@ class Worker:
         built = build(plan, state, _frame_counting(shared_file))
         self._recorder, self._has_lives = built.recorder, plan.spec.episodic_life
         self._env, self._stepper, self._monitor = built.env, built.stepper, built.monitor
-        self._newest, self._final = frame_slots(shared_file, self._env.shapes)
-        self.greeting = Greeting(self._env.shapes, self._stepper.action_names)
+        shapes = [view.shapes for view in built.views]
+        self.greeting = Greeting(self._env.shapes, self._stepper.action_names, shapes)
+        self._newest, self._final, *others = frame_slots(shared_file, self.greeting)
+        self._views = list(zip(built.views, others, strict=True))
         self.commands: dict[str, Callable[..., Any]] = {
             "step": self.step,
             "reset": self.reset,
@@ -59,7 +61,12 @@ class Worker:
         """Each game has a seed of its own, so that any one can be played again by itself."""
         self._seed, self._game = seed, game
         own = int(np.random.SeedSequence([seed, game]).generate_state(1)[0] >> 1) if game else seed
-        _copy(self._env.reset(seed=own)[0], self._newest)
+        self._show(self._env.reset(seed=own)[0], self._newest)
+
+    def _show(self, frame: Parts, slot: Parts) -> None:
+        _copy(frame, slot)
+        for view, own_slot in self._views:
+            _copy(view.seen, own_slot)
 
     def step(self, action: Any, value: float | None = None) -> tuple[float, bool, bool, dict, bool]:
         """The last value tells whether a new game has begun."""
@@ -67,11 +74,11 @@ class Worker:
         frame, reward, terminated, truncated, info = self._env.step(action)
         ended = bool(terminated or truncated)
         new_game = ended and ("result" in info or not self._has_lives)
-        _copy(frame, self._final if ended else self._newest)
+        self._show(frame, self._final if ended else self._newest)
         if new_game:
             self.reset(self._seed, self._game + 1)
         elif ended:
-            _copy(self._env.reset()[0], self._newest)
+            self._show(self._env.reset()[0], self._newest)
         return float(reward), bool(terminated), bool(truncated), info, new_game
 
     def restore(self, seed: int, game: int, actions: list[Any]) -> bool:

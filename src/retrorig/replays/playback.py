@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from retrorig.errors import InputError
-from retrorig.files import read_bytes
 from retrorig.games.catalog import Game, find_game, lookup_game
 from retrorig.games.emulator import Emulator, split_pads
-from retrorig.games.roms import ROM_LIMIT_BYTES, checked_rom, rom_hash
+from retrorig.games.roms import checked_rom, rom_facts
 from retrorig.replays.bk2 import Replay, read_replay
 
 OnFrame = Callable[[], None]
@@ -46,7 +45,7 @@ def open_playable(path: Path, game_name: str | None = None) -> Playable:
             "folder as --game."
         )
     rom, wanted = checked_rom(game), replay.notes.get("rom_sha1")
-    if wanted and wanted != (found := rom_hash(read_bytes(rom, ROM_LIMIT_BYTES))):
+    if wanted and wanted != (found := rom_facts(rom)[0]):
         raise InputError(
             f"{path} was recorded on the ROM with SHA-1 {wanted}, and {rom} has {found}. "
             "Give a folder that holds that ROM as --game."

@@ -5,20 +5,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from retrorig.files import read_bytes, write_new
+from retrorig.files import write_new
 from retrorig.games.emulator import Emulator
-from retrorig.games.roms import ROM_LIMIT_BYTES, rom_hash
+from retrorig.games.roms import rom_facts
 from retrorig.games.states import without_tail
 from retrorig.replays.bk2 import Replay, replay_bytes
 
 Decisions = dict[int, tuple[str, float | None]]
 """By the number of frames played before it: the action chosen, and its estimated value."""
 
-
-@cache
-def _rom_facts(path: Path) -> tuple[str, bytes]:
-    rom = read_bytes(path, ROM_LIMIT_BYTES)
-    return rom_hash(rom), rom[:0x200]
+_rom_facts = cache(rom_facts)  # A worker saves many games of one ROM.
 
 
 def save_replay(

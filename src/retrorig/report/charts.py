@@ -3,7 +3,7 @@
 import base64
 import colorsys
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import matplotlib
@@ -67,6 +67,27 @@ def line_chart(lines: Sequence[Line], shares: bool = False) -> str | None:
             axes.yaxis.set_major_formatter(PercentFormatter(1))
 
     return _chart(draw) if lines else None
+
+
+def rating_chart(
+    lines: Sequence[tuple[Line, Sequence[float]]], anchors: Mapping[str, float]
+) -> str:
+    """Each line has its margins. The anchors' names are ours, so they may be drawn."""
+
+    def draw(axes: Axes) -> None:
+        for line, margins in lines:
+            axes.errorbar(line.steps, line.values, margins, fmt=".-", color=line.colour, lw=1.2)
+        for rating in anchors.values():
+            axes.axhline(rating, color="grey", lw=0.6, ls="--", zorder=0)
+        low, high = axes.get_ylim()
+        labelled = -np.inf
+        for name, rating in sorted(anchors.items(), key=lambda item: item[1]):
+            if rating - labelled > (high - low) / 16:
+                place = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "bottom"}
+                axes.text(0.99, rating, name, color="grey", size=7, **place)
+                labelled = rating
+
+    return _chart(draw)
 
 
 def timeline(games: Sequence[tuple[int, int, int]], palette: Sequence[str], workers: int) -> str:

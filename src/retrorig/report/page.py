@@ -13,6 +13,7 @@ from retrorig.files import natural_order, write_bytes
 from retrorig.matchmaking.tally import is_win
 from retrorig.records import merit
 from retrorig.report.charts import Line, binned, colours, line_chart, timeline
+from retrorig.report.league import league_section
 from retrorig.report.tables import evaluation_table, settings_rows
 from retrorig.runs import Run
 
@@ -121,6 +122,7 @@ def _section(log: _Logs, palette: dict[str, str]) -> dict[str, Any]:
         "charts": {title: chart for title, chart in charts.items() if chart},
         "legend": {state: colour for state, colour in palette.items() if state in played},
         "clips": _clips(log),
+        "league": league_section(log.run),
         "evaluation": evaluation,
         "table": evaluation and evaluation_table(evaluation),
     }

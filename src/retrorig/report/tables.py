@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from retrorig.matchmaking.standings import Standings
+
 Table = tuple[list[str], list[list[str]]]
 
 
@@ -28,6 +30,16 @@ def _cells(row: dict[str, Any]) -> dict[str, str]:
         "action variety": f"{row['action_variety']:.1f}",
         "identical": str(row["identical"]),
     }
+
+
+def standings_table(standings: Standings) -> Table:
+    """Strongest first, each with its percentage of the points against every other, by rank."""
+    names, rows = list(standings.ratings), []
+    for rank, (name, (rating, margin)) in enumerate(standings.ratings.items(), 1):
+        shares = (standings.share(name, other) for other in names)
+        cells = ["" if share is None else f"{100 * share:.0f}" for share in shares]
+        rows.append([str(rank), name, f"{rating:.0f} ± {margin:.0f}", *cells])
+    return ["", "player", "rating (95%)", *(row[0] for row in rows)], rows
 
 
 def settings_rows(configs: Sequence[dict[str, Any]]) -> list[tuple[str, list[str], bool]]:

@@ -1,5 +1,6 @@
 """A run's trained agent, or random play, ready to be put into a game."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,13 +12,12 @@ from retrorig.envs.shelf import StateShelf
 from retrorig.errors import InputError
 from retrorig.games.states import State
 from retrorig.pool.master import WorkerPool
-from retrorig.records import Policy
+from retrorig.records import RANDOM, Policy
 from retrorig.runs import Run
+from retrorig.training.rivals import Rival, views_of
 
 if TYPE_CHECKING:
     from retrorig.agents.networks import QNetwork
-
-RANDOM = "random"
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,14 @@ class Agent:
         found = StateShelf(resolve(self.config.env)[1].game).get_all(self.config.states)
         return list({state.name: state for state in found}.values())
 
-    def open_pool(self, workers: int, record: Path | None = None) -> WorkerPool:
-        pool = WorkerPool(self.config.env, workers, self.states[:1], record=record)
+    def as_rival(self, name: str) -> Rival:
+        return Rival(name, self.policy, resolve(self.config.env)[0]) if self.policy else Rival(name)
+
+    def open_pool(
+        self, workers: int, record: Path | None = None, against: Sequence[Rival] = ()
+    ) -> WorkerPool:
+        views = views_of(against)
+        pool = WorkerPool(self.config.env, workers, self.states[:1], record=record, _views=views)
         try:
             pool.load_states(self.states)
             if self.network:

@@ -74,6 +74,12 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
         ) from None
 
 
+def save_network(path: Path, network: QNetwork, steps: int) -> None:
+    """No more than `load_network` needs."""
+    outline = {"shapes": network.shapes, "actions": network.actions, "steps": steps}
+    save_checkpoint(path, outline | {"learner": {"network": network.state_dict()}})
+
+
 def load_network(path: Path, config: LearnerConfig, device: torch.device) -> tuple[QNetwork, int]:
     """The agent's network, and the steps that it was trained for."""
     tree = load_checkpoint(path)

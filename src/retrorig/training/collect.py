@@ -6,16 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
 from retrorig.games.catalog import Game
 from retrorig.games.states import State
 from retrorig.pool.master import WorkerPool
 from retrorig.records import Carry, Percept, Policy, Pool, Step, as_parts
+from retrorig.training.rivals import Rivals
 from retrorig.training.stopwatch import Stopwatch
 
 
 def open_pool(
-    config: Config, states: Sequence[State], replays: Path, game: Game | None = None
+    config: Config,
+    states: Sequence[State],
+    replays: Path,
+    game: Game | None = None,
+    views: Sequence[EnvSpec] = (),
 ) -> WorkerPool:
     """A run's pool, with a worker for each of `states`."""
     return WorkerPool(
@@ -29,6 +35,7 @@ def open_pool(
         record_every=config.record_every,
         record_best=config.record_best,
         _game=game,
+        _views=views,
     )
 
 
@@ -38,8 +45,14 @@ class Collector:
     Without a policy, every action is random.
     """
 
-    def __init__(self, pool: Pool, policy: Policy | None, rng: np.random.Generator) -> None:
-        self._pool, self._policy = pool, policy
+    def __init__(
+        self,
+        pool: Pool,
+        policy: Policy | None,
+        rng: np.random.Generator,
+        rivals: Rivals | None = None,
+    ) -> None:
+        self._pool, self._policy, self._rivals = pool, policy, rivals
         self._rngs = rng.spawn(pool.workers)
         self.carry, self.stopwatch = Carry(), Stopwatch("acting", "learning", "waiting")
         count = pool.workers
@@ -67,11 +80,18 @@ class Collector:
         with self.stopwatch.timing("acting"):
             actions, estimates = self._choose(epsilon)
             chosen = [None if i in idle else action for i, action in enumerate(actions.tolist())]
+            if self._rivals:
+                for worker, other in self._rivals.choose(
+                    self.percept.first, idle, self._rngs
+                ).items():
+                    chosen[worker] = (chosen[worker], other)
             self._pool.send(chosen, estimates)
         with self.stopwatch.timing("learning"):
             meanwhile()
         with self.stopwatch.timing("waiting"):
             step = self._pool.receive()
+        if self._rivals:
+            self._rivals.sign_results(step)
         ended = step.terminated | step.truncated
         self.percept = Percept(as_parts(step.obs), ended, actions * ~ended, step.reward * ~ended)
         return actions, step

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -12,28 +11,28 @@ from retrorig.config.run import DEFAULT_STEPS, Config
 from retrorig.envs.plan import Plan
 from retrorig.envs.resolve import retro_game
 from retrorig.envs.shelf import StateShelf
+from retrorig.envs.versus import versus_states
 from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
 from retrorig.games.states import State
 from retrorig.runs import Run
+from retrorig.training.league.defaults import with_league_defaults
+from retrorig.training.league.guests import with_first_guests_controls
 from retrorig.training.presets import hardware_of, with_game_preset
 
 _PICTURE_SETTINGS = ("size", "grey", "stack_frames")
 _FINE_TUNING_EPSILON = 0.1
 
 
-def source_checkpoint(init_from: str) -> tuple[Run, Path]:
-    """A run's latest checkpoint, or the one that is named, with its run."""
-    path = Path(init_from).expanduser()
-    run = Run.open(path.resolve().parents[1] if path.is_file() else path)
-    return run, path if path.is_file() else run.find_checkpoint("latest")
-
-
 def with_game_defaults(config: Config) -> Config:
     """What the user stated comes first, then the run to fine-tune, then the presets."""
+    states_named = bool(config.states)
     if config.init_from:
-        config = config.with_defaults(_inherited(config, source_checkpoint(config.init_from)[0]))
+        config = config.with_defaults(_inherited(config, Run.with_checkpoint(config.init_from)[0]))
+    config = with_first_guests_controls(config, config.league.against)
     config = with_game_preset(config, hardware_of(pick_device(config.device)))
+    if config.league.active:
+        config = with_league_defaults(config, states_named)
     if not (config.steps or config.minutes or config.target_return is not None):
         config = config.replace(steps=DEFAULT_STEPS)
     return config
@@ -60,21 +59,24 @@ def with_new_stops(
     """For a resume. Giving a stop lifts those that the run has already reached."""
     if steps is None and minutes is None:
         return config
-    asked, done = Config(steps=steps, minutes=minutes), tree["steps"] if tree else 0
-    journal: dict[str, Any] = tree["journal"] if tree else {"seconds": 0, "recent": []}
-    spent, recent = journal["seconds"] / 60, journal["recent"]
+    asked = Config(steps=steps, minutes=minutes)
+    done, spent, recent = 0, 0.0, []
+    if tree:
+        done, spent, recent = (
+            tree["steps"],
+            tree["journal"]["seconds"] / 60,
+            tree["journal"]["recent"],
+        )
     if asked.steps and asked.steps < done:
         raise InputError(f"The run is at step {done:,}, and steps is the new total. Give more.")
-    left = {
-        "steps": (config.steps or 0) > done,
-        "minutes": (config.minutes or 0) > spent,
-        "target_return": not recent or fmean(recent) < (config.target_return or 0),
-    }
-    config = config.replace(**{stop: None for stop, ahead in left.items() if not ahead})
-    return config.replace(
-        steps=asked.steps or config.steps,
-        minutes=spent + asked.minutes if asked.minutes else config.minutes,
-    )
+    stops: dict[str, float | None] = {}
+    if asked.steps or (config.steps or 0) <= done:
+        stops["steps"] = asked.steps
+    if asked.minutes or (config.minutes or 0) <= spent:
+        stops["minutes"] = asked.minutes and spent + asked.minutes
+    if recent and fmean(recent) >= (config.target_return or 0):
+        stops["target_return"] = None
+    return config.replace(**stops)
 
 
 def with_named_states(config: Config, plan: Plan) -> tuple[Config, dict[str, State]]:
@@ -110,6 +112,10 @@ def with_named_states(config: Config, plan: Plan) -> tuple[Config, dict[str, Sta
         )
     held_out = names(config.eval_states) if config.eval_states else []
     changes = {"states": states, "eval_states": held_out, "stages": stages, "weights": weights}
+    if config.league.active:
+        versus = [shelf.get(state) for state in versus_states(plan, config.league.versus_states)]
+        found.update({state.name: state for state in versus})
+        changes["versus_states"] = [state.name for state in versus]
     return config.replace(matchmaker=kind, **changes), found
 
 

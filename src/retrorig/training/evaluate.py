@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from retrorig.envs.versus import is_versus
 from retrorig.errors import WorkerError
 from retrorig.games.states import State
 from retrorig.pool.master import WorkerPool
 from retrorig.records import Policy, as_parts
 from retrorig.training.collect import Collector
+from retrorig.training.rivals import Rival, Rivals
 
 Results = dict[str, list[dict[str, Any]]]
 _MOST_RETRIES = 3
@@ -20,7 +22,7 @@ _MOST_RETRIES = 3
 
 @dataclass
 class _Game:
-    state: str
+    fixture: str
     index: int
     action_counts: np.ndarray
     fingerprint: int = 0
@@ -43,27 +45,34 @@ def play_games(
     seeds: Sequence[int],
     epsilon: float,
     between_steps: Callable[[], None] = lambda: None,
+    against: Sequence[Rival] = (),
 ) -> Results:
-    """On each state, the result of one whole game per seed.
+    """The result of one whole game per seed, on each state and, if it has two humans, `against`.
 
     Every game that starts is played to its end, so short ones are not favoured; and each depends
     on its seed alone, so the number of workers changes nothing.
     """
-    distinct = {state.name: state for state in states}
-    results: dict[str, list[Any]] = {name: [None] * len(seeds) for name in distinct}
-    waiting = [(name, index) for name in distinct for index in range(len(seeds))][::-1]
+    fixtures: dict[str, tuple[State, Rival | None]] = {}
+    for state in states:
+        if against and is_versus(pool.plan.rules, state):
+            fixtures |= {f"{state.name} v {rival.name}": (state, rival) for rival in against}
+        else:
+            fixtures[state.name] = (state, None)
+    results: dict[str, list[Any]] = {name: [None] * len(seeds) for name in fixtures}
+    waiting = [(name, index) for name in fixtures for index in range(len(seeds))][::-1]
     playing: dict[int, _Game] = {}
     failures: Counter[tuple[str, int]] = Counter()
-    collector = Collector(pool, policy, np.random.default_rng(0))
+    rivals = Rivals(pool, lambda worker: fixtures[playing[worker].fixture][1], epsilon)
+    collector = Collector(pool, policy, np.random.default_rng(0), rivals if against else None)
     while waiting or playing:
         for worker in range(pool.workers):
             if waiting and worker not in playing:
                 game = playing[worker] = _Game(*waiting.pop(), np.zeros(pool.action_space.n, int))
-                collector.restart(worker, distinct[game.state], seeds[game.index])
+                collector.restart(worker, fixtures[game.fixture][0], seeds[game.index])
         actions, step = collector.collect(epsilon, idle=set(range(pool.workers)) - set(playing))
         for worker, game in list(playing.items()):
             if "incident" in step.info[worker]:
-                failures[again := (game.state, game.index)] += 1
+                failures[again := (game.fixture, game.index)] += 1
                 if failures[again] > _MOST_RETRIES:
                     raise WorkerError(f"One game fails every time. {step.info[worker]['incident']}")
                 waiting.append(again)
@@ -74,7 +83,7 @@ def play_games(
             game.note(actions[worker], step.reward[worker], seen)
             if over:
                 extra = {"action_counts": game.action_counts, "fingerprint": game.fingerprint}
-                results[game.state][game.index] = step.info[worker]["result"] | extra
+                results[game.fixture][game.index] = step.info[worker]["result"] | extra
                 del playing[worker]
         between_steps()
     return results

@@ -1,6 +1,6 @@
 """Evaluating a run while it trains, on workers of its own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from retrorig.config.run import Config
@@ -8,18 +8,29 @@ from retrorig.games.states import State
 from retrorig.pool.master import WorkerPool
 from retrorig.records import Policy
 from retrorig.training.evaluate import game_seeds, play_games
+from retrorig.training.rivals import Rival, views_of
 from retrorig.training.summary import summarise
 
 _FIRST_STEP = 25_000
 _TRAINING_STEPS_PER_EVALUATION_STEP = 10
 
 
+def _examined(config: Config) -> Sequence[str]:
+    """Snapshots change, so a league's yardsticks are the CPU and its guests."""
+    league = config.league
+    if config.eval_states or not league.against:
+        return config.eval_states or config.states
+    return (*league.versus_states, *(config.states if league.cpu_share else ()))
+
+
 class Examiner:
     """Every evaluation plays the same seeds, so that checkpoints are compared like for like."""
 
-    def __init__(self, config: Config, policy: Policy, states: Sequence[State]) -> None:
-        self._config, self._policy = config, policy
-        self._states = list({state.name: state for state in states}.values())
+    def __init__(
+        self, config: Config, policy: Policy, states: Mapping[str, State], against: Sequence[Rival]
+    ) -> None:
+        self._config, self._policy, self._against = config, policy, against
+        self._states = [states[name] for name in dict.fromkeys(_examined(config))]
         if not config.eval_states and (count := len(self._states)) > config.eval_games:
             spread = (n * count // config.eval_games for n in range(config.eval_games))
             self._states = [self._states[index] for index in spread]
@@ -41,9 +52,16 @@ class Examiner:
                 states[:1],
                 deadline_seconds=config.deadline_seconds,
                 max_failures=config.max_failures,
+                _views=views_of(self._against),
             )
         games = play_games(
-            self._pool, self._policy, states, seeds, config.eval_epsilon, between_steps
+            self._pool,
+            self._policy,
+            states,
+            seeds,
+            config.eval_epsilon,
+            between_steps,
+            self._against,
         )
         summary = summarise(games, config.matchmaking.win_return)
         if every := config.eval_every_steps:

@@ -21,6 +21,7 @@ from retrorig.training.examiner import Examiner
 from retrorig.training.feed import Feed
 from retrorig.training.interrupts import stop_requests
 from retrorig.training.journal import Journal
+from retrorig.training.league.members import League
 from retrorig.training.roster import Roster
 from retrorig.training.saves import Saves
 
@@ -48,6 +49,7 @@ class Trainer:
     examiner: Examiner
     journal: Journal
     saves: Saves
+    league: League | None = None
     callbacks: Callbacks = field(default_factory=Callbacks, init=False)
     steps: int = field(default=0, init=False)
     _stride: int = field(default=0, init=False)
@@ -57,6 +59,8 @@ class Trainer:
 
     def start(self) -> None:
         self.feed.start()
+        if self.league:
+            self.league.start()
         for worker in range(self.config.workers):
             self.roster.deal(self.feed.seats, worker, self.steps)
 
@@ -93,6 +97,10 @@ class Trainer:
         self.steps += self._stride
         games = self.journal.note_games(self.steps, infos)
         self.roster.follow(self.feed.seats, self.steps, infos)
+        if self.league and self.league.follow(self.steps, infos):
+            self._check_finite()
+            members = self.league.take_snapshot()
+            self.journal.note_event(self.steps, "snapshot", {"league": members})
         for game in games:
             _tell(self.callbacks.on_game, game)
 
@@ -191,10 +199,13 @@ class Trainer:
             self.saves.keep_if_best(self._agent(), score)
             _tell(self.callbacks.on_evaluation, {"step": self.steps} | summary)
 
-    def _agent(self) -> dict[str, Any]:
-        """What every checkpoint holds."""
+    def _check_finite(self) -> None:
         if not self.learner.finite:
             raise self._diverged()
+
+    def _agent(self) -> dict[str, Any]:
+        """What every checkpoint holds."""
+        self._check_finite()
         return self.outline | {"steps": self.steps, "learner": self.learner.state_dict()}
 
     def _checkpoint(self) -> None:
@@ -202,7 +213,9 @@ class Trainer:
         parts = ("roster", "examiner", "journal")
         rest = {name: getattr(self, name).state_dict() for name in parts} | self.feed.state_dict()
         rest["memory_since_step"] = self._memory_since_step
-        self.saves.rotate(agent | rest, self.config.save_memory)
+        rest["league"] = self.league and self.league.state_dict()
+        snapshots = self.league.snapshots_in_use if self.league else []
+        self.saves.rotate(agent | rest, self.config.save_memory, snapshots)
         self.saves.keep_if_best(agent, [0] if recent is None else [0, recent])
         self._saved_step = self.steps
 
@@ -212,6 +225,8 @@ class Trainer:
         for name in ("learner", "examiner", "journal"):
             getattr(self, name).load_state_dict(tree[name])
         self.roster.load_state_dict(tree["roster"], states)
+        if self.league:
+            self.league.load_state_dict(tree["league"])
         remembers = self.saves.restore(tree)
         if not remembers:
             self._memory_since_step = self.steps

@@ -37,6 +37,14 @@ class Roster:
             )
         return self._states[name]
 
+    def choose_rival(self, worker: int, steps: int, rivals: list[str]) -> str | None:
+        name = self._matchmaker.choose_rival(worker, steps, list(rivals))
+        if name is not None and name not in rivals:
+            raise InputError(
+                f"The matchmaker chose the rival {name!r}. Choose one of {', '.join(rivals)}."
+            )
+        return name
+
     def deal(self, pool: Seats, worker: int, steps: int, now: bool = False) -> None:
         state = self._choose(worker, steps)
         if now or state.name != pool.lanes[worker].next_state.name:

@@ -50,17 +50,20 @@ class Saves:
         self._serial = 0
         self._memory_files: list[list[str]] = []
         """Those of each checkpoint in the rotation, newest first."""
+        self._snapshots: list[list[str]] = []
+        """Likewise, their leagues'."""
         self._best_score: list[float] = []
         with suppress(InputError):
             self._best_score = load_checkpoint(run.checkpoint_path("best"))["score"]
 
-    def rotate(self, tree: dict[str, Any], with_memory: bool) -> None:
-        """At every moment each checkpoint in the rotation is whole, and so is its memory."""
+    def rotate(self, tree: dict[str, Any], with_memory: bool, snapshots: list[str]) -> None:
+        """At every moment each checkpoint in the rotation is whole, with its memory and league."""
         self._serial += 1
         memory = self._archive.save(f"{self._serial:06d}") if with_memory else None
         files = [part["file"] for part in memory["parts"]] if memory else []
         self._memory_files = [files, *self._memory_files][: len(_ROTATION)]
         own = {"serial": self._serial, "memory": memory, "memory_files": self._memory_files}
+        own["snapshots"] = self._snapshots = [snapshots, *self._snapshots][: len(_ROTATION)]
         latest, previous, oldest = map(self._run.checkpoint_path, _ROTATION)
         self._run.flush_logs()
         with replacing(latest) as scratch:
@@ -70,10 +73,14 @@ class Saves:
             with suppress(FileNotFoundError):
                 _keep_as(latest, previous)
         self._archive.remove_all_but({file for files in self._memory_files for file in files})
+        for path in self._run.snapshots():
+            if not any(path.stem in names for names in self._snapshots):
+                path.unlink()
 
     def restore(self, tree: dict[str, Any]) -> bool:
         """Whether the memory is back."""
         self._serial, self._memory_files = tree["serial"], tree["memory_files"]
+        self._snapshots = tree.get("snapshots", [])
         problem = "The checkpoint was saved without the memory."
         if tree["memory"]:
             try:

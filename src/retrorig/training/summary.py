@@ -6,16 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from retrorig.matchmaking.tally import is_win
-
-_Z_95 = statistics.NormalDist().inv_cdf(0.975)
+from retrorig.matchmaking.tally import Z_95, is_win
 
 
 def wilson_interval(wins: int, games: int) -> tuple[float, float]:
     """At 95 %. Unlike the normal approximation, it stays honest at no wins and at all."""
-    centre = wins + _Z_95**2 / 2
-    reach = _Z_95 * math.sqrt(wins * (games - wins) / games + _Z_95**2 / 4)
-    total = games + _Z_95**2
+    centre = wins + Z_95**2 / 2
+    reach = Z_95 * math.sqrt(wins * (games - wins) / games + Z_95**2 / 4)
+    total = games + Z_95**2
     return max(0.0, (centre - reach) / total), min(1.0, (centre + reach) / total)
 
 

@@ -17,11 +17,8 @@ class TrainedPolicy:
     def __init__(self, agent: Agent, epsilon: float, seed: int, trust_code: bool = False) -> None:
         assert agent.network and agent.policy and agent.run
         self._network, self._policy, self._run = agent.network, agent.policy, agent.run
-        self._epsilon, self._rng, self._trust_code = (
-            epsilon,
-            np.random.default_rng(seed),
-            trust_code,
-        )
+        self._epsilon, self._trust_code = epsilon, trust_code
+        self._rng = np.random.default_rng(seed)
         self.states = list(agent.config.states)
         self.reset()
 

@@ -68,11 +68,10 @@ class Seat:
 
 def _humans(game: Game, state: State) -> list[int]:
     rules = read_profile(game).fight
-    known = rules and rules.state and state.packed
-    return (rules.humans(SavedFight(rules, state.payload).read) if rules and known else []) or [
-        0,
-        1,
-    ]
+    known = (
+        SavedFight(rules, state.payload).humans if rules and rules.state and state.packed else []
+    )
+    return known or [0, 1]
 
 
 def play(game: Game, state: State, record: Path | None, scale: int, say: Say) -> None:

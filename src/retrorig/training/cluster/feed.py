@@ -30,6 +30,7 @@ from retrorig.training.feed import Infos, seat_again
 from retrorig.training.stopwatch import Stopwatch
 
 _POLL_SECONDS = 0.5
+_POLLS_BEFORE_WARNING = 120
 _CLOSE_SECONDS = 10
 _PATIENCE_DEADLINES = 4  # An actor may first have to wait out a worker of its own, and replace it.
 
@@ -70,10 +71,9 @@ class ClusterFeed:
         self._ticks: deque[Tick] = deque()
         self._release: Any = None
         self._released_step, self._hired, self._steps = 0, False, 0
-        self._stopwatch, self._sums = (
-            Stopwatch("learning", "waiting"),
-            defaultdict[str, float](float),
-        )
+        self._stopwatch = Stopwatch("learning", "waiting")
+        self._sums = defaultdict[str, float](float)
+        self._empty_polls, self._cpus = 0, cpus
 
     def start(self) -> None:
         self._hired = True
@@ -129,6 +129,13 @@ class ClusterFeed:
                     self._take(post)
             except ActorLostError as error:
                 self._replace(post, str(error))
+        self._empty_polls = 0 if any(p.playing for p in self._posts) else self._empty_polls + 1
+        if self._empty_polls == _POLLS_BEFORE_WARNING:
+            warnings.warn(
+                f"No actor has started yet. Each waits for {self._cpus:g} free CPUs on one node; "
+                "`ray status` shows what the cluster has.",
+                stacklevel=1,
+            )
 
     def _take(self, post: Post) -> None:
         shipment = post.take()

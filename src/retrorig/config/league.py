@@ -1,0 +1,52 @@
+"""Training against other agents."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import model_validator
+
+from retrorig.config.env import Name
+from retrorig.config.settings import Count, Many, Positive, Settings, Share
+
+_FOR_SNAPSHOTS = ("snapshot_every_steps", "snapshot_win_rate", "max_snapshots")
+_FOR_RIVALS = ("versus_states", "opponents", "cpu_share")
+
+
+class LeagueConfig(Settings):
+    self_play: bool = False
+    """On two-player states, fight frozen snapshots of the agent itself."""
+    against: Annotated[tuple[Name, ...], Many] = ()
+    """Frozen opponents: runs, their checkpoint files, or random. They join any snapshots."""
+    versus_states: Annotated[tuple[Name, ...], Many] = ()
+    """The two-player states; by default those among states, or else the game's first."""
+    opponents: Literal["latest", "uniform", "adaptive"] = "adaptive"
+    """The newest snapshot, any, or mostly those that the agent loses to."""
+    cpu_share: Share | None = None
+    """The share of games against the CPU; by default 0.25 if you name such states, or else 0."""
+    snapshot_every_steps: Count = 20_000
+    """Steps from one snapshot to the next; 0 leaves it to snapshot_win_rate."""
+    snapshot_win_rate: Share | None = None
+    """Take a snapshot on winning this share of recent_games against agents since the last."""
+    max_snapshots: Positive = 16
+    """Beyond this many, they are thinned to an even spread over the run."""
+
+    @property
+    def active(self) -> bool:
+        return self.self_play or bool(self.against)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_defaults(cls, values: dict[str, Any]) -> dict[str, Any]:
+        by_wins = values.get("snapshot_win_rate") is not None
+        return {"snapshot_every_steps": 0} | values if by_wins else values
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        if not self.self_play and (unused := self.changed(_FOR_SNAPSHOTS)):
+            raise ValueError(f"{unused}: has no effect without self_play")
+        if not self.active and (unused := self.changed(_FOR_RIVALS)):
+            raise ValueError(f"{unused}: has no effect without self_play or against")
+        if not self.snapshot_every_steps and self.snapshot_win_rate is None:
+            raise ValueError(
+                "no snapshot would join: set snapshot_every_steps or snapshot_win_rate"
+            )
+        return self

@@ -1,0 +1,87 @@
+"""Which states have two human players, and which agents can share a fight."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from retrorig.config.env import EnvSpec
+from retrorig.config.rules import Rules
+from retrorig.envs.plan import Plan
+from retrorig.envs.resolve import plain, resolve, retro_game
+from retrorig.envs.shelf import StateShelf
+from retrorig.errors import InputError
+from retrorig.fight.saved import SavedFight
+from retrorig.games.profiles import read_profile
+from retrorig.games.states import State, state_files
+
+CONTROLS = ("game", "actions", "macros", "skip_frames", "max_pool")
+"""The settings that both sides of a fight share."""
+_SEEING = ("crop", "grey", "resize", "size", "blank_probability", "clip_rewards")
+
+
+def is_versus(rules: Rules | None, state: State) -> bool:
+    readable = rules and rules.state and state.packed
+    return bool(rules and readable and len(SavedFight(rules, state.payload).humans) == 2)
+
+
+def versus_states(plan: Plan, references: Sequence[str]) -> list[State]:
+    """Those named, which must have two human players; by default the game's first that has."""
+    assert plan.game
+    shelf = StateShelf(plan.game)
+    if references:
+        states = shelf.get_all(references)
+        if alone := [state.name for state in states if not is_versus(plan.rules, state)]:
+            raise InputError(
+                f"These states do not have two human players: {', '.join(alone)}. Name one that "
+                "has, such as Dojo's versus."
+            )
+        return list({state.name: state for state in states}.values())
+    for name in state_files(plan.game):
+        try:
+            if is_versus(plan.rules, state := shelf.get(name)):
+                return [state]
+        except InputError:  # That is reported to whoever names it.
+            continue
+    raise InputError(
+        f"No state of {plan.game.name} has two human players, as far as its profile's ram.human "
+        "and [fight.state] tell. Save one with F2 in `retrorig play`, and name it."
+    )
+
+
+def check_two_sided(spec: EnvSpec, who: str = "") -> None:
+    """Nothing of the spec's code is imported."""
+    whose = f"{who}: " if who else ""
+    game = retro_game(spec)
+    if not (game and read_profile(game).fight):
+        raise InputError(
+            f"{whose}{spec.game} has no fighter's profile, so it has no two sides. Use a fighting "
+            "game, such as Dojo-Genesis."
+        )
+    if spec.wrappers or spec.episodic_life or spec.fire_on_reset:
+        raise InputError(
+            f"{whose}wrappers, episodic_life and fire_on_reset act on one player. Leave them out."
+        )
+
+
+def controls(spec: EnvSpec) -> dict[str, object]:
+    check_two_sided(spec)
+    stated = resolve(spec)[0].flat()
+    return {name: stated[name] for name in CONTROLS}
+
+
+def check_same_controls(spec: EnvSpec, other: EnvSpec, who: str, whom: str) -> None:
+    ours, theirs = controls(spec), controls(other)
+    if differing := [name for name in CONTROLS if ours[name] != theirs[name]]:
+        raise InputError(
+            f"{who} cannot fight {whom}: they differ in {', '.join(differing)}. Both sides of a "
+            "fight share those, so train them alike."
+        )
+
+
+def view_key(spec: EnvSpec) -> str:
+    """Agents with equal keys are shown the same frames. Stacking them is the master's job."""
+    return repr([getattr(spec, name) for name in _SEEING] + [dict(vars(spec.fight), side=None)])
+
+
+def with_views(plan: Plan, specs: Sequence[EnvSpec]) -> Plan:
+    """The specs have their game's defaults filled in."""
+    return replace(plan, views=tuple({view_key(spec): plain(spec) for spec in specs}.values()))

@@ -1,0 +1,1 @@
+"""Agents against agents: in training, and in a round robin."""
