@@ -27,7 +27,7 @@ class Script:
 def play(home, away, workers, seeds):
     agent, other = Script(3), Script(7)
     rival = Rival("other", other, resolve(away)[0])
-    with WorkerPool(home, workers, _views=[rival.spec]) as pool:
+    with WorkerPool(home, workers, ["versus"], _views=[rival.spec]) as pool:
         games = play_games(pool, agent, pool.load_states(["versus"]), seeds, 0, against=[rival])
     return agent, other, games["versus v other"]
 

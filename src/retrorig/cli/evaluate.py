@@ -39,10 +39,11 @@ def run(options: Options) -> None:
     from retrorig.report.tables import evaluation_table
     from retrorig.training.agent import open_agent
     from retrorig.training.evaluate import game_seeds, play_games
+    from retrorig.training.rivals import Rival
     from retrorig.training.summary import summarise
 
     agent = open_agent(options.run, options.checkpoint, options.settings, options.trust_code)
-    rivals = []
+    rivals: list[Rival] = []
     if options.against:
         from retrorig.training.league.guests import challenge
 

@@ -4,13 +4,13 @@ from contextlib import suppress
 
 from retrorig.cli.output import console, print_json, table, warn_of_identical
 from retrorig.cli.parsing import Commands, Options, at_least
+from retrorig.config.league import MATCH_RULES
 from retrorig.config.run import Config, read_config
 from retrorig.errors import InputError
 from retrorig.records import RANDOM
 from retrorig.runs import Run
 
-_SETTINGS = ("workers", "seed", "device", "eval_epsilon", "episode", "noop_max_frames")
-_SETTINGS += ("sticky_probability", "max_episode_steps")
+_SETTINGS = ("workers", "seed", "device", "eval_epsilon", *MATCH_RULES)
 
 
 def register(commands: Commands) -> None:

@@ -7,6 +7,8 @@ from pydantic import model_validator
 from retrorig.config.env import Name
 from retrorig.config.settings import Count, Many, Positive, Settings, Share
 
+MATCH_RULES = ("episode", "noop_max_frames", "sticky_probability", "max_episode_steps")
+"""In a round robin these are the same for every player, whatever each was trained with."""
 _FOR_SNAPSHOTS = ("snapshot_every_steps", "snapshot_win_rate", "max_snapshots")
 _FOR_RIVALS = ("versus_states", "opponents", "cpu_share")
 

@@ -74,7 +74,7 @@ class Mixed(Matchmaker):
     def choose(self, worker: int, step: int) -> str:
         if self._rng.random() < self._share:
             return self._other.choose(worker, step)
-        return self._versus[self._rng.integers(len(self._versus))]
+        return self._versus[int(self._rng.integers(len(self._versus)))]
 
     def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
         if state not in self._versus:

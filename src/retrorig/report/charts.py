@@ -80,11 +80,19 @@ def rating_chart(
         for rating in anchors.values():
             axes.axhline(rating, color="grey", lw=0.6, ls="--", zorder=0)
         low, high = axes.get_ylim()
-        labelled = -np.inf
+        labelled, edge = -np.inf, axes.get_yaxis_transform()
         for name, rating in sorted(anchors.items(), key=lambda item: item[1]):
             if rating - labelled > (high - low) / 16:
-                place = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "bottom"}
-                axes.text(0.99, rating, name, color="grey", size=7, **place)
+                axes.text(
+                    0.99,
+                    rating,
+                    name,
+                    color="grey",
+                    size=7,
+                    transform=edge,
+                    ha="right",
+                    va="bottom",
+                )
                 labelled = rating
 
     return _chart(draw)

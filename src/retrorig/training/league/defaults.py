@@ -13,7 +13,7 @@ def with_league_defaults(config: Config, states_named: bool) -> Config:
     """Two-player states move from `states` to `versus_states`, and the agent takes either side."""
     check_two_sided(config.env)
     plan = resolve(config.env)[1]
-    shelf, solo, versus = StateShelf(plan.game), [], []
+    shelf, solo, versus = StateShelf(plan.game), list[str](), list[str]()
     for reference in config.states:
         kinds = {is_versus(plan.rules, state) for state in shelf.get_all([reference])}
         if len(kinds) > 1:

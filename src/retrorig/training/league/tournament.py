@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from retrorig.config.env import EnvSpec
+from retrorig.config.league import MATCH_RULES
 from retrorig.config.run import Config
 from retrorig.envs.resolve import resolve
 from retrorig.envs.shelf import StateShelf
@@ -24,9 +25,6 @@ from retrorig.training.agent import Agent
 from retrorig.training.evaluate import game_seeds, play_games
 from retrorig.training.league.guests import open_fighter
 from retrorig.training.rivals import Rival, views_of
-
-MATCH_RULES = ("episode", "noop_max_frames", "sticky_probability", "max_episode_steps")
-"""These are the game's own for every player, whatever each was trained with."""
 
 
 @dataclass(frozen=True)
