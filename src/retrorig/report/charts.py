@@ -5,6 +5,7 @@ import colorsys
 import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import matplotlib
 import numpy as np
@@ -81,18 +82,10 @@ def rating_chart(
             axes.axhline(rating, color="grey", lw=0.6, ls="--", zorder=0)
         low, high = axes.get_ylim()
         labelled, edge = -np.inf, axes.get_yaxis_transform()
+        label = partial(axes.text, color="grey", size=7, transform=edge, ha="right", va="bottom")
         for name, rating in sorted(anchors.items(), key=lambda item: item[1]):
             if rating - labelled > (high - low) / 16:
-                axes.text(
-                    0.99,
-                    rating,
-                    name,
-                    color="grey",
-                    size=7,
-                    transform=edge,
-                    ha="right",
-                    va="bottom",
-                )
+                label(0.99, rating, name)
                 labelled = rating
 
     return _chart(draw)

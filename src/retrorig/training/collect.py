@@ -81,9 +81,8 @@ class Collector:
             actions, estimates = self._choose(epsilon)
             chosen = [None if i in idle else action for i, action in enumerate(actions.tolist())]
             if self._rivals:
-                for worker, other in self._rivals.choose(
-                    self.percept.first, idle, self._rngs
-                ).items():
+                others = self._rivals.choose(self.percept.first, idle, self._rngs)
+                for worker, other in others.items():
                     chosen[worker] = (chosen[worker], other)
             self._pool.send(chosen, estimates)
         with self.stopwatch.timing("learning"):

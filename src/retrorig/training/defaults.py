@@ -62,11 +62,8 @@ def with_new_stops(
     asked = Config(steps=steps, minutes=minutes)
     done, spent, recent = 0, 0.0, []
     if tree:
-        done, spent, recent = (
-            tree["steps"],
-            tree["journal"]["seconds"] / 60,
-            tree["journal"]["recent"],
-        )
+        journal = tree["journal"]
+        done, spent, recent = tree["steps"], journal["seconds"] / 60, journal["recent"]
     if asked.steps and asked.steps < done:
         raise InputError(f"The run is at step {done:,}, and steps is the new total. Give more.")
     stops: dict[str, float | None] = {}
