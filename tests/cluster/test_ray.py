@@ -13,6 +13,7 @@ import pytest
 from ray_lab import ADDRESS, Lab, kill_family, obstacle
 from support import DOJO, examples
 
+import retrorig
 from retrorig.runs import Run
 
 pytestmark = [
@@ -96,7 +97,7 @@ def test_a_drqn_run_outlives_a_node_and_a_hung_actor(lab, private, cli):
     assert json.loads(cli("replay", "verify", replays[-1], "--json"))["frames"] > 0
 
     with pytest.warns(UserWarning, match="trained on a cluster"):
-        cli("resume", run.path, "--steps", steps + 100)
+        retrorig.resume(run.path, steps=steps + 100)
     last = run.read("metrics")[-1]
     assert (last["step"], last["updates"]) == (steps + 100, (steps - 100) // 50)
 
