@@ -77,7 +77,12 @@ def test_a_drqn_run_outlives_a_node_and_a_hung_actor(lab, private, cli):
     next(p for p in family if "ray::Actor" in p.cmdline()[0]).suspend()
     goes_on_with(1)
     goes_on_with(2)
-    until(lambda: any(game["state"] == "own" for game in run.read("episodes")), trainer)
+    seats = {(0, "level1"), (1, "level1"), (2, "level1"), (3, "own")}
+
+    def played():
+        return {(g["worker"], g["state"]) for g in run.read("episodes")} - {(3, "level1")}
+
+    until(lambda: played() >= seats, trainer)
     trainer.send_signal(signal.SIGINT)
     steps = json.loads(finished(trainer, 130)[0])["steps"]
 
@@ -88,10 +93,7 @@ def test_a_drqn_run_outlives_a_node_and_a_hung_actor(lab, private, cli):
     losses = [row["incident"] for row in run.read("events") if row["event"] == "actor lost"]
     assert len(losses) >= 2
     assert losses[-1] == "It sent nothing for 12 seconds."
-    assert {(g["worker"], g["state"]) for g in games} - {(3, "level1")} == {
-        *((worker, "level1") for worker in range(3)),
-        (3, "own"),
-    }
+    assert played() == seats
     replays = [run.path / game["replay"] for game in games if "replay" in game]
     assert sorted(replays) == sorted(run.replays.iterdir())
     assert json.loads(cli("replay", "verify", replays[-1], "--json"))["frames"] > 0
