@@ -9,7 +9,7 @@ RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 demo: install
 	$(BIN)/retrorig train --minutes $(MINUTES) --out $(RUN)
 	@echo "Random play:"
-	@$(BIN)/retrorig eval random --episodes $(EPISODES)
+	@$(BIN)/retrorig eval $(RUN) --epsilon 1 --episodes $(EPISODES)
 	@echo "The trained agent:"
 	@$(BIN)/retrorig eval $(RUN) --episodes $(EPISODES)
 	@echo "The results are in $(RUN)"
