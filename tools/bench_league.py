@@ -1,13 +1,14 @@
 """Self-play against training on the CPU alone, on Dojo.
 
-The two train at the same time, so each has half of the machine and any drift in its speed treats
-them alike. It fails unless the final self-play agent wins over 60 % of its matches against every
-snapshot from the first half. A run that is already in `--out` is not trained again.
+The arms train at the same time, so they share the machine and any drift in its speed treats them
+alike. It fails unless the first arm's final agent wins over 60 % of its matches against every
+snapshot from its first half. A run that is already in `--out` is not trained again.
 """
 
 import argparse
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from trials import retrorig
@@ -16,15 +17,16 @@ from retrorig.runs import Run
 
 ARMS = {
     "self-play": "--self-play",
+    "by-win-rate": "--self-play --snapshot-win-rate 0.75 --recent-games 40",
     "cpu-only": "--states vs-kaze@1..8 right-vs-kaze@1..8 --matchmaker adaptive",
 }
 FRESH = ("--seed", 777)
 
 
-def train(folder: Path, flags: str, minutes: float) -> None:
+def train(folder: Path, minutes: float) -> None:
     if not folder.exists():
         quiet = ("--eval-every-steps", 0, "--no-record-best")
-        retrorig("train", *flags.split(), *quiet, "--minutes", minutes, "--out", folder)
+        retrorig("train", *ARMS[folder.name].split(), *quiet, "--minutes", minutes, "--out", folder)
 
 
 def duel(run: Path, rivals: list[Path], matches: int, *flags: str) -> list[float]:
@@ -32,7 +34,9 @@ def duel(run: Path, rivals: list[Path], matches: int, *flags: str) -> list[float
     for name, row in summary["states"].items():
         low, high = row["win_interval"]
         print(
-            f"{run.name} {' '.join(flags)}, {name}: {row['win_rate']:.0%} ({low:.0%}-{high:.0%}), "
+            run.name,
+            *flags,
+            f"on {name}: {row['win_rate']:.0%} ({low:.0%}-{high:.0%}),",
             f"{row['identical']} identical",
             flush=True,
         )
@@ -41,21 +45,22 @@ def duel(run: Path, rivals: list[Path], matches: int, *flags: str) -> list[float
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=["self-play", "cpu-only"])
     parser.add_argument("--minutes", type=float, default=45)
     parser.add_argument("--matches", type=int, default=40, help="per snapshot, and per side")
     parser.add_argument("--out", type=Path, default=Path("runs/league"))
     options = parser.parse_args()
-    ours, theirs = folders = [options.out / arm for arm in ARMS]
+    ours, *others = folders = [options.out / arm for arm in options.arms]
     with ThreadPoolExecutor() as threads:
-        list(threads.map(train, folders, ARMS.values(), [options.minutes] * 2))
+        list(threads.map(partial(train, minutes=options.minutes), folders))
     for folder in folders:
         print(f"{folder.name}: {Run(folder).read('metrics')[-1]['step']:,} steps", flush=True)
     metrics = Run(ours).read("metrics")
     half = max(row["step"] for row in metrics if row["seconds"] <= metrics[-1]["seconds"] / 2)
     early = [path for path in Run(ours).snapshots() if int(path.stem.split("-")[1]) <= half]
     rates = duel(ours, early, options.matches)
-    for side in ("left", "right"):
-        duel(ours, [theirs], options.matches, "--side", side)
+    for side in ("left", "right") if others else ():
+        duel(ours, others, options.matches, "--side", side)
     if min(rates) <= 0.6:
         sys.exit("An early snapshot holds its own.")
 
