@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from trials import retrorig
+from trials import FRESH_SEED, TRAIN_ONLY, retrorig
 
 from retrorig.runs import Run
 
@@ -20,13 +20,13 @@ ARMS = {
     "by-win-rate": "--self-play --snapshot-win-rate 0.75 --recent-games 40",
     "cpu-only": "--states vs-kaze@1..8 right-vs-kaze@1..8 --matchmaker adaptive",
 }
-FRESH = ("--seed", 777)
+FRESH = ("--seed", FRESH_SEED)
 
 
 def train(folder: Path, minutes: float) -> None:
     if not folder.exists():
-        quiet = ("--eval-every-steps", 0, "--no-record-best")
-        retrorig("train", *ARMS[folder.name].split(), *quiet, "--minutes", minutes, "--out", folder)
+        flags = ARMS[folder.name].split()
+        retrorig("train", *flags, *TRAIN_ONLY, "--minutes", minutes, "--out", folder)
 
 
 def duel(run: Path, rivals: list[Path], matches: int, *flags: str) -> list[float]:
@@ -59,8 +59,9 @@ def main() -> None:
     half = max(row["step"] for row in metrics if row["seconds"] <= metrics[-1]["seconds"] / 2)
     early = [path for path in Run(ours).snapshots() if int(path.stem.split("-")[1]) <= half]
     rates = duel(ours, early, options.matches)
-    for side in ("left", "right") if others else ():
-        duel(ours, others, options.matches, "--side", side)
+    if others:
+        for side in ("left", "right"):
+            duel(ours, others, options.matches, "--side", side)
     if min(rates) <= 0.6:
         sys.exit("An early snapshot holds its own.")
 

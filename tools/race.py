@@ -14,12 +14,11 @@ from typing import Any
 
 import numpy as np
 import sb3_rivals
-from trials import retrorig
+from trials import FRESH_SEED, TRAIN_ONLY, retrorig
 
 from retrorig.runs import Run
 
 DOCS = Path(__file__).parents[1] / "docs"
-FRESH_SEED = 777
 COLOURS = {"retrorig": "tab:blue", "SB3 dqn": "tab:red", "SB3 ppo": "tab:orange"}
 
 
@@ -68,9 +67,8 @@ def ours(race: Race, seed: int) -> dict[str, Any]:
     scores, spent = {}, 0.0
     with tempfile.TemporaryDirectory() as folder:
         task = ["--game", race.game, "--states", race.state, "--seed", seed, "--out", folder]
-        quiet = ["--eval-every-steps", 0, "--no-record-best"]
         for exam in race.exams:
-            command = ["resume", folder] if spent else ["train", *task, *quiet]
+            command = ["resume", folder] if spent else ["train", *task, *TRAIN_ONLY]
             retrorig(*command, "--minutes", exam.minutes - spent)
             games = ["--states", *exam.states, "--episodes", exam.episodes]
             scores[exam.name] = score(retrorig("eval", folder, *games, "--seed", FRESH_SEED + seed))

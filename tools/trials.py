@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 RECIPE = Path(__file__).with_name("recipe.toml")
+TRAIN_ONLY = ("--eval-every-steps", 0, "--no-record-best")
+FRESH_SEED = 777
 
 
 def retrorig(*arguments: object) -> dict[str, Any]:
@@ -26,8 +28,7 @@ def trials(arms: dict[str, str], evaluation: str, options: Namespace) -> dict[st
         run = options.out / f"{arm}-{seed}"
         kept = run / "trial.json"
         if not kept.exists():
-            quiet = ("--eval-every-steps", 0, "--no-record-best")
-            retrorig("train", RECIPE, *arms[arm].split(), *quiet, "--seed", seed, "--out", run)
+            retrorig("train", RECIPE, *arms[arm].split(), *TRAIN_ONLY, "--seed", seed, "--out", run)
             kept.write_text(json.dumps(retrorig("eval", run, *evaluation.split(), "--seed", seed)))
         return json.loads(kept.read_text())
 
