@@ -13,7 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from ray_lab import ADDRESS, Lab, kill_family, obstacle
-from trials import retrorig
+from trials import FRESH_SEED, retrorig
 
 from retrorig.runs import Run
 
@@ -71,7 +71,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         run = train(Path(folder), parser.parse_args().steps)
         rows, events = run.read("metrics"), [(e["step"], e["event"]) for e in run.read("events")]
-        won = retrorig("eval", run.path, "--episodes", 48, "--seed", 777)["win_rate"]
+        won = retrorig("eval", run.path, "--episodes", 48, "--seed", FRESH_SEED)["win_rate"]
     print(f"{rows[-1]['step']:,} steps in {rows[-1]['seconds']:.0f} s; won {won:.0%} of 48", events)
     report_costs(rows)
     lost = any(event == "actor lost" for _, event in events)
