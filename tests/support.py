@@ -71,14 +71,29 @@ class LongCounter(Counter):
         Path("pid").write_text(str(os.getpid()))
 
 
+def labour(cpu_seconds):
+    until = time.process_time() + cpu_seconds
+    while time.process_time() < until:
+        pass
+
+
 class Laborious(Counter):
     """A step takes 10 ms of its core."""
 
     def step(self, action):
-        until = time.process_time() + 0.01
-        while time.process_time() < until:
-            pass
+        labour(0.01)
         return super().step(action)
+
+
+class SlowToStepAndClose(Counter):
+    def step(self, action):
+        labour(0.03)
+        return super().step(action)
+
+    def close(self):
+        labour(0.05)
+        Path("closed").touch()
+        os._exit(0)
 
 
 class Crashing(Counter):

@@ -31,6 +31,7 @@ def private(tmp_path_factory):
 @pytest.fixture(scope="module")
 def lab(private):
     with closing(Lab(private)) as lab:
+        lab.env["RAY_worker_niceness"] = "0"  # At Ray's 15, other tests would starve the actors.
         lab.start_head()
         lab.node = lab.start_node()
         yield lab

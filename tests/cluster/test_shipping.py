@@ -1,14 +1,15 @@
-"""What needs no Ray: an actor's shipments, the game's bundle, and the sharing of CPUs."""
+"""What needs no cluster: an actor's shipments, the game's bundle, and the sharing of CPUs."""
 
 from contextlib import closing
 from importlib.metadata import version
 
 import numpy as np
 import pytest
+import ray
 import torch
 from support import DOJO
 
-from retrorig import Config, InputError
+from retrorig import Config, InputError, WorkerError
 from retrorig.agents.networks import make_network
 from retrorig.agents.noise import make_explorer
 from retrorig.games.bundle import Bundle
@@ -20,6 +21,7 @@ from retrorig.memory.build import make_memory
 from retrorig.training.cluster.actor import Actor
 from retrorig.training.cluster.connect import share_out
 from retrorig.training.cluster.messages import Job, Release, Request, unpack
+from retrorig.training.cluster.post import ActorLostError, Post
 from retrorig.training.collect import Collector, open_pool
 from retrorig.training.feed import LocalFeed
 
@@ -71,6 +73,28 @@ def test_shipments_fill_the_memory_as_a_local_pool_does(settings, tmp_path):
 def test_a_node_with_another_release_is_refused():
     with closing(Actor()) as actor, pytest.raises(InputError, match=r"Install 0\.0 on every node"):
         actor.open(Job("0.0", Config(), None, []), range(1), [], 0)
+
+
+@pytest.mark.parametrize(
+    ("cause", "playing", "raised"),
+    [
+        (WorkerError, False, ActorLostError),
+        (WorkerError, True, WorkerError),
+        (InputError, False, InputError),
+    ],
+)
+def test_only_workers_that_cannot_start_cost_the_actor_and_not_the_run(
+    cause, playing, raised, monkeypatch
+):
+    def get(call, timeout):
+        raise ray.exceptions.RayTaskError("open", "", cause("planted"), "actor", 1, "node")
+
+    monkeypatch.setattr(ray, "get", get)
+    post = Post(range(2), 1, 10)
+    post.playing = playing
+    post._calls.append("a call")
+    with pytest.raises(raised, match="planted"):
+        post.take()
 
 
 def test_a_bundle_carries_a_profile_that_extends_a_file_beside_it(tmp_path):

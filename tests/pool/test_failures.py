@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from support import Counter, FailsAtReset, Fault, alive, ends_soon
+from support import Counter, FailsAtReset, Fault, SlowToStepAndClose, alive, ends_soon
 
 from retrorig import EnvSpec, WorkerError, WorkerPool
 
@@ -73,7 +73,42 @@ def test_a_pool_can_be_told_to_raise_instead():
     assert not any(map(alive, pool.pids))
 
 
-def test_a_worker_that_stalls_at_start_up_is_reported():
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells waiting from sleeping.")
+def test_a_worker_that_waits_for_a_core_is_not_hung(monkeypatch):
+    monkeypatch.setattr("retrorig.pool.process._CLOSE_SECONDS", 0.2)
+    pool = WorkerPool(EnvSpec(factory=SlowToStepAndClose), 1, deadline_seconds=0.3, max_failures=0)
+    pool.reset()
+    core = {min(os.sched_getaffinity(0))}
+    with pool, psutil.Popen([sys.executable, "-c", "while True: pass"]) as hog:
+        try:
+            for pid in (hog.pid, *pool.pids):
+                os.sched_setaffinity(pid, core)
+            psutil.Process(pool.pids[0]).nice(19)
+            assert pool.step([0]).reward[0] == 2
+            pool.close()
+        finally:
+            hog.kill()
+    assert Path("closed").exists()
+
+
+def test_a_short_deadline_leaves_time_to_start_and_to_take_a_large_task():
+    def factory(ballast=bytes(2**22)):
+        time.sleep(1.5)
+        return Counter(len(ballast))
+
+    with WorkerPool(EnvSpec(factory=factory), 1, deadline_seconds=0.3) as pool:
+        assert pool.reset().tolist() == [[0, 0]]
+
+
+def test_a_worker_that_reads_no_commands_is_stopped():
+    with WorkerPool(EnvSpec(factory=Counter), 1, deadline_seconds=0.3) as pool:
+        os.kill(pool.pids[0], signal.SIGSTOP)
+        with pytest.raises(WorkerError, match=r"no progress for 0\.3 seconds"):
+            pool.lanes[0].process.call("inherit", bytes(2**22))
+
+
+def test_a_worker_that_stalls_at_start_up_is_reported(monkeypatch):
+    monkeypatch.setattr("retrorig.pool.process._START_SECONDS", 2)
     with pytest.raises(WorkerError, match=r"Worker 0 .* no progress"):
         WorkerPool(EnvSpec(factory=partial(time.sleep, 600)), 1, deadline_seconds=1)
 

@@ -1,6 +1,5 @@
 """One worker's place in a pool. It outlasts the process, and knows where in its game that is."""
 
-import time
 import warnings
 from array import array
 from typing import Any
@@ -13,7 +12,6 @@ from retrorig.games.states import State
 from retrorig.pool.process import WorkerProcess
 
 _HEALTHY_STEPS = 1000
-_START_SECONDS = 10
 _ALONE = -1
 
 
@@ -92,7 +90,7 @@ class Lane:
 
     def _introduce(self) -> None:
         self.process.start(self._plan)
-        self.process.greeting(self.process.deadline_seconds + _START_SECONDS)
+        self.process.greeting()
         self.process.send("inherit", self.returns)
         self._loads = 0
 
@@ -111,7 +109,7 @@ class Lane:
             self._failures += 1
             warnings.warn(f"{str(error).rstrip()}\nA new worker takes its place.", stacklevel=1)
             old = self.process
-            old.reap(time.monotonic())
+            old.reap()
             self.process = WorkerProcess(old.label, self.next_state, old.deadline_seconds)
             try:
                 self._introduce()

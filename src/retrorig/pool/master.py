@@ -79,8 +79,7 @@ class WorkerPool:
                 self.lanes.append(Lane(index, plan, state, seeder, deadline_seconds, max_failures))
             for lane in self.lanes:
                 lane.process.start(plan)
-            # Interpreters that start together share the cores, so each takes longer.
-            greetings = [lane.process.greeting(deadline_seconds + workers) for lane in self.lanes]
+            greetings = [lane.process.greeting() for lane in self.lanes]
         self.frame_shapes = greetings[0].shapes
         self.spec = with_stack_default(spec, self.frame_shapes)
         self._stack = FrameStack(self.frame_shapes, self.spec.stack_frames, workers)

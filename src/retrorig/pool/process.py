@@ -1,23 +1,20 @@
 """The master's handle on one worker process. Every wait here has a deadline."""
 
 import os
-import select
 import signal
 import socket
-import struct
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import cloudpickle
-import psutil
 
 from retrorig.envs.plan import Plan
 from retrorig.errors import InputError, WorkerError
 from retrorig.games.states import State
+from retrorig.pool.clock import TICK_SECONDS, OwnClock
 from retrorig.pool.protocol import (
     BAD_INPUT,
     OK,
@@ -31,7 +28,7 @@ from retrorig.pool.protocol import (
 Job = Callable[[Callable[[], None]], Any]
 """In place of an environment: a function to run once, given what to call on each frame."""
 
-_POLL_MS = 100
+_START_SECONDS = 40.0  # Imports show no frames, and a short deadline is not meant for them.
 _CLOSE_SECONDS = 2.0
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -45,13 +42,11 @@ class WorkerProcess:
         """The state being played, for error messages."""
         self.deadline_seconds = deadline_seconds
         self._stopped, self._cpu_seconds = "", 0.0
+        self._starting, self._seen_frames, self._stalled_seconds = True, 0, 0.0
         self._shared_file = new_shared_file()
         self._frames = frame_counter(self._shared_file)
         ours, theirs = socket.socketpair()
         their_lifeline, self._lifeline = os.pipe()
-        timeout = struct.pack("ll", int(deadline_seconds) + 1, 0)
-        for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
-            ours.setsockopt(socket.SOL_SOCKET, option, timeout)
         inherited = (theirs.fileno(), self._shared_file, their_lifeline)
         with theirs:
             self._process = subprocess.Popen(
@@ -64,9 +59,8 @@ class WorkerProcess:
             )
         os.close(their_lifeline)
         self.pid = self._process.pid
-        self._pipe = Pipe(ours)
-        self._readable = select.poll()
-        self._readable.register(ours, select.POLLIN)
+        self._clock = OwnClock(self.pid)
+        self._pipe = Pipe(ours, TICK_SECONDS, self._watch)
 
     def start(self, task: Plan | Job) -> None:
         try:
@@ -76,39 +70,38 @@ class WorkerProcess:
                 f"The wrappers or the factory cannot be sent to a worker: {error}. "
                 "Let them open their files and connections themselves."
             ) from None
+        self._starting = True
         self.send([*sys.path, ""], packed_task, self.state)
 
-    def greeting(self, deadline_seconds: float) -> Greeting:
-        greeting: Greeting = self.receive(deadline_seconds)
+    def greeting(self) -> Greeting:
+        greeting: Greeting = self.receive()
         self.newest, self.final, *self.views = frame_slots(self._shared_file, greeting)
         return greeting
 
     def send(self, *message: Any) -> None:
         """If the worker has gone, the next `receive` says how."""
-        try:
+        self._stalled_seconds = 0.0
+        with suppress(OSError):
             self._pipe.send(message)
-        except BlockingIOError:
-            self._stop("stopped reading its commands")
-        except OSError:
-            pass
 
-    def _stop(self, why: str) -> None:
-        self._stopped = f"{why} and was stopped"
-        self._process.kill()
+    def _watch(self) -> None:
+        """Once a tick, while the pipe waits."""
+        self._stalled_seconds += self._clock.tick()
+        if self._frames[0] != self._seen_frames:
+            self._seen_frames, self._stalled_seconds = self._frames[0], 0.0
+        seconds = max(self.deadline_seconds, _START_SECONDS if self._starting else 0)
+        if self._stalled_seconds >= seconds:
+            self._stopped = f"made no progress for {seconds:g} seconds and was stopped"
+            self._process.kill()
+            raise TimeoutError
 
-    def receive(self, deadline_seconds: float | None = None) -> Any:
-        frames, polls = self._frames[0], 0
-        # Counting polls, and not reading the clock, leaves out any time spent suspended.
-        while not self._readable.poll(_POLL_MS):
-            polls = polls + 1 if self._frames[0] == frames else 0
-            frames, seconds = self._frames[0], deadline_seconds or self.deadline_seconds
-            if polls * _POLL_MS >= seconds * 1000:
-                self._stop(f"made no progress for {seconds:g} seconds")
-                raise self._error(self._fate())
+    def receive(self) -> Any:
+        self._stalled_seconds = 0.0
         try:
             status, value = self._pipe.receive()
         except (EOFError, OSError):
             raise self._error(self._fate()) from None
+        self._starting = False
         if status == OK:
             return value
         raise InputError(value) if status == BAD_INPUT else self._error(f"raised:\n{value}")
@@ -118,17 +111,14 @@ class WorkerProcess:
         return self.receive()
 
     def take_cpu_seconds(self) -> float:
-        before = self._cpu_seconds
-        with suppress(psutil.Error):
-            self._cpu_seconds = sum(psutil.Process(self.pid).cpu_times()[:2])
+        before, self._cpu_seconds = self._cpu_seconds, self._clock.cpu_seconds()
         return self._cpu_seconds - before
 
     def _fate(self) -> str:
         if self._stopped:
             return self._stopped
-        try:
-            status = self._process.wait(_CLOSE_SECONDS)
-        except subprocess.TimeoutExpired:
+        self._await_exit(_CLOSE_SECONDS)
+        if (status := self._process.poll()) is None:
             return "stopped answering"
         if status < 0:
             return f"was killed by {signal.Signals(-status).name}"
@@ -142,12 +132,19 @@ class WorkerProcess:
             self._pipe.socket.setblocking(False)
             self._pipe.send(("close",))
 
-    def reap(self, by: float) -> None:
-        """Wait for the process until the monotonic time `by`, then kill it; free everything."""
+    def _await_exit(self, seconds: float) -> float:
+        while seconds > 0 and self._process.returncode is None:
+            try:
+                self._process.wait(TICK_SECONDS)
+            except subprocess.TimeoutExpired:
+                seconds -= self._clock.tick()
+        return seconds
+
+    def reap(self, seconds: float = 0.0) -> float:
+        """Give the process `seconds` to end, then kill it and free everything. Returns the rest."""
         if self._pipe.socket.fileno() < 0:
-            return
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(max(0.0, by - time.monotonic()))
+            return seconds
+        seconds = self._await_exit(seconds)
         self._process.kill()
         self._process.wait()
         self._pipe.socket.close()
@@ -155,11 +152,12 @@ class WorkerProcess:
         os.close(self._shared_file)
         self._frames.release()
         self.newest, self.final, self.views = {}, {}, []
+        return seconds
 
 
 def close_all(processes: list[WorkerProcess]) -> None:
     for process in processes:
         process.ask_to_close()
-    by = time.monotonic() + _CLOSE_SECONDS + 0.1 * len(processes)
+    seconds = _CLOSE_SECONDS + 0.1 * len(processes)
     while processes:
-        processes.pop().reap(by)
+        seconds = processes.pop().reap(seconds)

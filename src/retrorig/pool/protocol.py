@@ -9,6 +9,7 @@ import os
 import pickle
 import socket
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,26 +35,44 @@ class Greeting:
 
 
 class Pipe:
-    """Pickled messages over a socket. `multiprocessing` would build a pickler for each."""
+    """Pickled messages over a socket. `multiprocessing` would build a pickler for each.
 
-    def __init__(self, end: socket.socket) -> None:
-        self.socket = end
-        end.setblocking(True)
+    `on_wait` is called after each `tick_seconds` in which nothing moved, and may raise to give up.
+    """
+
+    def __init__(
+        self,
+        end: socket.socket,
+        tick_seconds: float | None = None,
+        on_wait: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.socket, self._on_wait = end, on_wait
+        end.settimeout(tick_seconds)
 
     def send(self, message: Any) -> None:
         data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-        self.socket.sendall(len(data).to_bytes(_LENGTH_BYTES) + data)
+        rest = memoryview(len(data).to_bytes(_LENGTH_BYTES) + data)
+        while rest:
+            rest = rest[self._patiently(self.socket.send, rest) :]
 
     def receive(self) -> Any:
         return pickle.loads(self._read(int.from_bytes(self._read(_LENGTH_BYTES))))
 
-    def _read(self, size: int) -> bytes:
-        data = b""
-        while len(data) < size:  # A signal can cut a read short.
-            if not (part := self.socket.recv(size - len(data), socket.MSG_WAITALL)):
+    def _read(self, size: int) -> bytearray:
+        data = bytearray(size)
+        rest = memoryview(data)
+        while rest:
+            if not (count := self._patiently(self.socket.recv_into, rest)):
                 raise EOFError
-            data += part
+            rest = rest[count:]
         return data
+
+    def _patiently(self, move: Callable[[memoryview], int], data: memoryview) -> int:
+        while True:
+            try:
+                return move(data)
+            except TimeoutError:
+                self._on_wait()
 
 
 def new_shared_file() -> int:

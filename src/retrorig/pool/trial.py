@@ -11,7 +11,6 @@ from retrorig.errors import InputError, WorkerError
 from retrorig.games.states import State
 from retrorig.pool.process import Job, WorkerProcess, close_all
 
-_START_SECONDS = 60.0
 _HANG_SECONDS = 3.0
 _JOB_HANG_SECONDS = 10.0
 _TRIAL_STEPS = 10
@@ -26,7 +25,7 @@ def try_states(plan: Plan, states: Sequence[State]) -> None:
     process = WorkerProcess("The trial", states[0], _HANG_SECONDS)
     try:
         process.start(replace(plan, spec=spec))
-        process.greeting(_START_SECONDS)
+        process.greeting()
         for state in states:
             process.state = state
             try:
@@ -49,7 +48,7 @@ def run_apart(job: Job, source: Path) -> Any:
     process = WorkerProcess("The playback", State(source.name, b""), _JOB_HANG_SECONDS)
     try:
         process.start(job)
-        process.receive(_START_SECONDS)
+        process.receive()
         return process.receive()
     except WorkerError as error:
         if "Traceback" in str(error):

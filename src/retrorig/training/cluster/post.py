@@ -56,6 +56,9 @@ class Post:
                 self._calls.popleft(), timeout=self._patience_seconds
             )
         except ray.exceptions.RayTaskError as error:
+            if isinstance(error.cause, WorkerError) and not self.playing:
+                # These workers did start on the learner's machine, so the node is at fault.
+                raise ActorLostError(error.cause) from None
             if isinstance(error.cause, RetrorigError):
                 raise error.cause from None
             if not isinstance(error.cause, ray.exceptions.RayError):

@@ -1,0 +1,30 @@
+"""Time as one process has it. On a busy machine a healthy worker can wait long for a core."""
+
+import sys
+from contextlib import suppress
+
+import psutil
+
+TICK_SECONDS = 0.1
+_STATUS_IS_EXACT = sys.platform == "linux"  # macOS calls a sleeping process running.
+
+
+class OwnClock:
+    """Ticks are counted and no wall clock is read, so time spent suspended is left out too."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._used_seconds = self._at_last_tick = 0.0
+
+    def cpu_seconds(self) -> float:
+        with suppress(psutil.Error):
+            self._used_seconds = sum(psutil.Process(self._pid).cpu_times()[:2])
+        return self._used_seconds
+
+    def tick(self) -> float:
+        """Of the tick that has just passed, the seconds in which the process ran or slept."""
+        before, self._at_last_tick = self._at_last_tick, self.cpu_seconds()
+        with suppress(psutil.Error):
+            if _STATUS_IS_EXACT and psutil.Process(self._pid).status() == psutil.STATUS_RUNNING:
+                return min(TICK_SECONDS, self._at_last_tick - before)
+        return TICK_SECONDS
