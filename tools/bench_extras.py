@@ -1,16 +1,13 @@
-"""What recording every game, and drawing from 500 states, cost a pool on Dojo.
-
-The set-ups take short turns, so that a machine whose speed drifts treats them alike.
-"""
+"""What recording every game, and drawing from 500 states, cost a pool on Dojo."""
 
 import argparse
 import statistics
 import tempfile
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
+from turns import medians, take_turns, timed
 
 import retrorig
 from retrorig.fight.saved import SavedFight
@@ -43,11 +40,10 @@ class SetUp:
         self._pool = stack.enter_context(pool)
         pool.reset()
 
-    def rate(self, steps: int) -> float:
-        pool, started = self._pool, time.perf_counter()
+    def play(self, steps: int) -> None:
+        pool = self._pool
         for actions in self._rng.integers(pool.action_space.n, size=(steps // WORKERS, WORKERS)):
             self._roster.follow(pool, 0, dict(enumerate(pool.step(actions).info)))
-        return steps / (time.perf_counter() - started)
 
 
 def main() -> None:
@@ -62,13 +58,11 @@ def main() -> None:
             "recording": SetUp(stack, 1, folder),
             "500 states": SetUp(stack, 500, None),
         }
-        turns = [
-            {n: s.rate(options.steps) for n, s in set_ups.items()} for _ in range(options.turns)
-        ]
-    for name in set_ups:
-        ratios = [turn[name] / turn["one state"] for turn in turns]
+        turns = {name: timed(set_up.play, options.steps) for name, set_up in set_ups.items()}
+        rates = take_turns(turns, options.turns)
+    for name, speed in medians(rates).items():
+        ratios = [own / plain for own, plain in zip(rates[name], rates["one state"], strict=True)]
         error = statistics.stdev(ratios) / len(ratios) ** 0.5
-        speed = statistics.median(turn[name] for turn in turns)
         print(f"{name:11}{speed:5.0f} steps/s   {statistics.fmean(ratios):.3f} ± {error:.3f}")
 
 

@@ -5,14 +5,13 @@ double Q, dueling nor n-step returns. The set-ups take turns, after their warm-u
 """
 
 import argparse
-import statistics
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from bench_pool import SPEC, sb3_env
+from turns import medians, take_turns, timed
 
 WORKERS, WARMUP_STEPS, MEMORY_STEPS = 8, 200, 10_000
 Train = Callable[[int], object]
@@ -81,15 +80,10 @@ def main() -> None:
             "retrorig, float32": ours(stack, precision="float32"),
             "retrorig, one thread": ours(stack, threads=1),
         }
-        rates: dict[str, list[float]] = {name: [] for name in set_ups}
-        for _ in range(1 + options.rounds):
-            for name, train in set_ups.items():
-                started = time.perf_counter()
-                train(options.steps)
-                rates[name].append(options.steps / (time.perf_counter() - started))
-    medians = {name: statistics.median(found[1:]) for name, found in rates.items()}
-    for name, median in medians.items():
-        print(f"{name:28} {median:4.0f} steps/s   {median / medians['Stable-Baselines3']:.2f}x")
+        turns = {name: timed(train, options.steps) for name, train in set_ups.items()}
+        speeds = medians(take_turns(turns, options.rounds))
+    for name, speed in speeds.items():
+        print(f"{name:28} {speed:4.0f} steps/s   {speed / speeds['Stable-Baselines3']:.2f}x")
 
 
 if __name__ == "__main__":

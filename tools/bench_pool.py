@@ -1,14 +1,12 @@
 """Steps a second on Airstriker: the bare emulator, Stable-Baselines3, turbo and retrorig's pool.
 
 All skip 4 frames and take random actions; all but the first make stacks of four 84x84 grey frames.
-They take turns, so that a machine whose speed drifts treats them alike.
 """
 
 import argparse
 import json
 import multiprocessing
 import os
-import statistics
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -21,6 +19,7 @@ import gymnasium
 import numpy as np
 import psutil
 import stable_retro
+from turns import Turn, medians, take_turns
 
 import retrorig
 from retrorig.envs.resolve import resolve
@@ -76,7 +75,7 @@ def sb3_env() -> gymnasium.Env:
     return atari.ClipRewardEnv(atari.WarpFrame(atari.MaxAndSkipEnv(env, SPEC.skip_frames)))
 
 
-def turbo_turn(stack: ExitStack, python: str, workers: int, seconds: float) -> Callable[[], float]:
+def turbo_turn(stack: ExitStack, python: str, workers: int, seconds: float) -> Turn:
     actions = [[] if name == "NOOP" else name.split("+") for name in SPEC.actions]
     script = Path(__file__).with_name("turbo_rate.py")
     command = [python, script, json.dumps([str(PLAN.rom), workers, actions])]
@@ -119,16 +118,15 @@ def main() -> None:
         }
         if options.turbo:
             turns["turbo"] = turbo_turn(stack, options.turbo, workers, seconds)
-        rounds = [{name: turn() for name, turn in turns.items()} for _ in range(options.rounds)]
+        speeds = medians(take_turns(turns, options.rounds))
         memory = {
             "Stable-Baselines3": psutil.Process(sb3.venv.processes[0].pid).memory_full_info(),
             "retrorig": psutil.Process(pool.pids[0]).memory_full_info(),
         }
     sb3.close()
 
-    medians = {name: statistics.median(rates[name] for rates in rounds) for name in turns}
-    for name, median in medians.items():
-        print(f"{name:18} {median:5.0f} steps/s   retrorig is {medians['retrorig'] / median:.2f}x")
+    for name, speed in speeds.items():
+        print(f"{name:18} {speed:5.0f} steps/s   retrorig is {speeds['retrorig'] / speed:.2f}x")
     for name, used in memory.items():
         print(
             f"{name:18} worker: {used.uss / 1e6:.0f} MB private, {used.pss / 1e6:.0f} MB "
