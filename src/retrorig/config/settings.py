@@ -5,6 +5,7 @@ stand in its section or at the top.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -53,7 +54,8 @@ class Settings(BaseModel):
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 
     @classmethod
-    def sections(cls) -> dict[str, type["Settings"]]:
+    @cache
+    def sections(cls) -> Mapping[str, type["Settings"]]:
         kinds = {name: field.annotation for name, field in cls.model_fields.items()}
         return {n: k for n, k in kinds.items() if isinstance(k, type) and issubclass(k, Settings)}
 

@@ -1,7 +1,9 @@
 """Finding a game. Its files are overlaid from several folders, the user's first."""
 
 import os
+from collections.abc import Container
 from dataclasses import dataclass
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -83,19 +85,21 @@ def name_key(name: str) -> str:
     return name.lower().removesuffix("-v0")
 
 
-def _folders(root: Path) -> list[Path]:
-    return sorted(path for path in root.glob("*-*") if path.is_dir())
+def all_games(only: Container[str] | None = None) -> dict[str, Game]:
+    """Every game that has an integration, or `only` some, by its lower-case name without -v0."""
 
+    def folders_in(root: Path) -> list[Path]:
+        names = sorted(glob("*-*", root_dir=root, include_hidden=True))  # noqa: PTH207 (far faster)
+        paths = (root / name for name in names if only is None or name_key(name) in only)
+        return [path for path in paths if path.is_dir()]
 
-def all_games() -> dict[str, Game]:
-    """Every game that has an integration, by its lower-case name without -v0."""
     stock: dict[str, Path] = {}
     for kind in ("stable", "experimental", "contrib"):
-        for folder in _folders(STOCK / kind):
+        for folder in folders_in(STOCK / kind):
             stock.setdefault(name_key(folder.name), folder)
     roots = dict.fromkeys([Path("states").resolve(), store(), SHIPPED])
     layers: dict[str, list[Path]] = {}
-    for folder in (*(folder for root in roots for folder in _folders(root)), *stock.values()):
+    for folder in (*(folder for root in roots for folder in folders_in(root)), *stock.values()):
         layers.setdefault(name_key(folder.name), []).append(folder)
     games = {key: Game(folders[-1].name, tuple(folders)) for key, folders in layers.items()}
     return {key: game for key, game in games.items() if game.file("data.json")}
@@ -103,7 +107,8 @@ def all_games() -> dict[str, Game]:
 
 def lookup_game(name: str) -> Game | None:
     """A game by its name in any spelling, or by the path of its integration folder."""
-    games, folder = all_games(), Path(name).expanduser().resolve()
+    folder = Path(name).expanduser().resolve()
+    games = all_games(only=(name_key(name), name_key(folder.name)))
     if "/" not in name and name_key(name) in games:
         return games[name_key(name)]
     if not folder.is_dir():

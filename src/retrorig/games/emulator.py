@@ -41,6 +41,20 @@ def _buttons(mask: int) -> np.ndarray:
     return np.array([mask >> bit & 1 for bit in range(PAD_BITS)], np.uint8)
 
 
+def _open_core(rom: Path) -> Any:
+    for _ in range(2):
+        try:
+            return stable_retro.RetroEmulator(str(rom))
+        except RuntimeError as error:
+            if "multiple emulator" not in str(error):
+                raise InputError(f"The emulator cannot load {rom}: {error}.") from None
+        gc.collect()  # An emulator that is merely unreferenced still holds the core.
+    raise RetrorigError(
+        "This process already holds an emulator, and the core allows one. Close the other "
+        "environment first, or use a WorkerPool, whose workers hold their own."
+    )
+
+
 class Emulator:
     """One console with one game in it. A process can hold only one at a time."""
 
@@ -63,16 +77,7 @@ class Emulator:
             )
         game.json("data.json"), game.json(self.scenario_file)  # These say where a file is bad.
         self._on_frame = on_frame
-        gc.collect()  # An emulator that is merely unreferenced still holds the core.
-        try:
-            self._core = stable_retro.RetroEmulator(str(rom))
-        except RuntimeError as error:
-            if "multiple emulator" not in str(error):
-                raise InputError(f"The emulator cannot load {rom}: {error}.") from None
-            raise RetrorigError(
-                "This process already holds an emulator, and the core allows one. Close the "
-                "other environment first, or use a WorkerPool, whose workers hold their own."
-            ) from None
+        self._core = _open_core(rom)
         self.data: Any = stable_retro.data.GameData()
         self._core.configure_data(self.data)
         self._core.step()

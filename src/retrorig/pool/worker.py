@@ -1,6 +1,7 @@
 """The worker process: one environment that obeys the master's commands."""
 
 import fcntl
+import gc
 import os
 import pickle
 import socket
@@ -139,6 +140,7 @@ def _die_with_master(lifeline: int) -> None:
 
 def main(pipe_descriptor: int, shared_file: int, lifeline: int) -> None:
     _die_with_master(lifeline)
+    gc.freeze()  # No later collection, and not the exit, need walk through the imports.
     cv2.setNumThreads(0)
     # The learner cannot be spread over cores as the workers can, so it goes first.
     os.nice(max(0, os.getpriority(os.PRIO_PROCESS, os.getppid()) + 5 - os.nice(0)))
