@@ -7,7 +7,7 @@ RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 .PHONY: demo test lint install pins
 
 demo: install
-	$(BIN)/retrorig train --minutes $(MINUTES) --out $(RUN)
+	$(BIN)/retrorig train --minutes $(MINUTES) --out $(RUN) $(TRAIN_FLAGS)
 	@echo "Random play:"
 	@$(BIN)/retrorig eval $(RUN) --epsilon 1 --episodes $(EPISODES)
 	@echo "The trained agent:"
@@ -15,6 +15,7 @@ demo: install
 	@echo "The results are in $(RUN)"
 
 test: install
+	@$(BIN)/python -m compileall -q src  # Once, even where Python keeps no bytecode, not in each worker.
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 lint: install

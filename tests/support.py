@@ -219,6 +219,7 @@ class DeepSea(gymnasium.Env):
 
 
 PAGES = {path.name: path for path in (CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")))}
+CLIMB = "retrorig states capture --policy random --state level1 --out ladder"
 
 
 def blocks(page, kind):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 import ray_lab
-from support import AIRSTRIKER, CHECKOUT, DOJO, PAGES, STREET_FIGHTER, blocks, examples
+from support import AIRSTRIKER, CHECKOUT, CLIMB, DOJO, PAGES, STREET_FIGHTER, blocks, examples
 
 import retrorig
 from retrorig.config.run import read_config
@@ -21,7 +21,7 @@ from retrorig.games.catalog import find_game
 from retrorig.games.profiles import read_profile
 from retrorig.runs import Run
 
-BRIEF = "--workers 3 --max-episode-steps 20 --no-record-best --memory-steps 5000"
+BRIEF = "--workers 2 --max-episode-steps 20 --no-record-best --memory-steps 5000"
 ADDED = {
     "train": f"{BRIEF} --steps 60",
     "resume": "--steps 120",
@@ -30,6 +30,7 @@ ADDED = {
 }
 RUN_ELSEWHERE = {
     "make test": "It is this suite",
+    CLIMB: "tests/workbench",
     "export RAY_AUTH_MODE=token": "tests/cluster",
     ray_lab.MAKE_TOKEN: "tests/cluster",
     ray_lab.START_HEAD: "tests/cluster",
@@ -121,7 +122,7 @@ def run_line(line, cli):
     if program != "retrorig":
         assert line == "make demo"
         demo = ["make", "-o", "install", "demo", f"RUN={Path.cwd()}/demo", "MINUTES=0.001"]
-        quick = [f"BIN={Path(sys.executable).parent}", "EPISODES=1"]
+        quick = [f"BIN={Path(sys.executable).parent}", "EPISODES=1", f"TRAIN_FLAGS={BRIEF}"]
         subprocess.run([*demo, *quick], cwd=CHECKOUT, check=True)
     elif STREET_FIGHTER in words:
         said = cli(*words, status=2)

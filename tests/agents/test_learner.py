@@ -237,8 +237,9 @@ def test_normalising_divides_the_torsos_gradient_and_not_the_heads():
     ids=str,
 )
 def test_each_option_changes_what_is_learned(base, change):
-    assert torch.equal(trained(learner(**base)), trained(learner(**base)))
-    assert not torch.equal(trained(learner(**base | change)), trained(learner(**base)))
+    plain = trained(learner(**base))
+    assert torch.equal(trained(learner(**base)), plain)
+    assert not torch.equal(trained(learner(**base | change)), plain)
 
 
 @pytest.mark.parametrize(

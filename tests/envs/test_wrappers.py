@@ -1,3 +1,4 @@
+import gc
 from functools import partial
 
 import gymnasium
@@ -146,3 +147,12 @@ def test_continuous_actions_are_refused():
 def test_a_second_emulator_names_the_way_out():
     with make_env(AIRSTRIKER()), pytest.raises(RetrorigError, match="WorkerPool"):
         make_env(AIRSTRIKER())
+
+
+def test_an_emulator_left_in_a_cycle_makes_way_for_the_next():
+    forgotten = make_env(AIRSTRIKER())
+    forgotten.itself = forgotten
+    gc.collect()  # Now only a full collection finds it.
+    del forgotten
+    with make_env(AIRSTRIKER()) as env:
+        assert env.reset()[1]["lives"] == 3

@@ -18,7 +18,8 @@ def test_drqn_recalls_a_cue_where_dqn_guesses(cli):
             factory=CueRecall, algo=algo, learning_rate=3e-3, **TOY, **settings
         )
         retrorig.train(config.replace(out=algo))
-        printed = cli("eval", algo, "--trust-code", "--episodes", 100, "--epsilon", 0, "--json")
+        flags = ("--trust-code", "--episodes", 100, "--epsilon", 0, "--workers", 1, "--json")
+        printed = cli("eval", algo, *flags)
         return json.loads(printed)["mean_return"]
 
     assert train("dqn") == pytest.approx(0.5, abs=0.15)

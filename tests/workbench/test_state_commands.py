@@ -4,7 +4,17 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import DOJO, LEVEL1, SHARED, STREET_FIGHTER, payload_of, ram_byte, rows, with_ram
+from support import (
+    CLIMB,
+    DOJO,
+    LEVEL1,
+    SHARED,
+    STREET_FIGHTER,
+    payload_of,
+    ram_byte,
+    rows,
+    with_ram,
+)
 
 from retrorig import EnvSpec, InputError, WorkerPool, make_env
 from retrorig.games.catalog import STOCK
@@ -156,7 +166,7 @@ def test_a_paused_state_is_refused(cli):
 
 
 def test_a_climb_saves_a_state_at_each_new_opponent(cli):
-    cli("states", "capture", "--policy", "random", "--out", "ladder")
+    cli(*CLIMB.split()[1:])
     seen = [show(cli, path) for path in sorted(Path("ladder").glob("*.state"))]
     assert [state["ladder_position"] for state in seen] == [1, 2, 3]
     assert all(state["name"].endswith(state["p2"]["character"]) for state in seen)
