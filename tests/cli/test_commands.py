@@ -85,10 +85,10 @@ def test_atari_roms_become_ready(cli, empty_home):
     assert {"Pong-Atari2600", "Airstriker-Genesis"} < set(ready)
 
 
-def test_train_draws_on_a_terminal_and_stops_at_ctrl_c():
+def test_train_without_arguments_draws_on_a_terminal_and_stops_at_ctrl_c():
     ours, theirs = pty.openpty()
     with subprocess.Popen(
-        [sys.executable, "-m", "retrorig", "train", "--log-every-steps", "64"],
+        [sys.executable, "-m", "retrorig", "train"],
         stdout=theirs,
         stderr=subprocess.PIPE,
         process_group=0,

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import time
 from contextlib import closing, suppress
-from statistics import median
 
 import psutil
 import pytest
@@ -97,9 +96,8 @@ def test_a_drqn_run_outlives_a_node_and_a_hung_actor(lab, private, cli):
 
     metrics, games = run.read("metrics"), run.read("episodes")
     assert all(row["updates"] == max(0, row["step"] - 200) // 50 for row in metrics)
-    # The steps between weights, and three shipments of 64 steps from each actor. An actor that
-    # is held up ships older play, so single rows can be above that.
-    assert 0 < median(row["policy_lag_updates"] for row in metrics) <= (200 + 6 * 64) / 50 + 1
+    # At most the steps between weights, and three shipments of 64 steps from each actor.
+    assert 0 < max(row["policy_lag_updates"] for row in metrics) <= (200 + 6 * 64) / 50 + 1
     losses = [row["incident"] for row in run.read("events") if row["event"] == "actor lost"]
     assert len(losses) >= 2
     assert losses[-1] == "It sent nothing for 12 seconds."
