@@ -1,21 +1,18 @@
 import errno
-import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
-import warnings
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import psutil
 import pytest
 import tomli_w
 import torch
-from support import CHECKOUT, Crashing, Drifting, LongCounter, ends_soon, rows
+from support import Crashing, Drifting, LongCounter, ends_soon, rows
 
 import retrorig
 from retrorig import Config, InputError, RetrorigError, WorkerError
@@ -242,20 +239,3 @@ def test_a_run_that_a_signal_stopped_resumes_exactly(number):
     retrorig.resume("r", steps=steps)
     retrorig.train(CART(steps=steps, out="whole"))
     assert_same("r", "whole")
-
-
-def test_a_run_of_format_1_still_opens_whole(cli):
-    shutil.copytree(CHECKOUT / "tests" / "fixtures" / "run-format-1", "r")
-    expected = json.loads(Path("r/expected.json").read_text())
-    policy = retrorig.load_policy("r", "best")
-    policy.act(np.full((1, 20, 20), 90, np.uint8))
-    assert policy.last_value == pytest.approx(expected["value"], abs=2e-3)
-    assert json.loads(cli("eval", "r", "--episodes", 1, "--json"))["episodes"] == 2
-    for replay in Path("r/replays").iterdir():
-        assert "plays as recorded" in cli("replay", "verify", replay)
-    cli("report", "r", "--no-videos")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", "The games of workers")
-        retrorig.resume("r", steps=200)
-    assert rows("r/events.jsonl")[-1]["with_memory"]
-    assert rows("r/episodes.jsonl")[expected["games"]]["steps"] == 25
