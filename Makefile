@@ -4,7 +4,7 @@ MINUTES ?= 2
 EPISODES ?= 10
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test lint install pins
+.PHONY: demo test lint install pins reference
 
 demo: install
 	$(BIN)/retrorig train --minutes $(MINUTES) --out $(RUN) $(TRAIN_FLAGS)
@@ -23,6 +23,9 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: install
+	$(BIN)/python docs/make_reference.py
 
 install: .venv/installed
 

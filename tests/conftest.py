@@ -8,6 +8,8 @@ from support import AIRSTRIKER
 
 from retrorig.cli.main import main
 from retrorig.games import roms
+from retrorig.report.clips import make_clips
+from retrorig.report.page import write_report
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -22,6 +24,23 @@ def shared_home(tmp_path_factory):
     os.environ["RETRORIG_HOME"] = str(tmp_path_factory.mktemp("home"))
     wanted = [path for path in roms.atari_roms() if path.stem in ("pong", "boxing", "breakout")]
     assert [outcome.status for outcome in roms.import_roms(wanted)] == ["imported"] * 3
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _sparing():
+    """A report is most of a tiny run's time, and a hang need not spin for long to be one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("retrorig.training.train.make_clips", lambda *_: None)
+        patch.setattr("retrorig.training.train.write_report", lambda *_: None)
+        patch.setattr("retrorig.pool.trial._HANG_SECONDS", 1.0)
+        yield
+
+
+@pytest.fixture
+def reports(monkeypatch):
+    """Runs in this process end with their videos and their report, as users' do."""
+    monkeypatch.setattr("retrorig.training.train.make_clips", make_clips)
+    monkeypatch.setattr("retrorig.training.train.write_report", write_report)
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,10 @@ import json
 import os
 import re
 import signal
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import gymnasium
@@ -17,6 +20,8 @@ from retrorig.games.catalog import STOCK
 AIRSTRIKER = STOCK / "stable" / "Airstriker-Genesis-v0"
 LEVEL1 = gzip.decompress((AIRSTRIKER / "Level1.state").read_bytes())
 CHECKOUT = Path(__file__).parents[1]
+WITH_SUPPORT = os.environ | {"PYTHONPATH": str(CHECKOUT / "tests")}
+"""The environment for a process that imports this file."""
 
 
 def rows(path):
@@ -35,6 +40,27 @@ def ends_soon(pid):
     while alive(pid) and time.monotonic() < by:
         time.sleep(0.05)
     return not alive(pid)
+
+
+@contextmanager
+def in_background(train, *arguments, **options):
+    """A run in a thread, from its first episode until the block ends. It idles between episodes."""
+    started, over = threading.Event(), threading.Event()
+
+    def on_episode(row):
+        started.set()
+        if over.wait(0.05):
+            raise InterruptedError
+
+    with ThreadPoolExecutor() as threads:
+        job = threads.submit(train, *arguments, on_episode=on_episode, **options)
+        try:
+            while not started.wait(0.05):
+                assert not job.done(), job.exception()
+            yield
+        finally:
+            over.set()
+    assert isinstance(job.exception(), InterruptedError), job.exception()
 
 
 def with_ram(payload, address, data):
@@ -137,6 +163,14 @@ class LevelInResult(gymnasium.Wrapper):
         return *rest, info
 
 
+class Leisurely(gymnasium.Wrapper):
+    """Leaves the cores to other tests, in a run that has to last."""
+
+    def step(self, action):
+        time.sleep(0.015)
+        return self.env.step(action)
+
+
 class Fault(gymnasium.Wrapper):
     """Action 1 raises, 2 stalls, 3 segfaults, and 4 spins where no Python handler runs."""
 
@@ -192,6 +226,21 @@ class CueRecall(gymnasium.Env):
         self.frame += 1
         over = self.frame == 7
         return np.float32([0, 0, self.frame == 6]), over * (action == self.cue), over, False, {}
+
+
+class TwoChoices(gymnasium.Env):
+    """Two steps. Only action 1 at the second pays."""
+
+    action_space = gymnasium.spaces.Discrete(2)
+    observation_space = gymnasium.spaces.Box(0, 1, (2,), np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        self.frame = 0
+        return np.float32([1, 0]), {}
+
+    def step(self, action):
+        self.frame += 1
+        return np.float32([0, 1]), (self.frame == 2) * action, self.frame == 2, False, {}
 
 
 class DeepSea(gymnasium.Env):

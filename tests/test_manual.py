@@ -1,40 +1,55 @@
 """Every example in the README and docs. Long trainings and windows get flags that end them soon."""
 
+import inspect
 import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
-import time
+import textwrap
 import zipfile
+from contextlib import ExitStack
 from pathlib import Path
 
+import av
+import make_reference
 import pytest
 import ray_lab
-from support import AIRSTRIKER, CHECKOUT, CLIMB, DOJO, PAGES, STREET_FIGHTER, blocks, examples
+from support import (
+    AIRSTRIKER,
+    CHECKOUT,
+    CLIMB,
+    DOJO,
+    PAGES,
+    STREET_FIGHTER,
+    blocks,
+    examples,
+    in_background,
+    rows,
+)
 
 import retrorig
-from retrorig.config.run import read_config
 from retrorig.games.catalog import find_game
 from retrorig.games.profiles import read_profile
-from retrorig.runs import Run
+from retrorig.training.loop import Trainer
 
-BRIEF = "--workers 2 --max-episode-steps 20 --no-record-best --memory-steps 5000"
+BRIEF = "--workers 1 --max-episode-steps 10 --no-record-best --buffer-size 5000"
 ADDED = {
-    "train": f"{BRIEF} --steps 60",
-    "resume": "--steps 120",
-    "league": "--episodes 1 --workers 2 --max-episode-steps 5",
-    "eval": "--episodes 1 --workers 2 --max-episode-steps 5",
+    "train": f"{BRIEF} --steps 20",
+    "resume": "--steps 42",
+    "league": "--episodes 1 --workers 1 --max-episode-steps 2",
+    "eval": "--episodes 1 --workers 1 --max-episode-steps 5",
 }
 RUN_ELSEWHERE = {
     "make test": "It is this suite",
+    "make install": "This suite needs it",
+    "source .venv/bin/activate": "The reader's PATH stands for it",
     CLIMB: "tests/workbench",
-    "export RAY_AUTH_MODE=token": "tests/cluster",
-    ray_lab.MAKE_TOKEN: "tests/cluster",
-    ray_lab.START_HEAD: "tests/cluster",
-    ray_lab.START_NODE: "tests/cluster",
+    "export RAY_AUTH_MODE=token": "tests/rollout",
+    ray_lab.MAKE_TOKEN: "tests/rollout",
+    ray_lab.START_HEAD: "tests/rollout",
+    ray_lab.START_NODE: "tests/rollout",
 }
 
 
@@ -42,8 +57,8 @@ RUN_ELSEWHERE = {
 def reader_folder(tmp_path_factory):
     """What the manual takes a reader to have."""
     folder = tmp_path_factory.mktemp("reader")
-    brief = {"workers": 3, "max_episode_steps": 120, "steps": 120, "memory_steps": 5000}
-    run = retrorig.train(brief | {"out": str(folder / "runs/mine"), "record_every": 3}).path
+    brief = {"workers": 3, "max_episode_steps": 20, "steps": 30, "buffer_size": 5000}
+    run = retrorig.train(brief, out=str(folder / "runs/mine")).path
     shutil.copytree(run, folder / "runs/other")
     with retrorig.WorkerPool(retrorig.EnvSpec(), 1, record=folder) as pool:
         pool.reset()
@@ -59,8 +74,10 @@ def reader_folder(tmp_path_factory):
 
 
 @pytest.fixture
-def reader(reader_folder, tmp_path, monkeypatch, empty_home):
+def reader(reader_folder, tmp_path, monkeypatch):
     shutil.copytree(reader_folder, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(os.environ["RETRORIG_HOME"], "home")
+    monkeypatch.setenv("RETRORIG_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
@@ -87,36 +104,63 @@ def test_every_block_is_of_a_kind_that_is_run():
     assert {kind for page in fences for kind in page[::2]} == {"python", "sh", "toml"}
 
 
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in (*PAGES.values(), CHECKOUT / "tools/README.md"):
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+            assert anchor in [
+                re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings
+            ], (page.name, anchor)
+
+
+def test_the_reference_and_the_loop_are_those_of_the_code():
+    assert make_reference.PAGE.read_text() == make_reference.reference(), "Run `make reference`."
+    loop = textwrap.dedent(inspect.getsource(Trainer.loop))
+    assert textwrap.indent(loop, "    ") in PAGES["architecture.md"].read_text()
+    assert loop.count("\n") <= 24
+
+
 @pytest.mark.parametrize(
     ("page", "index"), [(page, n) for page in PAGES for n in range(len(blocks(page, "python")))]
 )
 def test_python_examples_run(page, index, reader):
-    exec(blocks(page, "python")[index], {"__name__": "example"})
+    exec(blocks(page, "python")[index].replace("100_000", "32"), {"__name__": "example"})
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")])
+def test_the_tutorial_ends_with_a_swapped_difficulty_and_a_video(reader, cli):
+    with ExitStack() as background:
+        for line in (line for line in examples("tutorial.md", "sh") if line not in RUN_ELSEWHERE):
+            if line.endswith("&"):
+                _, _, run, _, minutes, *_ = line.split()
+                background.enter_context(in_background(retrorig.resume, run, minutes=minutes))
+            elif line == "wait":
+                background.close()
+            elif not line.startswith("sleep"):
+                run_line(line, cli, "--workers 2" * line.startswith("retrorig train"))
+    pins = [event["state"] for event in rows("runs/first/events.jsonl") if event["event"] == "pin"]
+    assert pins == ["level8"] * 2
+    with av.open("fight.mp4") as video:
+        assert len(list(video.decode(video=0))) > 30
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh") and p != "tutorial.md"])
 def test_commands_run(page, reader, window_closes, cli):
     lines = [line for line in examples(page, "sh") if line not in RUN_ELSEWHERE]
     if page == "cluster.md":
-        assert all("--ray" in line for line in lines)  # tests/cluster runs these.
-    elif page == "matchmaking.md":
-        with subprocess.Popen(["retrorig", "resume", "runs/mine", "--minutes", "2"]) as trainer:
-            while trainer.poll() is None and not Run(Path("runs/mine")).in_progress:
-                time.sleep(0.1)
-            try:
-                for line in lines:
-                    run_line(line, cli)
-            finally:
-                trainer.send_signal(signal.SIGTERM)
-    else:
-        if page == "training.md":  # A reader comes from the README, and makes this run here.
-            cli("roms", "import", "--atari")
+        assert all("--ray" in line for line in lines)  # tests/rollout runs these.
+        return
+    with ExitStack() as stack:
+        if page == "matchmaking.md":
+            stack.enter_context(in_background(retrorig.resume, "runs/mine", minutes=2))
+        elif page == "training.md":  # A reader makes this run here.
             shutil.rmtree("runs/mine")
         for line in lines:
             run_line(line, cli)
 
 
-def run_line(line, cli):
+def run_line(line, cli, more=""):
     line, _, target = line.partition(" > ")
     program, *words = shlex.split(line)
     if program != "retrorig":
@@ -128,7 +172,8 @@ def run_line(line, cli):
         said = cli(*words, status=2)
         assert "retrorig roms import" in said  # As far as it goes without the commercial ROM.
     else:
-        out = cli(*words, *ADDED.get(words[0], "").split())
+        words = ["--steps" if word == "--total-timesteps" else word for word in words]
+        out = cli(*words, *ADDED.get(words[0], "").split(), *more.split())
         if target:
             Path(target).write_text(out)
 
@@ -144,8 +189,7 @@ def test_files_are_read(page):
             assert profile.fight or profile.train
         else:
             Path("c.toml").write_text(text)
-            brief = {"workers": 1, "steps": 3, "memory_steps": 5000, "record_best": False}
-            assert retrorig.train(read_config(Path("c.toml"), brief)).steps == 3
+            assert retrorig.train("c.toml", workers=1, steps=3, buffer_size=5000).steps == 3
 
 
 def test_the_api_page_lists_exactly_the_public_names():

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from retrorig.config.run import Config
     from retrorig.envs.single import make_env
     from retrorig.errors import InputError, RetrorigError, WorkerError
+    from retrorig.evaluation.policy import load_policy
     from retrorig.pool.master import WorkerPool
     from retrorig.records import Matchmaker, Step
     from retrorig.training.train import resume, train
-    from retrorig.training.trained import load_policy
 
 __all__ = [
     "Config",
@@ -50,7 +50,7 @@ _HOMES = {
     "as_gymnasium": "adapters",
     "as_sb3": "adapters",
     "make_parallel_env": "adapters",
-    "load_policy": "training.trained",
+    "load_policy": "evaluation.policy",
     "make_env": "envs.single",
     "resume": "training.train",
     "train": "training.train",

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from retrorig.games.states import State
 
 PIXELS = "pixels"
 FEATURES = "features"
@@ -16,6 +19,7 @@ RANDOM = "random"
 # FEATURES, float32 (n,), or both. A stack joins frames along that first axis, oldest first.
 Parts = dict[str, np.ndarray]
 Shapes = dict[str, tuple[int, ...]]
+Infos = dict[int, dict[str, Any]]  # By worker, of those that took a step.
 DTYPES: dict[str, type] = {PIXELS: np.uint8, FEATURES: np.float32, REWARD: np.float64}
 
 
@@ -30,8 +34,8 @@ def as_public(parts: dict[str, Any]) -> Any:
     return next(iter(parts.values())) if len(parts) == 1 else parts
 
 
-def merit(result: dict[str, Any]) -> tuple[float, ...]:
-    """Ranks games: any win above any loss, then by return. A game that was cut has none."""
+def rank(result: dict[str, Any]) -> tuple[float, ...]:
+    """Orders episodes: any win above any loss, then by return. One that was cut is last."""
     return () if result["ending"] == "cut" else (bool(result.get("won")), result["return"])
 
 
@@ -59,7 +63,7 @@ def _sliced(record: Any, index: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Percept:
+class PolicyInput:
     """What each worker's agent knows when it chooses. The previous fields are 0 where `first`."""
 
     obs: Parts
@@ -71,28 +75,42 @@ class Percept:
         return _sliced(self, index)
 
     @classmethod
-    def joined(cls, percepts: Sequence[Self]) -> Self:
-        obs, *rest = zip(*(vars(percept).values() for percept in percepts), strict=True)
+    def joined(cls, inputs_seen: Sequence[Self]) -> Self:
+        obs, *rest = zip(*(vars(inputs).values() for inputs in inputs_seen), strict=True)
         parts = {name: np.concatenate([one[name] for one in obs]) for name in obs[0]}
         return cls(parts, *map(np.concatenate, rest))
 
 
 @dataclass(frozen=True)
-class Carry:
+class PolicyState:
     """What a policy keeps from one step to the next, per worker."""
 
-    state: np.ndarray | None = None
+    hidden: np.ndarray | None = None
     """An LSTM's hidden and cell state, side by side."""
     heads: np.ndarray | None = None
     """The head that acts in this episode."""
 
 
 @dataclass(frozen=True)
-class Choice:
+class PolicyOutput:
     actions: np.ndarray
     values: np.ndarray
     """Of each worker's best action."""
-    carry: Carry
+    policy_state: PolicyState
+
+
+@dataclass(frozen=True)
+class Experience:
+    """One step of some workers. The other fields have an entry for each of `workers`."""
+
+    workers: np.ndarray
+    actions: np.ndarray
+    step: Step
+    policy_state: PolicyState
+
+    @property
+    def infos(self) -> Infos:
+        return dict(zip(self.workers.tolist(), self.step.info, strict=True))
 
 
 @dataclass(frozen=True)
@@ -121,66 +139,51 @@ class Transitions(Batch):
 
 @dataclass(frozen=True)
 class Sequences(Batch):
-    """Time-major. `percept` runs n steps past the others, to hold what they bootstrap from."""
+    """Time-major. `inputs` run n steps past the others, to hold what they bootstrap from."""
 
-    percept: Percept
+    inputs: PolicyInput
     next_time: np.ndarray
-    burn_in: Percept
+    burn_in: PolicyInput
     burn_in_steps: np.ndarray
     """How much of `burn_in` comes before each sequence; the rest of it is padding."""
-    state: np.ndarray
-    """The recurrent state before the burn-in."""
-
-
-class Pool(Protocol):
-    workers: int
-    action_space: Any
-
-    def reset(self) -> Any: ...
-    def restart(self, worker: int, state: Any, seed: int | None) -> Any: ...
-    def send(self, actions: Sequence[Any], values: Sequence[float] | None = None) -> None: ...
-    def receive(self) -> Step: ...
+    hidden: np.ndarray
+    """The hidden state before the burn-in."""
 
 
 class Policy(Protocol):
-    def choose(self, percept: Percept, carry: Carry) -> Choice: ...
+    def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput: ...
     def state_dict(self) -> dict[str, Any]: ...
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
-class Memory(Protocol):
-    def start(self, obs: Parts) -> None: ...
+class Workers(Protocol):
+    """Workers whose states can be chosen, here or on a cluster."""
 
-    def add(
-        self, actions: np.ndarray, step: Step, carry: Carry, workers: np.ndarray | None = None
-    ) -> None:
-        """One step of these workers, or of all."""
-
-    def abandon(self, workers: Sequence[int], obs: Parts) -> None:
-        """These workers begin new episodes. `obs` has one entry for each of them."""
-
-    def observations(self, count: int) -> Parts: ...
-
-    def sample(self, size: int) -> Batch | None:
-        """None until there is something whole to give."""
-
-    def prioritise(self, errors: np.ndarray) -> None:
-        """Of the latest sample."""
+    @property
+    def playing(self) -> list["State"]: ...
+    @property
+    def upcoming(self) -> list["State"]: ...
+    def set_state(self, worker: int, state: "State", now: bool = False) -> None: ...
+    def hurry(self) -> None: ...
 
 
 class Matchmaker(Protocol):
     """Decides who plays what. A subclass needs only `choose`."""
 
     def choose(self, worker: int, step: int) -> str:
-        """The name of the state for the worker's next game."""
+        """The name of the state for the worker's next episode."""
         raise NotImplementedError
 
-    def choose_rival(self, worker: int, step: int, rivals: list[str]) -> str | None:
-        """In a league, who plays the worker's game that is beginning. None goes by the settings."""
+    def choose_opponent(self, worker: int, step: int, opponents: list[str]) -> str | None:
+        """In a league, who plays the episode that is beginning. None goes by the settings."""
         return None
 
+    def choose_rival(self, worker: int, step: int, rivals: list[str]) -> str | None:
+        """The earlier name of `choose_opponent`. A subclass may override either."""
+        return self.choose_opponent(worker, step, rivals)
+
     def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
-        """A game has finished, on the state that it was really played on."""
+        """An episode has finished, on the state that it was really played on."""
         return
 
     def state_dict(self) -> dict[str, Any]:
@@ -189,20 +192,3 @@ class Matchmaker(Protocol):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         return
-
-
-class Learner(Protocol):
-    updates: int
-    syncs: int
-
-    @property
-    def finite(self) -> bool: ...
-
-    def calibrate(self, obs: Parts) -> None:
-        """Fit the input scaling to the warm-up's observations, before the first update."""
-
-    def learn(self, memory: Memory) -> None: ...
-    def sync_target(self) -> None: ...
-    def take_statistics(self) -> dict[str, float]: ...
-    def state_dict(self) -> dict[str, Any]: ...
-    def load_state_dict(self, state: dict[str, Any]) -> None: ...

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+from retrorig.config.aliases import setting_name
 from retrorig.config.run import Config, config_text, read_config
 from retrorig.errors import InputError
 from retrorig.files import flush, read_toml, write_bytes
@@ -27,7 +28,7 @@ class Run:
         self.replays = path / "replays"
         self.report = path / "report.html"
         self.requests = path / "requests"
-        self.guests = path / "guests"
+        self.opponents = path / "guests"
         self.standings = path / "league.json"
 
     @classmethod
@@ -109,7 +110,7 @@ class Run:
 
     def config(self, trust_code: bool = False, **changes: Any) -> Config:
         """The run's settings. Those that would import somebody's code need `trust_code`."""
-        config = read_config(self.config_path, changes)
+        config = read_config(self.config_path, changes, stored=True)
         env = config.env
         code = [*env.wrappers] if "wrappers" not in changes else []
         code += [env.factory] if env.factory and "factory" not in changes else []
@@ -125,7 +126,8 @@ class Run:
     def settings(self) -> dict[str, Any]:
         """As they are stored, flat: states are bare names, and nothing is imported."""
         self.config(trust_code=True)  # For its checks.
-        return Config.flatten(read_toml(self.config_path))[0]
+        stated = Config.flatten(read_toml(self.config_path))[0]
+        return {setting_name(key): value for key, value in stated.items()}
 
     def own_state(self, name: str) -> str:
         """The path of the run's copy of a state, or the name as it is if there is no copy."""
@@ -138,6 +140,9 @@ class Run:
     def append(self, log: str, row: dict[str, Any]) -> None:
         with self._log_path(log).open("a", encoding="utf-8") as file:
             file.write(json.dumps(row) + "\n")
+
+    def log_event(self, step: int, event: str, **details: Any) -> None:
+        self.append("events", {"step": step, "event": event, **details})
 
     def read(self, log: str) -> list[dict[str, Any]]:
         """A log's whole lines. The last may be torn, by a crash or a write under way."""
@@ -188,6 +193,14 @@ class Run:
         raise InputError(
             f"{self.path} has no checkpoint {name!r}. It has: {', '.join(have) or 'none yet'}."
         )
+
+
+def read_any_config(path: Path | None, flags: dict[str, Any]) -> Config:
+    """To train by a run's own file repeats that run, as its release would have."""
+    stored = bool(
+        path and path == (run := Run(path.parent)).config_path and run.checkpoints.is_dir()
+    )
+    return read_config(path, flags, stored)
 
 
 def milestone_name(step: int) -> str:

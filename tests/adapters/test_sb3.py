@@ -62,7 +62,7 @@ def test_an_ending_has_its_last_frame_its_kind_and_the_unclipped_return(limit):
     [
         ("sb3", "stable_baselines3", "adapters.sb3", lambda: retrorig.as_sb3(None)),
         ("pettingzoo", "pettingzoo", "adapters.parallel", lambda: retrorig.make_parallel_env(0, 0)),
-        ("ray", "ray", "training.cluster.connect", lambda: retrorig.train({}, ray="x")),
+        ("ray", "ray", "rollout.cluster.collector", lambda: retrorig.train({}, ray="x")),
     ],
 )
 def test_a_missing_extra_gives_its_command(monkeypatch, extra, module, ours, call):

@@ -7,10 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from support import LEVEL1
 
-QUICK = ("--steps", 100, "--warmup-steps", 20, "--workers", 2)
+QUICK = ("--steps", 100, "--learning-starts", 20, "--workers", 1)
 
 
 def test_a_moved_run_evaluates_without_its_original_state(cli):
@@ -47,7 +48,7 @@ def test_all_faults_come_at_once_and_nothing_is_written(cli):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("train --game CartPole-v1 --workers 1 --memory-steps 1e12", "GB is free"),
+        ("train --game CartPole-v1 --workers 1 --buffer-size 1e12", "GB is free"),
         ("train --game CartPole-v1 --workers 1 --network nature", "Use mlp"),
         ("train --game CartPole-v1 --states a", "Only Retro games"),
         ("train --game CartPol-v1", "Did you mean CartPole-v1"),
@@ -98,6 +99,7 @@ def test_train_without_arguments_draws_on_a_terminal_and_stops_at_ctrl_c():
         screen = b""
         while b"steps/s" not in screen:
             screen += os.read(ours, 4096)
+        assert not psutil.Process(trainer.pid).net_connections("inet")
         os.killpg(trainer.pid, signal.SIGINT)
         assert (trainer.stderr.read(), trainer.wait()) == (b"", 130)
     os.close(ours)

@@ -3,7 +3,8 @@ import codecs
 import pytest
 
 from retrorig import EnvSpec, InputError
-from retrorig.config.run import Config, config_text, preset, read_config
+from retrorig.config.run import Config, config_text, read_config
+from retrorig.config.settings import preset
 
 
 def test_every_fault_of_file_and_flags_is_reported_at_once(tmp_path):

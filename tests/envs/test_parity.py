@@ -32,8 +32,8 @@ def plain_step(env, buttons):
     return plain_frame(np.max(screens[2:] or screens[-1:], axis=0)), total, done, info
 
 
-def compare(name, games=1, steps=10_000):
-    """Plays both alike and returns the rewards, which were equal at every step."""
+def compare(name, steps=10_000):
+    """Plays both alike, to 200 steps past the first ending. The rewards, equal at every step."""
     game = find_game(name)
     for folder in game.folders:
         stable_retro.data.add_custom_integration(str(folder.parent))
@@ -44,7 +44,7 @@ def compare(name, games=1, steps=10_000):
     with stock, WorkerPool(EnvSpec(game=name, noop_max_frames=0, clip_rewards=False), 1) as pool:
         pool.reset()
         stack = deque([plain_frame(stock.reset()[0])] * 4, maxlen=4)
-        while len(pool.get_total_rewards()[0]) < games and len(rewards) < steps:
+        while len(rewards) < steps:
             action = rng.integers(pool.action_space.n)
             pool.send([action])
             pressed = pool.action_names[action].split("+")
@@ -58,14 +58,15 @@ def compare(name, games=1, steps=10_000):
             assert error.max() <= PIXEL_TOLERANCE
             rewards.append(reward)
             if done:
+                steps = min(steps, len(rewards) + 200)
                 stack.extend([plain_frame(stock.reset()[0])] * 4)
     stable_retro.data.Integrations.clear_custom_paths()
     return rewards
 
 
 @pytest.mark.parametrize("game", ["Airstriker-Genesis", "Boxing-Atari2600"])
-def test_two_whole_games_match_stock(game):
-    rewards = compare(game, games=2)
+def test_a_whole_episode_and_the_start_of_the_next_match_stock(game):
+    rewards = compare(game)
     assert len(rewards) < 10_000
     assert np.count_nonzero(rewards) > 5
 

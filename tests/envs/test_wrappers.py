@@ -33,7 +33,7 @@ def test_frames_are_blanked_by_seed_and_as_often_as_asked():
 
 
 def test_a_skip_sums_rewards_and_stops_at_the_ending():
-    env = counter(6, skip_frames=4)
+    env = counter(6, frame_skip=4)
     env.reset()
     assert [env.step(0)[1:3] for _ in range(2)] == [(8, False), (4, True)]
 
@@ -65,7 +65,7 @@ def test_the_time_limit_truncates():
 
 
 def test_a_stack_starts_full_of_the_first_frame_and_ends_with_the_newest():
-    env = counter(stack_frames=3)
+    env = counter(frame_stack=3)
     env.reset()
     env.step(1)
     assert env.step(2)[0].tolist() == [0, 0, 1, 1, 2, 2]
@@ -84,7 +84,7 @@ class Flicker(Counter):
 
 @pytest.mark.parametrize(("pool", "lit"), [(True, [0, 0, 255, 255]), (False, [0, 0, 0, 255])])
 def test_max_pooling_joins_the_last_two_frames(pool, lit):
-    env = make_env(EnvSpec(factory=lambda: Flicker(9), skip_frames=4, max_pool=pool, resize=False))
+    env = make_env(EnvSpec(factory=lambda: Flicker(9), frame_skip=4, max_pool=pool, resize=False))
     env.reset()
     assert env.step(0)[0][-1, 0].tolist() == lit
 

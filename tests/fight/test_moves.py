@@ -30,7 +30,7 @@ def pads_sent(env, action, steps):
 @pytest.mark.parametrize("skip", [1, 2, 4, 5, 6, 8, 13])
 @pytest.mark.parametrize(("state", "towards"), [("level1", "RIGHT"), ("right", "LEFT")])
 def test_a_fireball_arrives_frame_exact_at_any_skip_facing_either_way(skip, state, towards):
-    with make_env(EnvSpec(skip_frames=skip, noop_max_frames=0), state) as env:
+    with make_env(EnvSpec(frame_skip=skip, noop_max_frames=0), state) as env:
         env.reset(seed=0)
         sent = pads_sent(env, env.unwrapped.action_names.index("special1"), 30 // skip)
         parts = ("DOWN", f"DOWN+{towards}", f"{towards}+Z")

@@ -188,7 +188,7 @@ def test_the_picture_tells_side_character_and_a_macro_under_way():
 def test_features_are_the_same_from_either_side_but_for_the_side():
     seen = []
     for side in ("left", "right"):
-        with duel(observation="features", side=side, stack_frames=1) as env:
+        with duel(observation="features", side=side, frame_stack=1) as env:
             env.reset(seed=0)
             start = env.step(0)[0]
             seen.append([env.step(1)[0] for _ in range(3)][-1])
@@ -224,7 +224,7 @@ def test_a_next_round_that_never_comes_truncates_with_a_warning():
     profile = Path("states/Dojo-Genesis/profile.toml")
     profile.parent.mkdir(parents=True)
     profile.write_text('extends = "Dojo-Genesis/profile.toml"\nfight.rounds.scene_limit_frames=50')
-    with WorkerPool(EnvSpec(skip_frames=50), 1, ["level8"]) as pool:
+    with WorkerPool(EnvSpec(frame_skip=50), 1, ["level8"]) as pool:
         pool.reset()
         with pytest.warns(UserWarning, match="next round never started"):
             while not (step := pool.step([0])).truncated[0]:

@@ -12,7 +12,7 @@ KINDS = {
     "fixed": {},
     "weighted": {"weights": [1, 2, 3]},
     "stages": {"stages": ["0:a,b,c", "30:c"]},
-    "ladder": {"ladder_games": 2},
+    "ladder": {"ladder_episodes": 2},
     "adaptive": {},
 }
 
@@ -59,7 +59,7 @@ def test_each_worker_climbs_and_falls_by_its_own_results_on_its_own_rung():
 
 
 def test_without_winners_the_ladder_goes_by_return_and_stops_at_the_top():
-    ladder, seen = make("ladder", win_return=100, ladder_games=1), []
+    ladder, seen = make("ladder", win_return=100, ladder_episodes=1), []
     for score in (99, 100, 500, 500, 0):
         ladder.report(0, ladder.choose(0, 0), {"return": score})
         seen.append(ladder.choose(0, 0))

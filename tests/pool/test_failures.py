@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from support import Counter, FailsAtReset, Fault, SlowToStepAndClose, alive, ends_soon
+from support import WITH_SUPPORT, Counter, FailsAtReset, Fault, SlowToStepAndClose, alive, ends_soon
 
 from retrorig import EnvSpec, WorkerError, WorkerPool
 
@@ -104,7 +104,7 @@ def test_a_worker_that_reads_no_commands_is_stopped():
     with WorkerPool(EnvSpec(factory=Counter), 1, deadline_seconds=0.3) as pool:
         os.kill(pool.pids[0], signal.SIGSTOP)
         with pytest.raises(WorkerError, match=r"no progress for 0\.3 seconds"):
-            pool.lanes[0].process.call("inherit", bytes(2**22))
+            pool._handles[0].process.call("reset", bytes(2**22))
 
 
 def test_a_worker_that_stalls_at_start_up_is_reported(monkeypatch):
@@ -121,9 +121,10 @@ def test_a_script_without_a_main_guard_works_and_its_spinning_worker_ends_with_i
         "pool.reset(); pool.send([4]); print(pool.pids[0], flush=True)\n"
         f"master = psutil.Process(); master.cpu_percent(0.5); {ending}\n"
     )
-    env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     shared = set(Path("/dev/shm").glob("*"))
-    with subprocess.Popen([sys.executable, "script.py"], stdout=subprocess.PIPE, env=env) as master:
+    with subprocess.Popen(
+        [sys.executable, "script.py"], stdout=subprocess.PIPE, env=WITH_SUPPORT
+    ) as master:
         worker = int(master.stdout.readline())
     if outlived := not ends_soon(worker):
         os.kill(worker, signal.SIGKILL)

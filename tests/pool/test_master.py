@@ -33,7 +33,7 @@ def test_the_public_surface():
 
 
 def test_a_worker_resets_itself_and_sends_both_frames():
-    with WorkerPool(COUNTER(stack_frames=2, clip_rewards=True), 1) as pool:
+    with WorkerPool(COUNTER(frame_stack=2, clip_rewards=True), 1) as pool:
         pool.reset()
         last = [pool.step([1]) for _ in range(6)][-1]
         assert last.terminated[0]
@@ -116,7 +116,7 @@ def test_two_pools_run_beside_an_emulator_in_the_parent():
 
 def test_an_unknown_command_is_an_error():
     with WorkerPool(COUNTER(), 1) as pool, pytest.raises(WorkerError, match="command 'dance'"):
-        pool.lanes[0].process.call("dance")
+        pool._handles[0].process.call("dance")
 
 
 def test_closing_leaves_nothing_behind():

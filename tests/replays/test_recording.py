@@ -12,11 +12,10 @@ from support import CHECKOUT, rows
 import retrorig
 from retrorig import Config, EnvSpec, WorkerError, WorkerPool
 from retrorig.envs.build import build
-from retrorig.envs.recording import Order
-from retrorig.envs.resolve import resolve
-from retrorig.envs.shelf import StateShelf
+from retrorig.envs.recording import RecordRequest
+from retrorig.envs.resolve import open_game
 from retrorig.games.catalog import store
-from retrorig.records import merit
+from retrorig.records import rank
 from retrorig.replays.bk2 import read_replay
 
 
@@ -40,18 +39,18 @@ def stock_playback(*paths):
 def test_stock_stable_retro_plays_a_recording_to_the_same_ram_on_every_frame(
     settings, state, players
 ):
-    plan = resolve(EnvSpec(max_episode_steps=150, **settings))[1]
+    game = open_game(EnvSpec(max_episode_steps=90, **settings))
     seen, rng, games = [], np.random.default_rng(0), []
 
     def note():
         seen.append(zlib.crc32(built.stepper.machine.emulator.ram()))
 
-    built = build(plan, StateShelf(plan.game).get(state), note)
+    built = build(game.plan, game.states.get(state), note)
     with built.env as env:
         for number in range(2):  # The second starts in an emulator that has a history.
             seen.clear()
             info = env.reset(seed=number)[1]
-            built.recorder.order = Order(Path("out"), number)
+            built.recorder.request = RecordRequest(Path("out"), number)
             while "result" not in info:
                 pair = rng.integers(env.action_space.n, size=2)
                 info = env.step(pair if state == "versus" else pair[0])[4]
@@ -81,7 +80,7 @@ def test_an_interrupt_in_mid_step_or_a_workers_fault_keeps_the_games_too(monkeyp
 
     with WorkerPool(EnvSpec(), 2, record="a") as pool:
         pool.reset()
-        monkeypatch.setattr(pool.lanes[0].process, "receive", interrupt)
+        monkeypatch.setattr(pool._handles[0].process, "receive", interrupt)
         with pytest.raises(KeyboardInterrupt):
             pool.step([1, 1])
     with WorkerPool(EnvSpec(wrappers=["support:Fault"]), 2, record="b", max_failures=0) as pool:
@@ -92,13 +91,13 @@ def test_an_interrupt_in_mid_step_or_a_workers_fault_keeps_the_games_too(monkeyp
     assert [len(list(Path(folder).glob("*.bk2"))) for folder in "ab"] == [2, 2]
 
 
-def test_training_keeps_every_nth_game_and_each_record_and_the_report_shows_the_best(cli):
+def test_training_keeps_every_nth_game_and_each_record_and_the_report_shows_the_best(cli, reports):
     settings = {"states": ["level1", "level8"], "max_episode_steps": 25, "record_every": 5}
     retrorig.train(Config(workers=2, steps=500, out="r", **settings))
     games, best = rows("r/episodes.jsonl"), {}
     for number, game in enumerate(games):
-        record = merit(game) > best.get(game["state"], ())
-        best[game["state"]] = max(merit(game), best.get(game["state"], ()))
+        record = rank(game) > best.get(game["state"], ())
+        best[game["state"]] = max(rank(game), best.get(game["state"], ()))
         assert ("replay" in game) == (record or number % 5 == 0)
         if "replay" in game:
             notes = read_replay(Path("r", game["replay"])).notes
@@ -107,7 +106,7 @@ def test_training_keeps_every_nth_game_and_each_record_and_the_report_shows_the_
     assert not all("replay" in game for game in games)
     assert Path("r/report.html").read_text().count("data:video/mp4") == 2
 
-    summary = json.loads(cli("eval", "r", "--episodes", 2, "--record", "--json"))
+    summary = json.loads(cli("eval", "r", "--episodes", 2, "--workers", 1, "--record", "--json"))
     returns = [read_replay(Path(path)).notes["result"]["return"] for path in summary["replays"]]
     assert (len(returns), np.mean(returns)) == (4, pytest.approx(summary["mean_return"]))
 

@@ -134,7 +134,8 @@ BAD = {
 
 
 @pytest.mark.parametrize("kind", BAD)
-def test_a_bad_replay_is_refused_with_the_cause_and_leaves_no_file(cli, fight, kind):
+def test_a_bad_replay_is_refused_with_the_cause_and_leaves_no_file(cli, fight, kind, monkeypatch):
+    monkeypatch.setattr("retrorig.pool.trial._JOB_HANG_SECONDS", 1.0)
     make, cause = BAD[kind]
     Path("bad.bk2").write_bytes(make(fight))
     assert cause in cli("replay", "video", "bad.bk2", status=2)

@@ -24,14 +24,14 @@ class Page(HTMLParser):
         self.texts.append(data.strip())
 
 
-def test_the_page_stands_alone_keeps_names_as_text_and_compares_runs(cli):
+def test_the_page_stands_alone_keeps_names_as_text_and_compares_runs(cli, reports):
     shutil.copy(DOJO / "level1.state", f"{NAME}.state")
     for out, seed in (("one", 1), ("<i>two", 2)):
         settings = {"workers": 2, "steps": 60, "max_episode_steps": 5, "log_every_steps": 20}
         states = [f"{NAME}.state", "level8"]
         retrorig.train(retrorig.Config(states=states, out=out, seed=seed, **settings))
     page = Page("one/report.html")
-    assert {NAME, "Games won, by state", "Who played what", "Epsilon", "discount"} < set(page.texts)
+    assert {NAME, "Episodes won, by state", "Who played what", "Epsilon", "gamma"} < set(page.texts)
     assert "won (95% interval)" not in page.texts
 
     cli("eval", "one", "--episodes", 1)

@@ -12,23 +12,25 @@ import psutil
 import pytest
 import tomli_w
 import torch
-from support import Crashing, Drifting, LongCounter, ends_soon, rows
+from support import WITH_SUPPORT, Crashing, Drifting, LongCounter, ends_soon, rows
 
 import retrorig
 from retrorig import Config, InputError, RetrorigError, WorkerError
-from retrorig.runs import Run
-from retrorig.training import assembly
-from retrorig.training.checkpoint import load_checkpoint
+from retrorig.agents import agent
+from retrorig.checkpoints.file import load_checkpoint
+from retrorig.runs import Run, milestone_name
 
-SMALL = {"hidden_units": 16, "batch_size": 4, "warmup_steps": 40, "target_sync_steps": 70}
-SMALL |= {"memory_steps": 200, "epsilon_decay_steps": 200, "record_best": False}
+pytestmark = pytest.mark.xdist_group("resume")  # They share a run.
+SMALL = {"hidden_units": 16, "batch_size": 4, "learning_starts": 40, "target_update_interval": 70}
+SMALL |= {"buffer_size": 200, "epsilon_decay_steps": 200, "record_best": False}
 CART = partial(Config, game="CartPole-v1", workers=2, log_every_steps=20, **SMALL)
 
 
-@pytest.fixture(autouse=True)
-def _without_charts(monkeypatch):
-    """Drawing them is most of a tiny run's time."""
-    monkeypatch.setattr("retrorig.training.train.write_report", lambda *_: None)
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """A run of CART that was never stopped, with a checkpoint every 20 steps."""
+    out = str(tmp_path_factory.mktemp("whole"))
+    return retrorig.train(CART(steps=1000, milestone_every_steps=20, out=out)).path
 
 
 def checkpoint(run, name="latest"):
@@ -36,18 +38,23 @@ def checkpoint(run, name="latest"):
 
 
 def assert_same(run, other):
-    one, two = checkpoint(run)["learner"], checkpoint(other)["learner"]
+    """`other` may have gone on for longer."""
+    steps = checkpoint(run)["steps"]
+    at = "latest" if checkpoint(other)["steps"] == steps else milestone_name(steps)
+    one, two = checkpoint(run)["learner"], checkpoint(other, at)["learner"]
     assert one.pop("bonuses") == two.pop("bonuses")
     assert one["updates"] > 0
     torch.testing.assert_close(one, two, rtol=0, atol=0)
-    assert rows(f"{run}/episodes.jsonl") == rows(f"{other}/episodes.jsonl")
+    assert rows(f"{run}/episodes.jsonl") == [
+        row for row in rows(f"{other}/episodes.jsonl") if row["step"] <= steps
+    ]
 
 
 @pytest.mark.parametrize(
     "settings",
     [
-        {"states": "level?", "matchmaker": "adaptive", "prioritised": True},
-        {"algo": "drqn", "sequence_steps": 5, "train_every_steps": 8, "sticky_probability": 0.3},
+        {"states": "level?", "matchmaker": "adaptive", "prioritized": True},
+        {"algo": "drqn", "sequence_steps": 5, "train_freq": 8, "sticky_probability": 0.3},
         {"game": "Boxing-Atari2600", "algo": "ensemble", "heads": 2, "next_bonus": 0.1},
         {"game": "Breakout-Atari2600", "max_episode_steps": 150},
     ],
@@ -55,10 +62,10 @@ def assert_same(run, other):
 )
 def test_a_moved_and_resumed_run_ends_with_the_same_weights(cli, settings):
     config = Config(**SMALL | {"workers": 2, "max_episode_steps": 45} | settings)
-    retrorig.train(config.replace(steps=400, out="whole"))
+    retrorig.train(config.replace(steps=300, out="whole"))
     retrorig.train(config.replace(steps=230, checkpoint_every_steps=100, out="first"))
     shutil.move("first", "moved é")
-    cli("resume", "moved é", "--steps", "4e2")
+    cli("resume", "moved é", "--steps", "3e2")
     assert_same("moved é", "whole")
 
 
@@ -91,8 +98,7 @@ def flip_a_bit(path):
 
 
 @pytest.mark.parametrize("damage", [flip_a_bit, partial(os.truncate, length=999)])
-def test_a_damaged_checkpoint_is_skipped_and_the_logs_go_back_with_it(damage):
-    retrorig.train(CART(steps=700, out="whole"))
+def test_a_damaged_checkpoint_is_skipped_and_the_logs_go_back_with_it(damage, whole):
     retrorig.train(CART(steps=600, checkpoint_every_steps=100, out="r"))
     kept = [checkpoint("r", name)["steps"] for name in ("latest", "previous-1", "previous-2")]
     assert kept == [600, 500, 400]
@@ -102,16 +108,16 @@ def test_a_damaged_checkpoint_is_skipped_and_the_logs_go_back_with_it(damage):
         log.write('{"step": 60')
     with pytest.warns(UserWarning, match=r"Skipped latest.* as damaged.*step 500"):
         retrorig.resume("r", steps=700)
-    assert_same("r", "whole")
+    assert_same("r", whole)
     assert [row["step"] for row in rows("r/metrics.jsonl")] == list(range(20, 701, 20))
 
 
 @pytest.mark.parametrize("left_out", [True, False])
 def test_without_its_memory_a_run_says_so_and_warms_up_again(left_out):
-    retrorig.train(CART(steps=200, save_memory=not left_out, train_every_steps=4, out="r"))
+    retrorig.train(CART(workers=1, steps=200, save_buffer=not left_out, train_freq=4, out="r"))
     for part in Path("r/checkpoints/memory").glob("*"):
         flip_a_bit(part)
-    with pytest.warns(UserWarning, match="without the memory" if left_out else "damaged"):
+    with pytest.warns(UserWarning, match="without the replay buffer" if left_out else "damaged"):
         retrorig.resume("r", steps=300)
     assert checkpoint("r")["learner"]["updates"] == (160 + 60) // 4
 
@@ -138,7 +144,7 @@ def test_a_users_matchmaker_and_a_missing_device_are_handled():
         def load_state_dict(self, state):
             self.calls = state["calls"]
 
-    retrorig.train(CART(steps=200, out="r"), matchmaker=(first := Counting()))
+    retrorig.train(CART(workers=1, steps=200, out="r"), matchmaker=(first := Counting()))
     with pytest.raises(InputError, match="matchmaker of your own"):
         retrorig.resume("r")
     config = Path("r/config.toml")
@@ -151,11 +157,9 @@ def test_a_users_matchmaker_and_a_missing_device_are_handled():
 @pytest.mark.filterwarnings("ignore:Worker")
 @pytest.mark.parametrize("algo", ["dqn", "drqn"])
 def test_a_failed_workers_game_is_logged_but_neither_counted_nor_spliced(algo, monkeypatch):
-    memories = []
-    make = assembly.make_memory
-    monkeypatch.setattr(
-        assembly, "make_memory", lambda *a: memories.append(make(*a)) or memories[0]
-    )
+    buffers = []
+    make = agent.make_buffer
+    monkeypatch.setattr(agent, "make_buffer", lambda *a: buffers.append(make(*a)) or buffers[0])
 
     def kill(row):
         if row["step"] in (50, 120):
@@ -170,9 +174,9 @@ def test_a_failed_workers_game_is_logged_but_neither_counted_nor_spliced(algo, m
         (121, "worker replaced"),
     ]
     assert [game["step"] for game in rows("r/episodes.jsonl")] == [40, 91, 161]
-    batch = memories[0].sample(2000)
+    batch = buffers[0].sample(2000)
     if algo == "drqn":
-        frames = batch.percept.obs["features"][..., 0]
+        frames = batch.inputs.obs["features"][..., 0]
         before, after = frames[:-1][batch.valid], frames[1:][batch.valid]
     else:
         before, after = batch.obs["features"][:, 0], batch.next_obs["features"][:, 0]
@@ -201,7 +205,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(RetrorigError, match=r"No space.*resume r"):
         patch.setattr(Path, "write_bytes", full)
-        retrorig.train(CART(steps=400, checkpoint_every_steps=100, out="r"))
+        retrorig.train(CART(workers=1, steps=400, checkpoint_every_steps=100, out="r"))
     assert checkpoint("r")["steps"] == 200
     assert not list(Path("r").rglob("*.part"))
     assert retrorig.resume("r").steps == 400
@@ -210,22 +214,25 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(monkeypatch):
 def test_a_loss_that_is_not_finite_never_reaches_a_checkpoint():
     settings = {"learning_rate": 1e30, "checkpoint_every_steps": 2, "log_every_steps": 1000}
     with pytest.raises(RetrorigError, match="learning_rate"):
-        retrorig.train(CART(steps=400, out="r", **settings))
+        retrorig.train(CART(workers=1, steps=400, out="r", **settings))
     assert all(t.isfinite().all() for t in checkpoint("r")["learner"]["network"].values())
 
 
 def test_a_second_trainer_is_refused(cli):
-    retrorig.train(CART(steps=20, out="r"))
+    retrorig.train(CART(workers=1, steps=20, out="r"))
     with Run.open("r").training():
         assert "another process" in cli("resume", "r", status=2)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_run_that_a_signal_stopped_resumes_exactly(number):
+def test_a_run_that_a_signal_stopped_resumes_exactly(number, whole):
     Path("c.toml").write_text(tomli_w.dumps(CART(checkpoint_every_steps=40).given()))
     command = [sys.executable, "-m", "retrorig", "train", "c.toml", "--out", "r"]
+    command += ["--wrappers", "support:Leisurely"]  # So that it is stopped early.
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, process_group=0, text=True, **pipes) as trainer:
+    with subprocess.Popen(
+        command, process_group=0, text=True, env=WITH_SUPPORT, **pipes
+    ) as trainer:
         while not Path("r/checkpoints/previous-2.safetensors").exists():
             assert trainer.poll() is None
             time.sleep(0.02)
@@ -235,7 +242,6 @@ def test_a_run_that_a_signal_stopped_resumes_exactly(number):
     assert (err, all(map(ends_soon, workers))) == ("", True)
     if number != signal.SIGKILL:
         assert (trainer.returncode, out.count("Stopped by")) == (128 + number, 1)
-    steps = checkpoint("r")["steps"] + 100
-    retrorig.resume("r", steps=steps)
-    retrorig.train(CART(steps=steps, out="whole"))
-    assert_same("r", "whole")
+    steps = checkpoint("r")["steps"] // 20 * 20 + 100
+    retrorig.resume("r", steps=steps, wrappers=[])
+    assert_same("r", whole)

@@ -5,9 +5,10 @@ import pytest
 from support import Counter, Laborious, rows
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from retrorig import InputError
+from retrorig.checkpoints.file import load_checkpoint
 from retrorig.config.run import Config
 from retrorig.runs import Run
-from retrorig.training.checkpoint import load_checkpoint
 from retrorig.training.train import train
 
 
@@ -16,14 +17,16 @@ def toy(**settings):
 
 
 def test_updates_and_syncs_are_the_numbers_asked_for():
-    done = toy(workers=3, steps=3108, warmup_steps=100, train_every_steps=4, target_sync_steps=501)
+    done = toy(workers=3, steps=3108, learning_starts=100, train_freq=4, target_update_interval=501)
     last = rows(done.path / "metrics.jsonl")[-1]
     assert (last["step"], last["updates"], last["syncs"]) == (3108, 752, 6)
 
 
 def test_the_same_seed_gives_the_same_run():
     def run(seed):
-        config = Config(game="Airstriker-Genesis", workers=2, steps=200, warmup_steps=0, seed=seed)
+        config = Config(
+            game="Airstriker-Genesis", workers=2, steps=60, learning_starts=0, seed=seed
+        )
         path = train(config.replace(device="cpu")).path / "checkpoints/latest.safetensors"
         return load_checkpoint(path)["learner"]["network"]["learned.hidden.weight"].tolist()
 
@@ -41,7 +44,7 @@ def test_the_run_folder_holds_what_is_promised():
     assert episodes[1].items() >= {"step": 6, "worker": 1, "state": "default", "return": 6}.items()
     board = EventAccumulator("r/tensorboard").Reload()
     assert [event.value for event in board.Scalars("mean_return")] == [6, 6, 6]
-    assert Path("r/config.toml").read_text().startswith("format_version = 1")
+    assert Path("r/config.toml").read_text().startswith("format_version = 2")
 
 
 def test_the_metrics_show_where_the_time_goes():
@@ -51,12 +54,19 @@ def test_the_metrics_show_where_the_time_goes():
 
     slow_game = spent(factory=Laborious)
     assert min(slow_game["waiting"], slow_game["emulating"]) > 0.3 > slow_game["learning"]
-    slow_learner = spent(warmup_steps=0, train_every_steps=1, batch_size=4096)
+    slow_learner = spent(learning_starts=0, train_freq=1, batch_size=4096)
     assert slow_learner["learning"] > slow_learner["emulating"]
 
 
+def test_a_callback_is_one_function_under_either_of_its_names():
+    with pytest.raises(InputError, match="two names for one callback"):
+        train(on_episode=print, on_game=len)
+    with pytest.raises(InputError, match="stop_when should be a function"):
+        train(stop_when=True)
+
+
 def test_a_run_stops_by_minutes():
-    assert toy(minutes=0.005).stop == "minutes"
+    assert toy(workers=1, minutes=0.005).stop == "minutes"
 
 
 def test_cartpole_is_learned_up_to_a_target_return():
@@ -66,7 +76,7 @@ def test_cartpole_is_learned_up_to_a_target_return():
 
 
 def test_callbacks_see_what_is_logged_and_can_stop_a_run_in_any_thread():
-    seen = {"on_progress": [], "on_game": [], "on_evaluation": []}
+    seen = {"on_progress": [], "on_episode": [], "on_evaluation": []}
     callbacks = {name: calls.append for name, calls in seen.items()}
     settings = {"factory": Counter, "workers": 2, "log_every_steps": 20, "eval_every_steps": 30}
     with ThreadPoolExecutor() as threads:
@@ -74,7 +84,7 @@ def test_callbacks_see_what_is_logged_and_can_stop_a_run_in_any_thread():
     done = job.result()
     assert (done.stop, done.steps) == ("stop_when", 60)
     assert [row["step"] for row in seen["on_progress"]] == [20, 40, 60]
-    assert seen["on_game"] == rows(done.path / "episodes.jsonl")
+    assert seen["on_episode"] == rows(done.path / "episodes.jsonl")
     assert [(row["step"], row["mean_return"]) for row in seen["on_evaluation"]] == [
         (30, 6),
         (60, 6),

@@ -5,9 +5,8 @@ from pathlib import Path
 import pytest
 
 from retrorig import EnvSpec
-from retrorig.envs.shelf import StateShelf
-from retrorig.games.catalog import find_game
-from retrorig.workbench import exam
+from retrorig.envs.resolve import open_game
+from retrorig.workbench import checks
 
 
 def override(text):
@@ -17,9 +16,9 @@ def override(text):
 
 
 def test_dojo_passes_every_check(cli):
-    checks = json.loads(cli("doctor", "Dojo-Genesis", "--json"))["checks"]
-    assert {check["status"] for check in checks} == {"ok"}
-    assert sum("'s " in check["check"] for check in checks) == 12
+    found = json.loads(cli("doctor", "Dojo-Genesis", "--json"))["checks"]
+    assert {check["status"] for check in found} == {"ok"}
+    assert sum("'s " in check["check"] for check in found) == 12
 
 
 def test_a_game_that_is_no_fighter_is_booted(cli):
@@ -44,12 +43,12 @@ def test_a_wrong_timer_fails_the_command(cli):
     ],
 )
 def test_each_wrong_fact_fails_its_check(wrong, check, monkeypatch):
-    monkeypatch.setattr(exam, "_ROUND_LIMIT_FRAMES", 1500 if check == "knock-out" else 600)
-    monkeypatch.setattr(exam, "_MOST_ROUNDS", 5)
+    monkeypatch.setattr(checks, "_ROUND_LIMIT_FRAMES", 1500 if check == "knock-out" else 600)
+    monkeypatch.setattr(checks, "_MOST_ROUNDS", 5)
 
     def passes():
-        shelf = StateShelf(find_game("Dojo-Genesis"))
-        with closing(exam.FightExam(EnvSpec(), shelf, shelf.get_all("level8"), False)) as sitting:
+        game = open_game(EnvSpec())
+        with closing(checks.FightChecks(game, game.states.get_all("level8"), False)) as sitting:
             (run,) = (run for name, run in sitting.checks() if check in name)
             return run()[0]
 

@@ -61,7 +61,7 @@ class Arena:
             outcome = self._machine.outcome()
             wins += bool(outcome["won"])
             rounds += outcome["rounds_won"] + outcome["rounds_lost"]
-        return Result(100 * wins / self._matches, steps * spec.skip_frames / max(rounds, 1))
+        return Result(100 * wins / self._matches, steps * spec.frame_skip / max(rounds, 1))
 
     def random(self) -> Player:
         rng = np.random.default_rng(0)

@@ -10,12 +10,11 @@ from pettingzoo import ParallelEnv
 from retrorig.config.env import EnvSpec
 from retrorig.envs.build import build
 from retrorig.envs.fight_machine import SIDES, FightMachine
-from retrorig.envs.resolve import resolve, with_stack_default
-from retrorig.envs.shelf import StateShelf
+from retrorig.envs.resolve import open_game, with_stack_default
 from retrorig.envs.stack import FrameStack
 from retrorig.envs.versus import check_two_sided, with_views
 from retrorig.errors import InputError, RetrorigError
-from retrorig.pool.orders import Orders
+from retrorig.pool.recording import RecordingSchedule
 from retrorig.records import REWARD
 
 BySide = dict[str, Any]
@@ -28,13 +27,13 @@ class Fight(ParallelEnv):  # type: ignore[misc]
 
     def __init__(self, spec: EnvSpec, state: str | Path, record: str | Path | None) -> None:
         check_two_sided(spec)
-        spec, plan = resolve(spec.replace(side="left"))
-        self._shelf = StateShelf(plan.game)
-        self._orders = Orders(Path(record), 1, False) if record else None
-        self._built = built = build(with_views(plan, [spec]), self._shelf.get(state))
+        game = open_game(spec.replace(side="left"))
+        spec, plan, self._library = game.spec, game.plan, game.states
+        self._recording = RecordingSchedule(Path(record), 1, False) if record else None
+        self._built = built = build(with_views(plan, [spec]), self._library.get(state))
         assert isinstance(built.stepper.machine, FightMachine)
         self._machine, (self._right,) = built.stepper.machine, built.views
-        depth = with_stack_default(spec, built.env.shapes).stack_frames
+        depth = with_stack_default(spec, built.env.shapes).frame_stack
         self._stack = FrameStack(built.env.shapes, depth, len(SIDES))
         self.metadata = built.stepper.metadata | {"name": "retrorig_fight_v0"}
         self.possible_agents, self.agents = list(SIDES), list[str]()
@@ -53,14 +52,14 @@ class Fight(ParallelEnv):  # type: ignore[misc]
     ) -> tuple[BySide, BySide]:
         built, self.agents = self._built, []
         if options and "state" in options:
-            built.stepper.next_state = self._shelf.get(options["state"])
+            built.stepper.next_state = self._library.get(options["state"])
         frame, info = built.env.reset(seed=seed)
         if len(self._machine.scores) < len(SIDES):
             raise InputError(
                 f"The CPU plays a side of {info['state']}. Name a state with two human players, "
                 "such as Dojo's versus."
             )
-        built.recorder.order = self._orders.next(info["state"]) if self._orders else None
+        built.recorder.request = self._recording.next(info["state"]) if self._recording else None
         self.agents = list(SIDES)
         for player, seen in enumerate((frame, self._right.seen)):
             self._stack.start(player, seen)
@@ -77,7 +76,7 @@ class Fight(ParallelEnv):  # type: ignore[misc]
             self._stack.push(player, seen)
         other = info | self._machine.info(1)
         if "result" in info:
-            own = self._machine.outcome(1) | {"return": self._right.game_return}
+            own = self._machine.outcome(1) | {"return": self._right.episode_return}
             other["result"] = info["result"] | own
             self.agents = []
         rewards = _sided(reward, self._right.seen[REWARD].item())

@@ -23,7 +23,7 @@ class PoolVecEnv(VecEnv):
         obs = self.pool.reset(self._seeds)
         self._reset_seeds()
         self._reset_options()
-        self.reset_infos = [{"state": lane.state.name} for lane in self.pool.lanes]
+        self.reset_infos = [{"state": state.name} for state in self.pool.playing]
         return obs
 
     def step_async(self, actions: Any) -> None:
@@ -35,7 +35,7 @@ class PoolVecEnv(VecEnv):
             info["TimeLimit.truncated"] = bool(step.truncated[worker] > step.terminated[worker])
             if step.final_obs[worker] is not None:
                 info["terminal_observation"] = step.final_obs[worker]
-                self.reset_infos[worker] = {"state": self.pool.lanes[worker].state.name}
+                self.reset_infos[worker] = {"state": self.pool.playing[worker].name}
             if (result := info.get("result")) and result["ending"] != "cut":
                 seconds = time.monotonic() - self._started
                 info["episode"] = {"r": result["return"], "l": result["steps"], "t": seconds}
@@ -49,7 +49,7 @@ class PoolVecEnv(VecEnv):
         shared |= {"observation_space": pool.observation_space, "action_space": pool.action_space}
         if attr_name not in (*shared, "state"):
             raise AttributeError(f"A worker has state, {', '.join(shared)}, and no {attr_name}.")
-        return [shared.get(attr_name, pool.lanes[i].state.name) for i in self._get_indices(indices)]
+        return [shared.get(attr_name, pool.playing[i].name) for i in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if attr_name != "state":
@@ -67,7 +67,7 @@ class PoolVecEnv(VecEnv):
         return [None] * len(workers)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        """`info["episode"]` is as a Monitor's, so evaluation counts whole, unclipped games."""
+        """`info["episode"]` is as a Monitor's, so evaluation counts whole, unclipped episodes."""
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> list[Any]:

@@ -27,7 +27,7 @@ class PoolVectorEnv(VectorEnv):
         self.metadata = {
             "autoreset_mode": mode,
             "render_modes": ["rgb_array"],
-            "render_fps": round(60 / pool.spec.skip_frames) or 1,
+            "render_fps": round(60 / pool.spec.frame_skip) or 1,
         }
         self.single_observation_space = pool.observation_space
         self.single_action_space = pool.action_space
@@ -47,13 +47,13 @@ class PoolVectorEnv(VectorEnv):
         for worker in range(self.num_envs) if "state" in options else ():
             self.pool.set_state(worker, options["state"])
         obs, self._resting = self.pool.reset(seed), set()
-        return obs, self._batched([{"state": lane.state.name} for lane in self.pool.lanes])
+        return obs, self._batched([{"state": state.name} for state in self.pool.playing])
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         step = self.pool.step([None if i in self._resting else a for i, a in enumerate(actions)])
         obs, infos = as_parts(step.obs), step.info
         for worker in self._resting:
-            infos[worker] = {"state": self.pool.lanes[worker].state.name}
+            infos[worker] = {"state": self.pool.playing[worker].name}
         self._resting = set()
         for worker in np.flatnonzero(step.terminated | step.truncated).tolist():
             if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
@@ -61,7 +61,7 @@ class PoolVectorEnv(VectorEnv):
                 self._resting.add(worker)
             else:
                 final = {"final_obs": step.final_obs[worker], "final_info": infos[worker]}
-                infos[worker] = final | {"state": self.pool.lanes[worker].state.name}
+                infos[worker] = final | {"state": self.pool.playing[worker].name}
         return as_public(obs), step.reward, step.terminated, step.truncated, self._batched(infos)
 
     def _batched(self, infos: list[dict[str, Any]]) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""Networks, losses, policies and learners."""
+"""The agent: its networks, losses, exploration and schedule of updates."""

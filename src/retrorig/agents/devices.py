@@ -18,6 +18,11 @@ def pick_device(name: str) -> torch.device:
     return torch.device(wanted)
 
 
+def hardware_of(device: str) -> str:
+    """The kind that presets go by."""
+    return "cpu" if pick_device(device).type == "cpu" else "gpu"
+
+
 def use_threads(threads: int) -> None:
     torch.set_num_threads(threads)
     # Adam's averages for idle units decay into denormals, on which a CPU is many times slower.

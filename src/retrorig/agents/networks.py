@@ -13,14 +13,14 @@ from retrorig.agents.encoders import FeatureEncoder, PixelEncoder
 from retrorig.agents.losses import squash
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
-from retrorig.records import FEATURES, PIXELS, Percept, Shapes
+from retrorig.records import FEATURES, PIXELS, PolicyInput, Shapes
 
 _HEAD_UNITS = 64
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """A percept on the device. Its fields are (time, batch, ...)."""
+class InputTensors:
+    """A policy's inputs on the device. Its fields are (time, batch, ...)."""
 
     obs: Tensors
     first: torch.Tensor
@@ -28,12 +28,12 @@ class Inputs:
     previous_reward: torch.Tensor
 
     @classmethod
-    def of(cls, percept: Percept, device: torch.device) -> Self:
+    def of(cls, inputs: PolicyInput, device: torch.device) -> Self:
         return cls(
-            to_device(percept.obs, device),
-            moved(percept.first, device),
-            moved(percept.previous_action, device).long(),
-            moved(percept.previous_reward.astype("float32"), device),
+            to_device(inputs.obs, device),
+            moved(inputs.first, device),
+            moved(inputs.previous_action, device).long(),
+            moved(inputs.previous_reward.astype("float32"), device),
         )
 
     @property
@@ -67,7 +67,7 @@ class Heads(nn.Module):
         return value + advantage - advantage.mean(-1, keepdim=True)
 
 
-class Tower(nn.Module):
+class QFunction(nn.Module):
     """An encoder per part of the observation, hidden layers, an LSTM if any, and the heads."""
 
     def __init__(
@@ -105,14 +105,18 @@ class Tower(nn.Module):
     def forward(self, obs: Tensors) -> torch.Tensor:
         return self.heads(self._embed(obs))
 
-    def unroll(self, inputs: Inputs, state: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def unroll(
+        self, inputs: InputTensors, state: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         """Values at each time, and the state after. Only time 0 may begin an episode."""
         seen, fed = self._feed(inputs)
         remembered, after = self.lstm(fed, self._opened(state, inputs))
         # The heads see the frame too, so learning starts before the LSTM has anything to say.
         return self.heads(torch.cat([seen, remembered], -1)), torch.cat(after, -1)[0]
 
-    def burn_in(self, inputs: Inputs, state: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+    def burn_in(
+        self, inputs: InputTensors, state: torch.Tensor, lengths: torch.Tensor
+    ) -> torch.Tensor:
         """The state after each sequence's first `lengths` steps, which may be none."""
         fed = pack_padded_sequence(
             self._feed(inputs)[1], lengths.clamp(min=1), enforce_sorted=False
@@ -120,20 +124,20 @@ class Tower(nn.Module):
         after = torch.cat(self.lstm(fed, self._opened(state, inputs))[1], -1)[0]
         return torch.where(lengths.to(state.device)[:, None] > 0, after, state)
 
-    def _feed(self, inputs: Inputs) -> tuple[torch.Tensor, torch.Tensor]:
+    def _feed(self, inputs: InputTensors) -> tuple[torch.Tensor, torch.Tensor]:
         seen = self._embed(inputs.flat_obs).unflatten(0, inputs.first.shape)
         action = nn.functional.one_hot(inputs.previous_action, self._actions)
         before = torch.cat([action, squash(inputs.previous_reward)[..., None]], -1)
         return seen, torch.cat([seen, before * ~inputs.first[..., None]], -1)
 
     @staticmethod
-    def _opened(state: torch.Tensor, inputs: Inputs) -> tuple[torch.Tensor, torch.Tensor]:
+    def _opened(state: torch.Tensor, inputs: InputTensors) -> tuple[torch.Tensor, torch.Tensor]:
         hidden, cell = (state * ~inputs.first[0, :, None])[None].chunk(2, -1)
         return hidden.contiguous(), cell.contiguous()
 
 
 class QNetwork(nn.Module):
-    """The learned tower, plus a fixed random one as each head's prior."""
+    """The learned function, plus a fixed random one as each head's prior."""
 
     def __init__(self, shapes: Shapes, actions: int, config: LearnerConfig) -> None:
         super().__init__()
@@ -143,8 +147,8 @@ class QNetwork(nn.Module):
             )
             raise InputError(f"network = {config.network!r} cannot take {seen}. Use {fits}.")
         self.shapes, self.actions, self.config = shapes, actions, config
-        self.learned = Tower(shapes, actions, config, config.recurrent)
-        self.prior = Tower(shapes, actions, config, False) if config.prior_scale else None
+        self.learned = QFunction(shapes, actions, config, config.recurrent)
+        self.prior = QFunction(shapes, actions, config, False) if config.prior_scale else None
         if self.prior:
             self.prior.requires_grad_(False)
 
@@ -159,11 +163,11 @@ class QNetwork(nn.Module):
                 f"environment gives {shapes} with {actions}. Keep its observations and actions."
             )
 
-    def prior_values(self, obs: Tensors | Inputs) -> torch.Tensor | float:
-        """What the online and the target tower both add."""
+    def prior_values(self, obs: Tensors | InputTensors) -> torch.Tensor | float:
+        """What the online and the target network both add."""
         if self.prior is None:
             return 0.0
-        if isinstance(obs, Inputs):
+        if isinstance(obs, InputTensors):
             return self.config.prior_scale * self.prior(obs.flat_obs).unflatten(0, obs.first.shape)
         return self.config.prior_scale * self.prior(obs)
 

@@ -1,4 +1,4 @@
-"""Exploring by noise in the weights, which keeps a whole episode's choices consistent."""
+"""Exploring by noise in the weights, which keeps a whole episode's outputs consistent."""
 
 import copy
 import math
@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from retrorig.agents.exploration import epsilon_at
 from retrorig.agents.networks import QNetwork
-from retrorig.agents.policy import QPolicy, epsilon_at
-from retrorig.records import Carry, Choice, Percept, Policy
+from retrorig.agents.policy import QPolicy
+from retrorig.records import Policy, PolicyInput, PolicyOutput, PolicyState
 
 _FIRST_SCALE = 0.01
 _GROWTH = 1.01
@@ -36,7 +37,7 @@ class NoisyPolicy:
         self._generator = torch.Generator().manual_seed(seed)
         self._copies = [copy.deepcopy(network).requires_grad_(False) for _ in range(workers + 1)]
         self._probe = self._copies.pop()
-        self._recent: list[Percept] = []
+        self._recent: list[PolicyInput] = []
 
     @torch.no_grad()
     def _perturb(self, noisy: QNetwork) -> QNetwork:
@@ -48,21 +49,23 @@ class NoisyPolicy:
                     parameter.add_(noise.to(parameter.device), alpha=self.scale)
         return noisy
 
-    def choose(self, percept: Percept, carry: Carry) -> Choice:
-        choices = []
+    def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput:
+        outputs = []
         for worker, noisy in enumerate(self._copies):
-            if percept.first[worker]:
+            if inputs.first[worker]:
                 self._perturb(noisy)
-            choices.append(QPolicy(noisy).choose(percept[worker : worker + 1], carry))
-        self.steps += len(choices)
-        self._recent.append(percept)
-        if len(self._recent) * len(choices) >= _ADAPT_EVERY_STEPS:
+            outputs.append(QPolicy(noisy).act(inputs[worker : worker + 1], policy_state))
+        self.steps += len(outputs)
+        self._recent.append(inputs)
+        if len(self._recent) * len(outputs) >= _ADAPT_EVERY_STEPS:
             self._adapt()
-        actions = np.concatenate([choice.actions for choice in choices])
-        return Choice(actions, np.concatenate([choice.values for choice in choices]), carry)
+        actions = np.concatenate([output.actions for output in outputs])
+        return PolicyOutput(
+            actions, np.concatenate([output.values for output in outputs]), policy_state
+        )
 
     def _adapt(self) -> None:
-        network, seen = self._network, Percept.joined(self._recent)
+        network, seen = self._network, PolicyInput.joined(self._recent)
         self._recent.clear()
         clean, noisy = (
             QPolicy(n).values(seen, None)[0] for n in (network, self._perturb(self._probe))

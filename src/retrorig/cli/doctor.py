@@ -9,7 +9,7 @@ from retrorig.config.env import EnvSpec
 
 def register(commands: Commands) -> None:
     parser = commands.add("doctor", "Boot a game and check its profile against it.", run)
-    parser.add_argument("game", nargs="?", default=EnvSpec().game, metavar="GAME")
+    parser.add_argument("game", nargs="?", default=EnvSpec().game, metavar="GAME", help="[Dojo]")
     parser.add_argument("--states", nargs="+", default=(), help="Check on these. [the game's own]")
     parser.add_json()
 

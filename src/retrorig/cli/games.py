@@ -13,7 +13,9 @@ def register(commands: Commands) -> None:
     parser.add_json()
     roms = commands.add("roms", "Manage ROMs.").add_commands()
     parser = roms.add("import", "Import ROMs from files, folders and zips.", import_roms)
-    parser.add_argument("paths", nargs="*", type=user_path, metavar="PATH")
+    parser.add_argument(
+        "paths", nargs="*", type=user_path, metavar="PATH", help="Files, folders, zips."
+    )
     parser.add_argument("--atari", action="store_true", help="Take the matching ROMs of ale-py.")
     parser.add_json()
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from retrorig.cli.output import console, print_json, table, warn_of_identical
 from retrorig.cli.parsing import Commands, Options, at_least
 from retrorig.config.league import MATCH_RULES
-from retrorig.config.run import Config, read_config
+from retrorig.config.run import read_config
 from retrorig.errors import InputError
 from retrorig.records import RANDOM
 from retrorig.runs import Run
@@ -17,14 +17,16 @@ def register(commands: Commands) -> None:
     parser = commands.add("league", "Rate agents by a round robin.", run)
     add = parser.add_argument
     add("runs", nargs="+", metavar="RUN", help="A run, or one of its checkpoint files.")
-    add("--episodes", type=at_least(1), default=4, help="Games per pair and state; even. [4]")
-    add("--snapshots", type=at_least(0), default=4, help="At most this many of each run's. [4]")
-    add("--levels", type=at_least(1), nargs="*", metavar="N", help="The CPU's; or none. [all]")
-    add("--states", nargs="+", default=[], metavar="S", help="Two-player ones. [the runs']")
+    add("--episodes", type=at_least(1), default=4, help="Episodes per pair and state; even. [4]")
+    add("--snapshots", type=at_least(0), default=4, help="At most this many from each run. [4]")
+    add(
+        "--levels", type=at_least(1), nargs="*", metavar="N", help="The CPU's levels, if any. [all]"
+    )
+    add("--states", nargs="+", default=[], metavar="S", help="Two-player states. [the runs']")
     add("--cpu-state", metavar="S", help="Where the CPU is met. [the game's own]")
     parser.add_recording("the first RUN's replays/league")
     parser.add_json()
-    parser.add_settings(Config, "settings", _SETTINGS)
+    parser.add_settings(_SETTINGS)
 
 
 def run(options: Options) -> None:
@@ -33,15 +35,16 @@ def run(options: Options) -> None:
     from retrorig.agents.devices import use_threads
     from retrorig.report.page import write_report
     from retrorig.report.tables import standings_table
-    from retrorig.training.league.tournament import Tournament, enter
+    from retrorig.selfplay.tournament import Tournament, enter
 
     use_threads(1)
     entrants = enter(options.runs, options.snapshots, config.device)
     tournament = Tournament(entrants, config, options.episodes, options.levels, options.cpu_state)
     folder = options.out or (runs[0].replays / "league" if options.record else None)
-    with console(stderr=True).status(f"Playing {tournament.games:,} games...") as status:
+    with console(stderr=True).status(f"Playing {tournament.episodes:,} episodes...") as status:
         standings = tournament.play(
-            folder, lambda done: status.update(f"Played {done:,} of {tournament.games:,} games...")
+            folder,
+            lambda done: status.update(f"Played {done:,} of {tournament.episodes:,} episodes..."),
         )
     if options.json:
         print_json(standings.as_json() | {"replays": tournament.replays})
@@ -49,9 +52,9 @@ def run(options: Options) -> None:
         console().print(table(*standings_table(standings)))
         print("Each numbered column is the row's percentage of the points against that player.")
         if tournament.replays:
-            print(f"Recorded {len(tournament.replays)} games in {folder}")
+            print(f"Recorded {len(tournament.replays)} episodes in {folder}")
     for one in {run.path.resolve(): run for run in runs}.values():
         with suppress(OSError, InputError):  # It may be somebody else's, and not ours to write in.
             standings.write(one.standings)
             write_report([one], one.report)
-    warn_of_identical(tournament.identical, tournament.games)
+    warn_of_identical(tournament.identical, tournament.episodes)

@@ -35,11 +35,11 @@ def number(value: float | None, form: str = ".2f") -> str:
     return "-" if value is None else format(value, form)
 
 
-def warn_of_identical(count: int, games: int) -> None:
+def warn_of_identical(count: int, episodes: int) -> None:
     if count:
         print(
-            f"warning: {count} of {games} games are identical to another, so the figures are less "
-            "certain than they look. Raise --noop-max-frames, --sticky-probability or "
+            f"warning: {count} of {episodes} episodes are identical to another, so the figures are "
+            "less certain than they look. Raise --noop-max-frames, --sticky-probability or "
             "--eval-epsilon.",
             file=sys.stderr,
         )

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
+from retrorig.config.aliases import ALIASES, flag
+from retrorig.config.run import Config
 from retrorig.config.settings import Settings
 from retrorig.errors import InputError, did_you_mean
 
@@ -16,6 +18,8 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_abbrev=False, **options)
         self.set_defaults(parser=self, command=lambda _: self.print_help(), takes_settings=False)
+        self.settings: list[str] = []
+        self.hidden: dict[argparse.Action, str | None] = {}
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
@@ -27,8 +31,8 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--json", action="store_true", help="Print only JSON.")
 
     def add_recording(self, where: str) -> None:
-        self.add_argument("--record", action="store_true", help="Keep a replay of every game.")
-        self.add_argument("--out", type=user_path, help=f"Where. [{where}]")
+        self.add_argument("--record", action="store_true", help="Keep a replay of every episode.")
+        self.add_argument("--out", type=user_path, help=f"Where replays go. [{where}]")
 
     def add_agent_options(self) -> None:
         """For commands that open a run's agent."""
@@ -37,31 +41,35 @@ class Parser(argparse.ArgumentParser):
         )
         self.add_argument("--trust-code", action="store_true", help="Import the run's wrappers.")
 
-    def add_settings(self, model: type[Settings], title: str, only: Collection[str] = ()) -> None:
-        """A flag for each setting. Values stay text, so that the model reports all their faults."""
-        group = self.add_argument_group(title)
-        for name, field in model.model_fields.items():
-            if name in model.sections() or (only and name not in only):
-                continue
-            origin, shown = typing.get_origin(field.annotation), field.description or ""
-            extra: dict[str, Any] = {"metavar": "X"}
-            if field.annotation is bool:
-                extra = {"action": argparse.BooleanOptionalAction}
-            elif origin is typing.Literal:
-                extra["metavar"] = "|".join(map(str, typing.get_args(field.annotation)))
-            elif origin is tuple:
-                extra |= {"nargs": "+", "action": "extend"}
+    def add_settings(self, names: Collection[str], common: Collection[str] = ()) -> None:
+        """A flag for each. If some are `common`, only --help-all shows the others."""
+        self.settings, self._common = list(names), common
+        self._add_section(Config, "run")
+        if common:
+            self.add_argument("--help-all", action=_HelpAll, nargs=0, help="Show every setting.")
+
+    def _add_section(self, model: type[Settings], title: str) -> None:
+        """Values stay text, so that the model reports all their faults."""
+        group = self.add_argument_group(f"{title} settings")
+        for name in (name for name in model.model_fields if name in self.settings):
+            field = model.model_fields[name]
+            aliases = [alias for alias in ALIASES if ALIASES[alias] == name]
+            text = field.description or ""
+            text += "".join(f" Also {flag(alias)}." for alias in aliases if alias in self._common)
             if field.default not in (None, (), {}) and not field.default_factory:
-                shown += f" [{field.default}]"
-            group.add_argument(
-                f"--{name.replace('_', '-')}",
-                dest=f"setting:{name}",
-                default=argparse.SUPPRESS,
-                help=shown.replace("%", "%%"),
-                **extra,
-            )
+                text += f" [{field.default}]"
+            for spelling in (name, *aliases):
+                action = group.add_argument(
+                    flag(spelling),
+                    dest=f"setting:{spelling}",
+                    default=argparse.SUPPRESS,
+                    help=text.replace("%", "%%") if spelling == name else argparse.SUPPRESS,
+                    **_value_of(field.annotation),
+                )
+                if self._common and name not in self._common:
+                    self.hidden[action], action.help = action.help, argparse.SUPPRESS
         for name, section in model.sections().items():
-            self.add_settings(section, name, only)
+            self._add_section(section, name)
 
     def parse(self, arguments: Sequence[str] | None) -> Options:
         """Options, with the settings that were given gathered in `settings`."""
@@ -77,6 +85,23 @@ class Parser(argparse.ArgumentParser):
             faults = [f"{w} is not understood.{did_you_mean(w, valid)}" for w in flags or unknown]
             raise InputError(f"{' '.join(faults)} See `{options.parser.prog} --help`.")
         return options
+
+
+class _HelpAll(argparse.Action):
+    def __call__(self, parser: Any, *_: Any) -> None:
+        for action, text in parser.hidden.items():
+            action.help = text
+        parser.print_help()
+        parser.exit()
+
+
+def _value_of(kind: Any) -> dict[str, Any]:
+    if kind is bool:
+        return {"action": argparse.BooleanOptionalAction}
+    if typing.get_origin(kind) is typing.Literal:
+        return {"metavar": "|".join(typing.get_args(kind))}
+    many = {"nargs": "+", "action": "extend"} if typing.get_origin(kind) is tuple else {}
+    return {"metavar": "X", **many}
 
 
 class Commands:

@@ -4,31 +4,36 @@ from functools import partial
 from pathlib import Path
 
 from retrorig.cli.parsing import Commands, Options, Parser, at_least, user_path
-from retrorig.config.run import Config
 
 _say = partial(print, flush=True)
 
 
 def register(commands: Commands) -> None:
     parser = commands.add("play", "Play a game yourself, or fight an agent.", play)
-    parser.add_argument("named_game", nargs="?", metavar="GAME")
+    parser.add_argument("named_game", nargs="?", metavar="GAME", help="The same as --game.")
     parser.add_argument("--game", help="By default it is worked out from the state, or is Dojo.")
     parser.add_argument("--state", help="Where to start; power-on is one. [the game's own]")
     parser.add_argument("--against", metavar="RUN|random", help="Needs a two-player state.")
-    parser.add_argument("--side", choices=("left", "right"), default="right", help="Yours. [right]")
+    parser.add_argument(
+        "--side", choices=("left", "right"), default="right", help="Your side. [right]"
+    )
     _add_shared(parser)
 
     parser = commands.add("watch", "Watch a run's agent play at true speed.", watch)
-    parser.add_argument("run", metavar="RUN|random")
+    parser.add_argument("run", metavar="RUN|random", help="A run's folder, or random play.")
     _add_shared(parser)
-    parser.add_settings(Config, "settings", ("game", "states", "seed", "eval_epsilon", "episode"))
+    parser.add_settings(("game", "states", "seed", "eval_epsilon", "episode"))
 
 
 def _add_shared(parser: Parser) -> None:
-    parser.add_argument("--episodes", type=at_least(1), help="Stop after the agent's Nth game.")
-    parser.add_argument("--scale", type=int, choices=range(1, 9), default=3, metavar="N")
+    parser.add_argument("--episodes", type=at_least(1), help="Stop after the agent's Nth episode.")
+    parser.add_argument(
+        "--scale", type=int, choices=range(1, 9), default=3, metavar="N", help="Zoom. [3]"
+    )
     parser.add_argument("--record", action="store_true", help="Keep replays.")
-    parser.add_argument("--out", type=user_path, default=Path("replays"), help="Where. [replays]")
+    parser.add_argument(
+        "--out", type=user_path, default=Path("replays"), help="Where replays go. [replays]"
+    )
     parser.add_agent_options()
 
 
@@ -39,7 +44,7 @@ def _folder(options: Options) -> Path | None:
 
 
 def play(options: Options) -> None:
-    from retrorig.training.agent import open_agent
+    from retrorig.evaluation.trained import open_agent
     from retrorig.workbench import play
     from retrorig.workbench.states import locate_start
 
@@ -56,7 +61,7 @@ def play(options: Options) -> None:
 
 
 def watch(options: Options) -> None:
-    from retrorig.training.agent import open_agent
+    from retrorig.evaluation.trained import open_agent
     from retrorig.workbench import play
 
     agent = open_agent(options.run, options.checkpoint, options.settings, options.trust_code)

@@ -20,7 +20,7 @@ def _cells(row: dict[str, Any]) -> dict[str, str]:
         "time": str(timedelta(seconds=round(row["seconds"]))),
         "step": f"{row['step']:,}",
         "steps/s": f"{row['steps_per_second']:.0f}",
-        "games": str(row["games"]),
+        "episodes": str(row["games"]),
         "return": number(row["mean_return"]),
         "epsilon": number(row["epsilon"], ".3f"),
         "loss": number(row.get("loss"), ".4f"),
@@ -57,7 +57,7 @@ def progress_display(stderr: bool) -> Iterator[Callable[[dict[str, Any]], None]]
             def redraw(row: dict[str, Any]) -> None:
                 cells = _cells(row)
                 states = table(
-                    ("state", "workers (* pinned)", "games", "won", "return"), _states(row)
+                    ("state", "workers (* pinned)", "episodes", "won", "return"), _states(row)
                 )
                 live.update(
                     Group(table(list(cells), [list(cells.values())]), "", states), refresh=True

@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
 
     def add(name: str, summary: str, run: Any) -> Parser:
         parser = replay.add(name, summary, run)
-        parser.add_argument("file", type=user_path, metavar="FILE")
+        parser.add_argument("file", type=user_path, metavar="FILE", help="A .bk2 replay.")
         if name != "info":
             parser.add_argument("--game", help="An integration folder, if it is not a known game.")
         parser.add_json()
@@ -25,7 +25,9 @@ def register(commands: Commands) -> None:
     add("verify", "Play it again, and compare RAM with the recording.", verify)
     parser = add("video", "Write it as an MP4 with sound, or as a GIF.", video)
     parser.add_argument("--out", type=user_path, help="An .mp4 or a .gif. [FILE as .mp4]")
-    parser.add_argument("--scale", type=int, choices=range(1, 9), metavar="N", help="[2; GIF: 1]")
+    parser.add_argument(
+        "--scale", type=int, choices=range(1, 9), metavar="N", help="Zoom. [2; GIF: 1]"
+    )
     parser.add_argument("--overlay", action="store_true", help="Show pads, action and value.")
     parser.add_argument("--start", type=_seconds, default=0, help="Begin this many seconds in.")
     parser.add_argument("--seconds", type=_seconds, help="Last this long at most.")

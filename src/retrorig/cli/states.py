@@ -21,13 +21,15 @@ def register(commands: Commands) -> None:
 
     parser = add("list", "List a game's states.", list_states, writes=False)
     parser.add_argument("named_game", nargs="?", metavar="GAME", help="[every game that is ready]")
-    add("show", "Read a state's game and fighters.", show, writes=False).add_argument("state")
+    add("show", "Read a state's game and fighters.", show, writes=False).add_argument(
+        "state", help="A name or a path."
+    )
     parser = add("import", "Check states and copy them into your store.", import_states)
     parser.add_argument("paths", nargs="+", type=user_path, metavar="PATH", help="Files, folders.")
     parser = add("derive", "Write a state with another difficulty.", derive)
-    parser.add_argument("state", metavar="SRC")
-    parser.add_argument("--difficulty", type=at_least(1), required=True)
-    parser.add_argument("--out", type=user_path, required=True, metavar="FILE")
+    parser.add_argument("state", metavar="SRC", help="A name or a path.")
+    parser.add_argument("--difficulty", type=at_least(1), required=True, help="From 1.")
+    parser.add_argument("--out", type=user_path, required=True, metavar="FILE", help="To write.")
 
     parser = add("capture", "Save new states from play.", capture)
     parser.add_argument("--state", help="Where to start; power-on is one. [the game's own]")
@@ -37,9 +39,11 @@ def register(commands: Commands) -> None:
     source.add_argument("--policy", metavar="RUN|random", help="Save at each new opponent.")
     source.add_argument("--replay", type=user_path, metavar="FILE", help="A .bk2 replay.")
     parser.add_argument("--frame", type=at_least(0), help="Of the replay. [its last]")
-    parser.add_argument("--attempts", type=at_least(1), default=20, help="Per opponent. [20]")
+    parser.add_argument("--attempts", type=at_least(1), default=20, help="Tries per opponent. [20]")
     parser.add_agent_options()
-    parser.add_argument("--out", type=user_path, required=True, help="With --policy, a folder.")
+    parser.add_argument(
+        "--out", type=user_path, required=True, help="The state to write; with --policy, a folder."
+    )
 
 
 def _fighter(player: dict[str, Any] | None) -> str:
@@ -106,12 +110,12 @@ def import_states(options: Options) -> None:
 
 
 def derive(options: Options) -> None:
-    from retrorig.envs.shelf import StateShelf
+    from retrorig.envs.states import StateLibrary
     from retrorig.games.states import write_state
     from retrorig.workbench.states import locate
 
     game, state = locate(options.state, options.game)
-    derived = StateShelf(game).derive(state, options.difficulty)
+    derived = StateLibrary(game).derive(state, options.difficulty)
     _report(options, [write_state(options.out, derived.payload, game, options.force)])
 
 
@@ -134,9 +138,9 @@ def capture(options: Options) -> None:
 
 
 def _capture_ladder(options: Options) -> None:
+    from retrorig.evaluation.trained import open_agent
     from retrorig.games.catalog import find_game
     from retrorig.games.states import write_state
-    from retrorig.training.agent import open_agent
     from retrorig.workbench.capture import climb
 
     stated = {"game": options.game, "states": options.state, "episode": "ladder"}

@@ -10,12 +10,15 @@ from retrorig.cli.output import number, print_json
 from retrorig.cli.parsing import Commands, Options, user_path
 from retrorig.cli.progress import progress_display
 from retrorig.config.run import HARDWARE, Config, read_config, stated_text
-from retrorig.runs import Run
+from retrorig.runs import Run, read_any_config
 
 if TYPE_CHECKING:
     from retrorig.training.train import Finished
 
-_RAY = "Play the games on this Ray cluster: its head's HOST:PORT, or auto."
+_RAY = "Play the episodes on this Ray cluster: its head's HOST:PORT, or auto."
+_COMMON = """game states steps total_timesteps minutes workers num_envs seed out device frame_skip
+    frame_stack algo learning_rate lr gamma batch_size buffer_size learning_starts train_freq
+    target_update_interval tau prioritized"""
 _STATUS = {"SIGINT": 130, "SIGTERM": 143}
 
 
@@ -23,37 +26,38 @@ def register(commands: Commands) -> None:
     parser = commands.add("train", "Train an agent.", run)
     parser.usage = "%(prog)s [CONFIG.toml] [--SETTING VALUE ...]"
     parser.epilog = (
-        "Values in brackets are the base defaults. The game's profile and the preset for your "
-        "hardware change some; a run's config.toml shows what was used."
+        "A step is one decision of one worker. Values in brackets are the base defaults. Presets "
+        "for the game and your hardware change some; a run's config.toml shows what was used."
     )
     parser.set_defaults(takes_settings=True)
     parser.add_argument("config", nargs="?", type=user_path, help="A TOML file; flags override it.")
     parser.add_argument("--ray", metavar="ADDRESS", help=_RAY)
     parser.add_json()
-    parser.add_settings(Config, "run")
+    parser.add_settings(Config.leaves(), _COMMON.split())
 
     parser = commands.add("resume", "Go on with a run from its newest whole checkpoint.", resume)
-    parser.add_argument("run", metavar="RUN")
+    parser.add_argument("run", metavar="RUN", help="The run's folder.")
     parser.add_argument("--steps", help="The new total.")
+    parser.add_argument("--total-timesteps", metavar="STEPS", help="The same as --steps.")
     parser.add_argument("--minutes", help="How much longer to train.")
-    parser.add_argument("--device", help="[the run's, if it is here]")
+    parser.add_argument("--device", help="Where to learn. [the run's, if it is here]")
     parser.add_argument("--ray", metavar="ADDRESS", help=_RAY)
     parser.add_argument("--trust-code", action="store_true", help="Import the run's wrappers.")
     parser.add_json()
 
     parser = commands.add("preset", "Print the settings that a game trains with.", print_preset)
     parser.epilog = "Save them in a file, edit it, and give it to `retrorig train`."
-    parser.add_argument("--hardware", choices=HARDWARE, help="[this machine's]")
-    parser.add_settings(Config, "what to train", ("game", "algo", "observation"))
+    parser.add_argument("--hardware", choices=HARDWARE, help="The kind to suit. [this machine's]")
+    parser.add_settings(("game", "algo", "observation"))
 
 
 def print_preset(options: Options) -> None:
     config = read_config(flags=options.settings)
-    from retrorig.agents.devices import pick_device
-    from retrorig.training.presets import hardware_of, with_every_preset
+    from retrorig.agents.devices import hardware_of
+    from retrorig.config.resolve import resolve_config
 
-    hardware = options.hardware or hardware_of(pick_device("auto"))
-    print(stated_text(with_every_preset(config, hardware)), end="")
+    hardware = options.hardware or hardware_of("auto")
+    print(stated_text(resolve_config(config, hardware)), end="")
 
 
 @contextmanager
@@ -70,9 +74,10 @@ def resume(options: Options) -> int:
     Run.open(options.run)  # A wrong path need not wait for PyTorch to load.
     from retrorig.training.train import resume
 
-    given = {name: getattr(options, name) for name in ("steps", "minutes", "device", "trust_code")}
+    names = ("steps", "total_timesteps", "minutes", "device", "trust_code", "ray")
+    given = {name: getattr(options, name) for name in names}
     with _showing(options) as show:
-        done = resume(options.run, on_progress=show, ray=options.ray, **given)
+        done = resume(options.run, on_progress=show, **given)
     return _report(done, options)
 
 
@@ -81,7 +86,7 @@ def run(options: Options) -> int:
         options.config and options.config.is_file()
     ):
         options.config = None  # It is the value of an unknown flag.
-    config = read_config(options.config, options.settings)
+    config = read_any_config(options.config, options.settings)
     from retrorig.training.train import train
 
     with _showing(options) as show:

@@ -1,1 +1,1 @@
-"""Typed settings. One definition gives the TOML keys, the flags and their help."""
+"""Settings. One definition gives the TOML keys, the flags, their help and the reference."""

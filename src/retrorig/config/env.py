@@ -34,14 +34,14 @@ Side = Annotated[Positive, Field(le=2048)]
 
 
 class FightSpec(Settings):
-    """For games whose profile has a [fight] table."""
+    """For fighting games: those whose profile has a [fight] table."""
 
     episode: Literal["round", "match", "ladder"] = "match"
-    """What one game of a fighter spans."""
+    """What one episode spans. A ladder ends at the first lost match, or at the top."""
     side: Literal["auto", "left", "right", "either"] = "auto"
     """Whom the agent plays. auto is the state's human, or the left of two; either draws by seed."""
     observation: Literal["pixels", "features", "both"] = "pixels"
-    """The screen, numbers from RAM, or both."""
+    """What the agent sees: the screen, numbers from RAM, or both."""
     macros: Annotated[tuple[Name, ...], Many] = ()
     """Moves of your own, such as "D, DF, F+LP", added after the actions."""
     dealt_weight: Real = 3.0
@@ -68,15 +68,15 @@ class EnvSpec(Settings):
     actions: Annotated[tuple[Name, ...], Many] = ()
     """Button combinations such as RIGHT+B, or a fighter's moves; by default the game's own."""
     noop_max_frames: Annotated[Count, Field(le=100_000)] = 30
-    """Each game starts after a seeded wait of up to this many frames."""
-    skip_frames: Annotated[Positive, Field(le=1000)] = 4
-    """Frames emulated per decision."""
+    """Each episode starts after a seeded wait of up to this many frames."""
+    frame_skip: Annotated[Positive, Field(le=1000)] = 4
+    """Frames emulated per step. The action is held, and the rewards are summed."""
     max_pool: bool = True
     """Observe the brighter of a step's last two frames, against flicker."""
     sticky_probability: Share = 0.0
     """The chance on each frame that the previous action stays pressed."""
     episodic_life: bool = False
-    """End an episode at each lost life, where the game has a variable named lives."""
+    """Tell the agent that each lost life ends an episode. The game needs a lives variable."""
     fire_on_reset: bool = False
     """Press fire at the start of each episode."""
     crop: Annotated[tuple[Count, ...], AfterValidator(_rectangle)] = ()
@@ -88,12 +88,12 @@ class EnvSpec(Settings):
     size: Annotated[tuple[Side, Side], BeforeValidator(_square)] = (84, 84)
     """Height and width of an observed frame; one number gives a square."""
     blank_probability: Share = 0.0
-    """The chance that an observed frame is all zeros, to test an agent's memory."""
-    stack_frames: Annotated[Positive, Field(le=64)] = 4
+    """The chance that an observed frame is all zeros, to test a recurrent agent."""
+    frame_stack: Annotated[Positive, Field(le=64)] = 4
     """How many of the latest frames make one observation."""
     clip_rewards: bool = True
     """Give the agent only the sign of each reward. Returns are always reported unclipped."""
     max_episode_steps: Count = 27_000
-    """Truncate a game after this many steps; 0 never does."""
+    """Truncate an episode after this many steps; 0 never does."""
 
     fight: FightSpec = FightSpec()

@@ -1,5 +1,6 @@
 """Training against other agents."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
@@ -10,42 +11,42 @@ from retrorig.config.settings import Count, Many, Positive, Settings, Share
 MATCH_RULES = ("episode", "noop_max_frames", "sticky_probability", "max_episode_steps")
 """In a round robin these are the same for every player, whatever each was trained with."""
 _FOR_SNAPSHOTS = ("snapshot_every_steps", "snapshot_win_rate", "max_snapshots")
-_FOR_RIVALS = ("versus_states", "opponents", "cpu_share")
+_FOR_OPPONENTS = ("versus_states", "opponents", "cpu_share")
 
 
 class LeagueConfig(Settings):
+    """Self-play, and training against other agents."""
+
     self_play: bool = False
     """On two-player states, fight frozen snapshots of the agent itself."""
     against: Annotated[tuple[Name, ...], Many] = ()
-    """Frozen opponents: runs, their checkpoint files, or random. They join any snapshots."""
+    """Fixed opponents: runs, their checkpoint files, or random. They join any snapshots."""
     versus_states: Annotated[tuple[Name, ...], Many] = ()
     """The two-player states; by default those among states, or else the game's first."""
     opponents: Literal["latest", "uniform", "adaptive"] = "adaptive"
-    """The newest snapshot, any, or mostly those that the agent loses to."""
+    """Whom to fight: the newest snapshot, anyone, or mostly those that the agent loses to."""
     cpu_share: Share | None = None
-    """The share of games against the CPU; by default 0.25 if you name such states, or else 0."""
+    """The share of episodes against the CPU; by default 0.25 if you name such states, or else 0."""
     snapshot_every_steps: Count = 20_000
     """Steps from one snapshot to the next; 0 leaves it to snapshot_win_rate."""
     snapshot_win_rate: Share | None = None
-    """Take a snapshot on winning this share of recent_games against agents since the last."""
+    """Take a snapshot on winning this share of recent_episodes since the last snapshot."""
     max_snapshots: Positive = 16
-    """Beyond this many, they are thinned to an even spread over the run."""
+    """Beyond this many snapshots, they are thinned to an even spread over the run."""
 
     @property
     def active(self) -> bool:
         return self.self_play or bool(self.against)
 
-    @model_validator(mode="before")
     @classmethod
-    def _imply_defaults(cls, values: dict[str, Any]) -> dict[str, Any]:
-        by_wins = values.get("snapshot_win_rate") is not None
-        return {"snapshot_every_steps": 0} | values if by_wins else values
+    def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {} if values.get("snapshot_win_rate") is None else {"snapshot_every_steps": 0}
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
         if not self.self_play and (unused := self.changed(_FOR_SNAPSHOTS)):
             raise ValueError(f"{unused}: has no effect without self_play")
-        if not self.active and (unused := self.changed(_FOR_RIVALS)):
+        if not self.active and (unused := self.changed(_FOR_OPPONENTS)):
             raise ValueError(f"{unused}: has no effect without self_play or against")
         if not self.snapshot_every_steps and self.snapshot_win_rate is None:
             raise ValueError(

@@ -1,5 +1,6 @@
 """How the agent learns."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -32,12 +33,14 @@ _FOR_HEADS = (
 
 
 class LearnerConfig(Settings):
+    """The network, the replay buffer, exploration and the updates."""
+
     algo: Literal["dqn", "drqn", "ensemble"] = "dqn"
-    """dqn; drqn adds an LSTM; ensemble is dqn with 10 heads and priors of scale 3."""
+    """The algorithm. drqn adds an LSTM; ensemble is dqn with 10 heads and random priors."""
     network: Literal["nature", "axes", "deep-axes", "small", "impala", "mlp"] = "nature"
-    """axes, deep-axes, small, nature or impala for pixels, by rising cost; mlp for vectors."""
+    """For pixels, cheapest first: axes, deep-axes, small, nature, impala. For vectors: mlp."""
     layer_norm: bool = False
-    """Normalise the hidden layers."""
+    """Apply layer normalisation to the hidden layers."""
     hidden_units: Annotated[Positive, Field(le=16_384)] = 512
     """Width of the fully connected layers."""
     hidden_layers: Annotated[Positive, Field(le=16)] = 1
@@ -45,47 +48,47 @@ class LearnerConfig(Settings):
     pixel_scaling: Literal["centred", "unit", "none"] = "centred"
     """centred subtracts the warm-up's mean frame and divides by the spread; unit divides by 255."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """Of learning, up to the first hidden layer; auto is bfloat16 where that is native."""
+    """The number type that the first layers learn in; auto is bfloat16 where that is native."""
     double_q: bool = True
     """Choose the next action with the online network, and value it with the target network."""
     dueling: bool = True
     """Separate outputs for a state's value and each action's advantage."""
     n_step: Annotated[Positive, Field(le=1000)] = 3
-    """Rewards summed before bootstrapping."""
-    discount: Share = 0.99
-    """Discount per step."""
-    gap_widening: Annotated[Share, Field(lt=1)] = 0.0
-    """Advantage learning: lower each target by this share of its action's gap to the best."""
+    """How many rewards are summed before bootstrapping (n-step returns)."""
+    gamma: Share = 0.99
+    """The discount factor, per step."""
+    advantage_learning: Annotated[Share, Field(lt=1)] = 0.0
+    """Lower each target by this share of the gap between its action and the best one."""
     squash_values: bool = False
-    """Learn about the square root of each value, so that large rewards need no clipping."""
+    """Learn roughly the square root of each value, so that large rewards need no clipping."""
     huber_delta: Annotated[Real, Field(gt=0)] = 1.0
     """The error at which the loss turns from quadratic to linear."""
-    max_gradient_norm: Annotated[Real, Field(ge=0)] = 10.0
+    max_grad_norm: Annotated[Real, Field(ge=0)] = 10.0
     """Clip gradients to this norm; 0 does not clip."""
     optimizer: Literal["adam", "rmsprop"] = "adam"
     """The optimiser."""
     learning_rate: Annotated[Real, Field(gt=0)] = 1e-4
-    """The optimiser's step size."""
+    """The optimiser's learning rate."""
     rate_halving_steps: Count = 0
-    """The step size is a half after this many steps, a third after twice as many; 0 keeps it."""
+    """The learning rate is a half after this many steps, a third after twice as many; 0 is off."""
     average_steps: Count = 0
     """Evaluate and keep a mean of the weights over about this many steps; 0 keeps the latest."""
     optimizer_epsilon: Annotated[Real, Field(gt=0)] = 1e-5
     """The constant in the optimiser's denominator."""
     weight_decay: Annotated[Real, Field(ge=0)] = 0.0
-    """Decoupled with Adam, an L2 penalty with RMSprop."""
+    """Weight decay: decoupled with Adam, an L2 penalty with RMSprop."""
     batch_size: Annotated[Positive, Field(le=65_536)] = 32
     """Transitions per update; for drqn, sequences."""
-    memory_steps: Positive = 200_000
-    """How many steps the memory holds."""
-    warmup_steps: Count = 2_000
+    buffer_size: Positive = 200_000
+    """How many steps the replay buffer holds, over all workers."""
+    learning_starts: Count = 2_000
     """Steps collected before learning starts."""
-    train_every_steps: Positive = 8
-    """Steps between updates."""
-    target_sync_steps: Positive = 2_000
+    train_freq: Positive = 8
+    """Steps between updates, summed over workers. SB3 counts steps of each worker instead."""
+    target_update_interval: Positive = 2_000
     """Steps between updates of the target network."""
-    target_tau: Annotated[Share, Field(gt=0)] = 1.0
-    """How far each sync moves the target network: 1 copies, less is a soft update."""
+    tau: Annotated[Share, Field(gt=0)] = 1.0
+    """How far each update of the target network moves it: 1 copies, less is a soft update."""
     epsilon_schedule: Literal["linear", "exponential"] = "linear"
     """How the chance of a random action falls."""
     epsilon_start: Share = 1.0
@@ -93,18 +96,18 @@ class LearnerConfig(Settings):
     epsilon_end: Share = 0.01
     """The chance of a random action after the decay."""
     epsilon_decay_steps: Positive = 50_000
-    """Steps from the first chance to the last."""
+    """Steps from epsilon_start to epsilon_end. SB3's exploration_fraction is a share instead."""
     epsilon_spread: bool = False
-    """Let each worker's chance end at its own value, from 0.4 down to 0.0007."""
+    """Let each worker's epsilon end at its own value, from 0.4 down to 0.0007."""
     parameter_noise: bool = False
     """Explore by noise in the weights, as much as epsilon would, and not by random actions."""
 
-    prioritised: bool = False
-    """Sample in proportion to each item's latest error."""
+    prioritized: bool = False
+    """Prioritized replay: sample each transition in proportion to its latest error."""
     priority_exponent: Share = 0.6
-    """How much the errors count: 0 samples uniformly."""
+    """For prioritized: how much the errors count (alpha); 0 samples uniformly."""
     importance_exponent: Share = 0.5
-    """How far weights undo the bias of priorities: 1 fully."""
+    """For prioritized: how far importance weights undo the bias (beta); 1 fully."""
     backward_update: bool = False
     """Learn from whole episodes, last step first."""
     backward_beta: Share = 0.5
@@ -115,12 +118,12 @@ class LearnerConfig(Settings):
     sequence_steps: Annotated[Positive, Field(le=10_000)] = 12
     """For drqn: the steps of a sequence that are trained on."""
     burn_in_steps: Annotated[Count, Field(le=10_000)] = 4
-    """For drqn: the steps before a sequence that only refresh the state."""
+    """For drqn: the steps before a sequence that only refresh the hidden state."""
     stored_states: bool = True
-    """For drqn: start a burn-in from the state that the actor had, and not from zero."""
+    """For drqn: start a burn-in from the hidden state stored while acting, not from zero."""
 
     heads: Annotated[Positive, Field(le=256)] = 1
-    """Value estimates on one torso, each with a target of its own."""
+    """How many value estimates share one torso, each with a target of its own."""
     prior_scale: Annotated[Real, Field(ge=0)] = 0.0
     """The weight of a fixed random network that is added to each head."""
     mask_probability: Annotated[Share, Field(gt=0)] = 1.0
@@ -134,24 +137,27 @@ class LearnerConfig(Settings):
     next_bonus: Annotated[Real, Field(ge=0)] = 0.0
     """For several heads: the weight of their disagreement about the next action."""
     normalise_bonuses: Literal["auto", "none", "immediate", "next", "both"] = "auto"
-    """Which are divided by their running spread; auto is next, or both with backward_update."""
+    """The bonuses to divide by their running spread; auto is next (backward_update: both)."""
 
     @property
     def recurrent(self) -> bool:
         return self.algo == "drqn"
 
-    @model_validator(mode="before")
     @classmethod
-    def _imply_defaults(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """An option brings the settings that it needs, unless those are stated."""
+    def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         implied: dict[str, Any] = {}
         if values.get("algo") == "ensemble":
             implied |= {"heads": 10, "prior_scale": 3.0}
         if values.get("backward_update") is True:
-            implied |= {"n_step": 1, "double_q": False, "prioritised": False, "gap_widening": 0}
+            implied |= {
+                "n_step": 1,
+                "double_q": False,
+                "prioritized": False,
+                "advantage_learning": 0,
+            }
         if values.get("parameter_noise") is True:
             implied |= {"layer_norm": True}
-        return implied | values
+        return implied
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
@@ -159,7 +165,7 @@ class LearnerConfig(Settings):
         for names, met, need in (
             (_FOR_RECURRENCE, self.recurrent, "algo = drqn"),
             (_FOR_HEADS, self.heads > 1, "algo = ensemble, or heads above 1"),
-            (("priority_exponent", "importance_exponent"), self.prioritised, "prioritised"),
+            (("priority_exponent", "importance_exponent"), self.prioritized, "prioritized"),
             (("backward_beta",), self.backward_update, "backward_update"),
         ):
             if not met and (unused := self.changed(names)):
@@ -171,11 +177,11 @@ class LearnerConfig(Settings):
                 self.epsilon_schedule == "exponential" and 0 in ends
             ),
             "an ensemble needs 2 heads or more": self.algo == "ensemble" and self.heads < 2,
-            "backward_update makes its own targets, so drop n_step, double_q and gap_widening": (
-                backward and (self.n_step > 1 or self.double_q or self.gap_widening)
+            "backward_update has its own targets: drop n_step, double_q and advantage_learning": (
+                backward and (self.n_step > 1 or self.double_q or self.advantage_learning)
             ),
-            "backward_update draws whole episodes, so it goes with neither prioritised nor drqn": (
-                backward and (self.prioritised or self.recurrent)
+            "backward_update draws whole episodes, so it goes with neither prioritized nor drqn": (
+                backward and (self.prioritized or self.recurrent)
             ),
             "parameter_noise needs layer_norm": noise and not self.layer_norm,
             "parameter_noise replaces the exploring of epsilon_spread and heads; choose one": (

@@ -25,20 +25,22 @@ def _stage(value: Any) -> Any:
 
 
 class MatchmakingConfig(Settings):
+    """Which worker plays which state."""
+
     matchmaker: Literal["auto", "fixed", "weighted", "stages", "ladder", "adaptive"] = "auto"
     """How workers get their states. auto deals a written-out list; a range gets the ladder."""
     weights: Annotated[tuple[Annotated[Real, Field(ge=0)], ...], Many] = ()
     """For weighted: one per entry of states. Without them, every state is as likely."""
     stages: Annotated[tuple[Annotated[Stage, BeforeValidator(_stage)], ...], Many] = ()
     """For stages: STEP:STATE,STATE for each, the first at step 0."""
-    ladder_games: Positive = 4
-    """For ladder: how many of a worker's latest games on its rung decide a move."""
+    ladder_episodes: Positive = 4
+    """For ladder: how many of a worker's latest episodes on its rung decide a move."""
     promote_at: Share = 0.75
     """For ladder: the win rate at or above which a worker moves up."""
     demote_at: Share = 0.25
     """For ladder: the win rate at or below which a worker moves down."""
     floor_share: Annotated[Share, Field(gt=0)] = 0.2
-    """For adaptive: the share of games that is spread evenly over all states."""
+    """For adaptive: the share of episodes that is spread evenly over all states."""
     win_return: Real | None = None
     """In a game without winners, the least return that counts as a win."""
 

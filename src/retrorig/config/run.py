@@ -1,43 +1,44 @@
 """All the settings of a training run, and their file."""
 
-from collections.abc import Callable
-from importlib import resources
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import tomli_w
 from pydantic import BaseModel, Field
 
+from retrorig.config.aliases import overlaid, setting_name
 from retrorig.config.env import EnvSpec, Name
 from retrorig.config.league import LeagueConfig
 from retrorig.config.learner import LearnerConfig
 from retrorig.config.machine import suited_workers
 from retrorig.config.matchmaking import MatchmakingConfig
-from retrorig.config.settings import Count, Many, Positive, Real, Settings, Share
+from retrorig.config.settings import Count, Many, Positive, Real, Settings, Share, stored_defaults
 from retrorig.errors import InputError, check_format
 from retrorig.files import read_toml
 from retrorig.records import RANDOM
 
-FORMAT_VERSION = 1
-DEFAULT_STEPS = 200_000
+FORMAT_VERSION = 2
 HARDWARE = ("cpu", "gpu")
 
 
 class Config(Settings):
+    """What to train on, for how long, and what to keep."""
+
     states: Annotated[tuple[Name, ...], Many] = ()
     """Save states by name, path or glob, and NAME@1..8 for difficulties; by default the game's."""
     workers: Annotated[Positive, Field(le=1024)] = Field(default_factory=suited_workers)
-    """Emulator processes; by default 8, or more on a machine with many cores."""
+    """Environments, each in its own process; by default 8, or more on a machine with many cores."""
     seed: Count = 0
     """The same seed gives the same run on the same CPU machine."""
     steps: Positive | None = None
-    """Stop after this many decisions, summed over workers (200,000 if no stop is given)."""
+    """Stop after this many steps, summed over workers (200,000 if no stop is given)."""
     minutes: Annotated[Real, Field(gt=0)] | None = None
-    """Stop after this long."""
+    """Stop after this many minutes."""
     target_return: Real | None = None
-    """Stop when the mean return of the recent games reaches this."""
-    recent_games: Positive = 20
-    """How many of the latest games count as recent."""
+    """Stop when the mean return of the recent episodes reaches this."""
+    recent_episodes: Positive = 20
+    """How many of the latest episodes count as recent."""
     out: Name | None = None
     """The run folder to create; by default a new one under runs/."""
     init_from: Name | None = None
@@ -51,27 +52,27 @@ class Config(Settings):
     max_failures: Count = 5
     """How often in a row one worker is replaced before the run stops; 0 stops at once."""
     actors: Annotated[Count, Field(le=1024)] = 0
-    """With --ray: how many share the workers; 0 is one per node, or per 16 workers if more."""
+    """With --ray: the actors that share the workers; 0 is one per node or per 16 workers."""
     publish_every_steps: Positive = 1_000
     """With --ray: steps between new weights for the actors."""
     log_every_steps: Positive = 2_000
     """Steps between lines of metrics."""
     checkpoint_every_steps: Positive = 20_000
     """Steps between the checkpoints that a resume starts from."""
-    save_memory: bool = True
-    """Checkpoint the memory too, so that a resume is exact and needs no new warm-up."""
+    save_buffer: bool = True
+    """Checkpoint the replay buffer too, so that a resume is exact and needs no warm-up."""
     milestone_every_steps: Count = 250_000
     """Steps between checkpoints that are kept; 0 keeps none."""
     record_every: Count = 0
-    """Keep a replay of every Nth game; 0 keeps none but the best."""
+    """Keep a replay of every Nth episode; 0 keeps none but the best."""
     record_best: bool = True
-    """Keep a replay of each game that is the best so far on its state."""
+    """Keep a replay of each episode that is the best so far on its state."""
     eval_epsilon: Share = 0.01
     """The chance of a random action in evaluation."""
     eval_every_steps: Count | None = None
     """Steps between evaluations, or 0 for none. By default they take a tenth of the steps."""
-    eval_games: Positive = 8
-    """Games per evaluation in training, shared among its states."""
+    eval_episodes: Positive = 8
+    """Episodes per evaluation in training, shared among its states."""
     eval_states: Annotated[tuple[Name, ...], Many] = ()
     """States to evaluate on, such as held-out ones; by default those trained on."""
 
@@ -81,15 +82,24 @@ class Config(Settings):
     league: LeagueConfig = LeagueConfig()
 
 
-def read_config(path: Path | None = None, flags: dict[str, Any] | None = None) -> Config:
-    """The settings of a file, overridden by flags. The faults of both are reported together."""
+def read_config(
+    path: Path | None = None, flags: Mapping[str, Any] | None = None, stored: bool = False
+) -> Config:
+    """The settings of a file, overridden by flags. The faults of both are reported together.
+
+    A run's file is `stored`: what it does not name is as it was then, and not today's default.
+    """
     table = read_toml(path) if path else {}
     check_format(table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
     values, faults = Config.flatten(table)
     if path:
         values |= _paths_beside(path.resolve().parent, values)
+    values = overlaid(values, flags or {})
+    if stored:
+        implied = Config.implied({setting_name(key): value for key, value in values.items()})
+        values = overlaid({**stored_defaults(), **implied}, values)
     try:
-        config = Config(**values | (flags or {}))
+        config = Config(**values)
     except InputError as error:
         faults += str(error).split("\n  ")[1:]
     if faults:
@@ -104,7 +114,7 @@ def _paths_beside(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
         places = (folder / "states" / f"{name}.state", folder / str(name))
         return next((str(place) for place in places if place.is_file()), name)
 
-    def guest(name: Any) -> Any:
+    def opponent(name: Any) -> Any:
         places = (folder / "guests" / str(name), folder / str(name))
         return next((str(place) for place in places if name != RANDOM and place.exists()), name)
 
@@ -115,7 +125,8 @@ def _paths_beside(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
         listed = isinstance(table, dict) and "states" in table
         return table | {"states": each(state, table["states"])} if listed else table
 
-    finders = {"states": state, "eval_states": state, "versus_states": state, "against": guest}
+    finders = dict.fromkeys(("states", "eval_states", "versus_states"), state)
+    finders["against"] = opponent
     found = {key: each(find, values[key]) for key, find in finders.items() if key in values}
     if isinstance(values.get("stages"), list):
         found["stages"] = [stage(table) for table in values["stages"]]
@@ -149,8 +160,3 @@ def stated_text(config: Config) -> str:
         if name in stated
     )
     return "\n".join([f"format_version = {FORMAT_VERSION}\n", *entries])
-
-
-def preset(name: str) -> dict[str, Any]:
-    with resources.as_file(resources.files("retrorig.config") / "presets" / f"{name}.toml") as path:
-        return read_toml(path)

@@ -4,13 +4,16 @@ A setting's name is unique across sections. So a flag needs no prefix, and a key
 stand in its section or at the top.
 """
 
+import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from typing import Annotated, Any, Self
+from importlib import resources
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
+from retrorig.config.aliases import ALIASES, HINTS, flag, overlaid, setting_name
 from retrorig.errors import InputError, did_you_mean
 
 
@@ -36,6 +39,24 @@ Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 Many = BeforeValidator(_one_or_many)
 
 
+def preset(name: str) -> dict[str, Any]:
+    return tomllib.loads(resources.files(__package__).joinpath(f"presets/{name}.toml").read_text())
+
+
+@cache
+def stored_defaults() -> Mapping[str, Any]:
+    """For the settings that a stored run does not name."""
+    values = preset("stored")
+    return dict.fromkeys(values.pop("unset")) | values
+
+
+def _same(one: Any, other: Any) -> bool:
+    try:
+        return float(one) == float(other)  # A flag's value is still text.
+    except (TypeError, ValueError):
+        return one == other
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
@@ -43,15 +64,29 @@ class Settings(BaseModel):
 
     def __init__(self, **values: Any) -> None:
         flat, faults = self.flatten(values)
+        keys = {setting_name(key): key for key in flat}
+        flat = {name: flat[key] for name, key in keys.items()}
         try:
-            super().__init__(**self._nest(flat))
+            super().__init__(**self._nest(self.implied(flat) | flat))
         except ValidationError as error:
-            faults += [self._describe(fault) for fault in error.errors()]
+            faults += [self._describe(fault, keys) for fault in error.errors()]
         if faults:
             raise InputError("\n  ".join(["Bad settings:", *dict.fromkeys(faults)]))
 
     # Pydantic would otherwise call the method above for sections too, and nest its messages.
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    if not TYPE_CHECKING:  # Our own code should use no alias, and keep its typos checked.
+
+        def __getattr__(self, name: str) -> Any:
+            if ALIASES.get(name) in type(self).model_fields:
+                return getattr(self, ALIASES[name])
+            return super().__getattr__(name)
+
+    @classmethod
+    def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that the options among `values` bring along, unless those are stated."""
+        return {k: v for part in cls.sections().values() for k, v in part.implied(values).items()}
 
     @classmethod
     @cache
@@ -75,14 +110,15 @@ class Settings(BaseModel):
 
     @classmethod
     def flatten(cls, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-        """The known settings without their sections, and a complaint about each other key."""
+        """The known settings as they are spelled, without sections; and the faults found."""
         leaves, sections = cls.leaves(), set(cls._section_names())
         flat: dict[str, Any] = {}
+        keys: dict[str, str] = {}
         faults: list[str] = []
 
         def visit(table: Mapping[str, Any]) -> None:
             for key, value in table.items():
-                name = key.replace("-", "_")
+                name, spelled = setting_name(key), key.replace("-", "_")
                 if name in sections and isinstance(value, Settings):
                     visit(value.given())
                 elif name in sections and isinstance(value, Mapping):
@@ -90,14 +126,14 @@ class Settings(BaseModel):
                 elif name in sections:
                     faults.append(f"{key}: is a section; write [{key}] above its settings.")
                 elif name not in leaves:
-                    valid = [*leaves, *sections]
-                    if key.startswith("--"):
-                        valid = [f"--{leaf.replace('_', '-')}" for leaf in leaves]
-                    faults.append(f"{key}: unknown.{did_you_mean(key, valid)}")
-                elif name in flat:
+                    faults.append(cls._unknown(key))
+                elif name not in keys:
+                    keys[name], flat[spelled] = spelled, value
+                elif keys[name] == spelled:
                     faults.append(f"{key}: is given twice; keep one.")
-                else:
-                    flat[name] = value
+                elif not _same(earlier := flat[keys[name]], value):
+                    both = f"{keys[name]} = {earlier!r} and {spelled} = {value!r}"
+                    faults.append(f"{both}: are two names for one setting; keep one.")
 
         visit(values)
         return flat, faults
@@ -108,9 +144,17 @@ class Settings(BaseModel):
         return own | {name: section._nest(flat) for name, section in cls.sections().items()}
 
     @classmethod
-    def _describe(cls, fault: Any) -> str:
+    def _unknown(cls, key: str) -> str:
+        leaves, name = cls.leaves(), setting_name(key.removeprefix("--"))
+        valid = [*leaves, *(alias for alias in ALIASES if ALIASES[alias] in leaves)]
+        valid += [] if key.startswith("--") else cls._section_names()
+        spell = flag if key.startswith("--") else str
+        return f"{key}: unknown.{did_you_mean(spell(HINTS.get(name, name)), map(spell, valid))}"
+
+    @classmethod
+    def _describe(cls, fault: Any, keys: Mapping[str, str]) -> str:
         message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        names = [part for part in fault["loc"] if part in cls.leaves()]
+        names = [keys.get(part, part) for part in fault["loc"] if part in cls.leaves()]
         if not names:
             return f"{message}."
         if fault["type"] == "missing":
@@ -137,14 +181,15 @@ class Settings(BaseModel):
         return found
 
     def changed(self, names: Iterable[str]) -> str:
-        """Those of these settings that differ from their base defaults, as a list in words."""
-        fields = type(self).model_fields
-        return ", ".join(name for name in names if getattr(self, name) != fields[name].default)
+        """Those of these settings that have no release's default, as a list in words."""
+        fields, stored = type(self).model_fields, stored_defaults()
+        usual = {name: (fields[name].default, stored[name]) for name in names}
+        return ", ".join(name for name in usual if getattr(self, name) not in usual[name])
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some settings changed."""
-        return type(self)(**self.given() | changes)
+        return type(self)(**overlaid(self.given(), changes))
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
         """A copy in which `defaults` fill whatever was not stated."""
-        return type(self)(**{**defaults, **self.given()})
+        return type(self)(**overlaid(defaults, self.given()))

@@ -12,7 +12,7 @@ from retrorig.envs.fight_machine import FightMachine
 from retrorig.envs.gym_machine import GymMachine, make_registered
 from retrorig.envs.machine import Machine
 from retrorig.envs.other_side import OtherSide, View
-from retrorig.envs.pictures import Arrange, Badge, Blank, Warp, is_picture, picture_key
+from retrorig.envs.pictures import Arrange, Blank, StampIdentity, Warp, is_picture, picture_key
 from retrorig.envs.plan import Plan
 from retrorig.envs.recording import Recorder, ReplayRecorder, VideoRecorder
 from retrorig.envs.retro_machine import RetroMachine
@@ -46,7 +46,7 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
         if is_picture(env.observation_space) or picture_key(env.observation_space):
             env = Warp(env, spec)
         if isinstance(machine, FightMachine) and spec.fight.observation == "pixels":
-            env = Badge(env, machine.identity)
+            env = StampIdentity(env, machine.identity)
         if spec.blank_probability:
             env = Blank(env, spec.blank_probability)
         env = monitor = Monitor(env, spec.max_episode_steps, machine.outcome)
@@ -54,7 +54,7 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
         if machine.emulator:
             env = recorder = ReplayRecorder(env, stepper, machine.emulator)
         else:
-            env = recorder = VideoRecorder(env, stepper, machine.frame_rate / spec.skip_frames)
+            env = recorder = VideoRecorder(env, stepper, machine.frame_rate / spec.frame_skip)
         if spec.episodic_life:
             env = EpisodicLife(env)
         if spec.fire_on_reset:

@@ -12,19 +12,18 @@ Transition = tuple[Any, Any, bool, bool, dict[str, Any]]
 
 
 class Monitor(gymnasium.Wrapper):
-    """Follows whole games: limits their length, and sums their unclipped rewards.
+    """Follows whole episodes, over all lives: limits their length, and sums their raw rewards.
 
-    A game's last step gets `info["result"]`, with `return`, `steps`, `ending` and the `outcome`.
+    The last step gets `info["result"]`, with `return`, `steps`, `ending` and the `outcome`.
     """
 
     def __init__(self, env: gymnasium.Env, max_steps: int, outcome: Callable[[], dict]) -> None:
         super().__init__(env)
-        self.returns: list[float] = []
         self._max_steps, self._outcome = max_steps, outcome
         self._return, self._steps, self._cut = 0.0, 0, False
 
     def cut(self) -> None:
-        """Truncate the game at its next step. It will not count as finished."""
+        """Truncate the episode at its next step. It will not count as finished."""
         self._cut = True
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
@@ -42,8 +41,6 @@ class Monitor(gymnasium.Wrapper):
         else:
             info.pop("result", None)  # The key is ours, whatever the game calls its variables.
             return obs, reward, False, False, info
-        if ending != "cut":
-            self.returns.append(self._return)
         info["result"] = {"return": self._return, "steps": self._steps, "ending": ending}
         info["result"] |= self._outcome()
         return obs, reward, terminated, truncated and not terminated, info

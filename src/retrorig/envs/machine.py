@@ -19,7 +19,7 @@ class Machine(Protocol):
     frame_rate: float = 60.0
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
-        """Begin a game with nothing pressed. `seed` is the one that `rng` just got, if any."""
+        """Begin an episode with nothing pressed. `seed` is the one that `rng` just got, if any."""
 
     def press(self, action: int) -> None:
         """Take this action from the next frame on."""
@@ -37,7 +37,7 @@ class Machine(Protocol):
         return self.action_names[action]
 
     def outcome(self) -> dict[str, Any]:
-        """What the game's result should say beside its return."""
+        """What the episode's result should say beside its return."""
         return {}
 
     def observe(self) -> Any: ...

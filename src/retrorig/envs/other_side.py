@@ -8,7 +8,7 @@ import numpy as np
 
 from retrorig.envs.episodes import Reset, Transition
 from retrorig.envs.fight_machine import FightMachine
-from retrorig.envs.pictures import Lens, channels_first, stamp
+from retrorig.envs.pictures import Preprocessor, channels_first, stamp
 from retrorig.records import FEATURES, PIXELS, REWARD, Parts, Shapes, as_parts
 
 if TYPE_CHECKING:
@@ -22,18 +22,18 @@ class View:
         self._machine, self._spec = machine, spec
         self.shapes: Shapes = {}
         if spec.fight.observation != "features":
-            self._lens = Lens(machine.render().shape, spec)
-            self.shapes[PIXELS] = channels_first(np.empty(self._lens.shape)).shape
+            self._preprocess = Preprocessor(machine.render().shape, spec)
+            self.shapes[PIXELS] = channels_first(np.empty(self._preprocess.shape)).shape
         if spec.fight.observation != "pixels":
             self.shapes[FEATURES] = machine.features_shape
         self.seen: Parts = {}
-        self.game_return = self._earned = 0.0
+        self.episode_return = self._earned = 0.0
 
     def look(self, screen: np.ndarray | None, first: bool, rng: np.random.Generator) -> None:
         machine, spec, seen = self._machine, self._spec, {}
         player = 1 - machine.player
         if PIXELS in self.shapes:
-            picture = self._lens(machine.render() if screen is None else screen)
+            picture = self._preprocess(machine.render() if screen is None else screen)
             if FEATURES not in self.shapes:
                 stamp(picture, machine.identity(player))
             seen[PIXELS] = channels_first(picture)
@@ -43,7 +43,7 @@ class View:
             seen = {name: np.zeros_like(part) for name, part in seen.items()}
         before, self._earned = self._earned, machine.scores[player].earned(spec.fight)
         reward = 0.0 if first else self._earned - before
-        self.game_return = 0.0 if first else self.game_return + reward
+        self.episode_return = 0.0 if first else self.episode_return + reward
         self.seen = seen | {REWARD: np.array([np.sign(reward) if spec.clip_rewards else reward])}
 
 

@@ -45,7 +45,7 @@ def shrink(image: np.ndarray, height: int, width: int) -> np.ndarray:
     return image
 
 
-class Lens:
+class Preprocessor:
     """Crops, greys and resizes a screen, to (height, width) or (height, width, 3)."""
 
     def __init__(self, screen_shape: tuple[int, ...], spec: "EnvSpec") -> None:
@@ -72,20 +72,20 @@ class Lens:
 
 
 class Warp(gymnasium.ObservationWrapper):
-    """Puts the observation's picture through a lens."""
+    """Preprocesses the observation's picture."""
 
     def __init__(self, env: gymnasium.Env, spec: "EnvSpec") -> None:
         super().__init__(env)
         space: Any = env.observation_space
         self._key = picture_key(space)
-        self._lens = Lens((space[self._key] if self._key else space).shape, spec)
-        box = spaces.Box(0, 255, self._lens.shape, np.uint8)
+        self._preprocess = Preprocessor((space[self._key] if self._key else space).shape, spec)
+        box = spaces.Box(0, 255, self._preprocess.shape, np.uint8)
         self.observation_space = spaces.Dict({**space, self._key: box}) if self._key else box
 
     def observation(self, observation: Any) -> Any:
         if self._key:
-            return {**observation, self._key: self._lens(observation[self._key])}
-        return self._lens(observation)
+            return {**observation, self._key: self._preprocess(observation[self._key])}
+        return self._preprocess(observation)
 
 
 def channels_first(image: np.ndarray) -> np.ndarray:
@@ -98,7 +98,7 @@ def stamp(picture: np.ndarray, numbers: list[float]) -> None:
     picture[0].T[...] = (255 * np.array(numbers))[np.arange(width) * len(numbers) // width]
 
 
-class Badge(gymnasium.ObservationWrapper):
+class StampIdentity(gymnasium.ObservationWrapper):
     """Stamps each picture with what it does not show."""
 
     def __init__(self, env: gymnasium.Env, numbers: Callable[[], list[float]]) -> None:

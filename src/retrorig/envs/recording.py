@@ -1,4 +1,4 @@
-"""Recording whole games: a Retro game as a replay, and any other as a video."""
+"""Recording whole episodes: a Retro game as a replay, and any other as a video."""
 
 import os
 from dataclasses import dataclass
@@ -12,27 +12,27 @@ from retrorig.envs.episodes import Reset, Transition
 from retrorig.envs.stepper import FIRE, Stepper
 from retrorig.files import make_folder, publish_new
 from retrorig.games.emulator import Emulator
-from retrorig.records import merit
+from retrorig.records import rank
 from retrorig.replays.recording import Decisions, save_replay
 
 
 @dataclass(frozen=True)
-class Order:
-    """What to do with the game under way."""
+class RecordRequest:
+    """What to do with the episode under way."""
 
     folder: Path
     number: int
     always: bool = True
-    """Keep it, even unfinished. Otherwise it is kept only if its merit is above `to_beat`."""
+    """Keep it, even unfinished. Otherwise it is kept only if its rank is above `to_beat`."""
     to_beat: tuple[float, ...] = ()
 
 
 class Recorder(gymnasium.Wrapper):
-    """A finished game's result gets `replay`, the path of its file."""
+    """A finished episode's result gets `replay`, the path of its file."""
 
     def __init__(self, env: gymnasium.Env, stepper: Stepper) -> None:
         super().__init__(env)
-        self.order: Order | None = None
+        self.request: RecordRequest | None = None
         self.value: float | None = None
         """The agent's estimate for the coming step."""
         self._stepper, self._played = stepper, False
@@ -43,12 +43,12 @@ class Recorder(gymnasium.Wrapper):
 
     def step(self, action: Any) -> Transition:
         self._before(action)
-        self._played |= self.order is not None
+        self._played |= self.request is not None
         obs, reward, terminated, truncated, info = self.env.step(action)
         if "result" in info:
             if path := self._finish(info["result"]):
                 info["result"]["replay"] = str(path)
-            self.order = None
+            self.request = None
         return obs, reward, terminated, truncated, info
 
     def close(self) -> None:
@@ -58,11 +58,11 @@ class Recorder(gymnasium.Wrapper):
             self.env.close()
 
     def _finish(self, result: dict[str, Any] | None) -> Path | None:
-        order, played, self._played = self.order, self._played, False
+        request, played, self._played = self.request, self._played, False
         path = None
-        if order and played and (order.always or (result and merit(result) > order.to_beat)):
-            stem = f"{self._stepper.state.name[:100]}-{order.number:06d}"
-            path = self._save(order.folder, stem if result else f"{stem}-unfinished", result)
+        if request and played and (request.always or (result and rank(result) > request.to_beat)):
+            stem = f"{self._stepper.state.name[:100]}-{request.number:06d}"
+            path = self._save(request.folder, stem if result else f"{stem}-unfinished", result)
         self._forget()
         return path
 
@@ -83,7 +83,7 @@ class ReplayRecorder(Recorder):
         self._decisions: Decisions = {}
 
     def _before(self, action: Any) -> None:
-        if self.order:
+        if self.request:
             name = FIRE if action is FIRE else self._stepper.machine.describe(np.ravel(action)[0])
             self._decisions[len(self._emulator.tape.pads)] = (name, self.value)
 
@@ -96,7 +96,7 @@ class ReplayRecorder(Recorder):
 
 
 class VideoRecorder(Recorder):
-    """One picture a step. Filming begins with the game, so it cannot go by merit."""
+    """One picture a step. Filming begins with the episode, so it cannot go by rank."""
 
     def __init__(self, env: gymnasium.Env, stepper: Stepper, steps_per_second: float) -> None:
         super().__init__(env, stepper)
@@ -104,12 +104,12 @@ class VideoRecorder(Recorder):
         self._video: Any = None
 
     def _before(self, action: Any) -> None:
-        if self.order and self.order.always:
+        if self.request and self.request.always:
             picture = self._stepper.render()
             if self._video is None:
                 from retrorig.replays.encoders import Mp4  # Only a worker that films pays for it.
 
-                self._scratch = make_folder(self.order.folder) / f".film.{os.getpid()}.part"
+                self._scratch = make_folder(self.request.folder) / f".film.{os.getpid()}.part"
                 self._video = Mp4(self._scratch, self._rate)
             self._video.add(picture)
 

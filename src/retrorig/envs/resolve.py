@@ -1,5 +1,6 @@
 """From what the user wrote to a plan: names are looked up and defaults filled in."""
 
+from dataclasses import dataclass
 from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any, cast
@@ -11,6 +12,7 @@ from retrorig.config.rules import Rules
 from retrorig.config.settings import Settings
 from retrorig.envs.gym_machine import register_atari
 from retrorig.envs.plan import Plan
+from retrorig.envs.states import StateLibrary
 from retrorig.errors import InputError, missing_extra
 from retrorig.fight.moves import default_actions, macros_for
 from retrorig.games.catalog import Game, lookup_game, unknown_game
@@ -19,7 +21,21 @@ from retrorig.games.roms import checked_rom
 from retrorig.records import PIXELS, Shapes
 
 # Outside Retro and Atari games, nothing says that action 0 is idle or that a frame can be skipped.
-_PLAIN_DEFAULTS = {"skip_frames": 1, "noop_max_frames": 0, "max_pool": False, "clip_rewards": False}
+_PLAIN_DEFAULTS = {"frame_skip": 1, "noop_max_frames": 0, "max_pool": False, "clip_rewards": False}
+
+
+@dataclass(frozen=True)
+class OpenGame:
+    """A game with its defaults filled in, and its states. It is opened once and passed on."""
+
+    spec: EnvSpec
+    plan: Plan
+    states: StateLibrary
+
+
+def open_game(spec: EnvSpec, game: Game | None = None) -> OpenGame:
+    spec, plan = resolve(spec, game)
+    return OpenGame(spec, plan, StateLibrary(plan.game))
 
 
 def retro_game(spec: EnvSpec) -> Game | None:
@@ -77,7 +93,7 @@ def _refuse_fight_settings(spec: EnvSpec) -> None:
 
 def with_stack_default(spec: EnvSpec, frame_shapes: Shapes) -> EnvSpec:
     """A vector is taken to hold the whole situation, so by default it is not stacked."""
-    return spec if PIXELS in frame_shapes else spec.with_defaults({"stack_frames": 1})
+    return spec if PIXELS in frame_shapes else spec.with_defaults({"frame_stack": 1})
 
 
 def plain(settings: Settings) -> EnvSpec:

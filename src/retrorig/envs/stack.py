@@ -8,6 +8,10 @@ from gymnasium import spaces
 from retrorig.records import DTYPES, PIXELS, Parts, Shapes, as_public
 
 
+def stacked_shapes(shapes: Shapes, depth: int) -> Shapes:
+    return {name: (depth * shape[0], *shape[1:]) for name, shape in shapes.items()}
+
+
 class FrameStack:
     """An episode's first frame stands in for the frames before it. What is returned is a copy."""
 
@@ -15,7 +19,7 @@ class FrameStack:
         self.frames: Parts = {
             name: np.zeros((count, depth, *shape), DTYPES[name]) for name, shape in shapes.items()
         }
-        self.shapes = {name: (depth * shape[0], *shape[1:]) for name, shape in shapes.items()}
+        self.shapes = stacked_shapes(shapes, depth)
 
     @property
     def space(self) -> spaces.Space:

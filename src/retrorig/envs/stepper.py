@@ -37,7 +37,7 @@ class Stepper(gymnasium.Env):
         self.action_space = gymnasium.spaces.Discrete(len(machine.action_names))
         self.observation_space = machine.observation_space
         self._settings = spec
-        steps_per_second = round(machine.frame_rate / spec.skip_frames) or 1
+        steps_per_second = round(machine.frame_rate / spec.frame_skip) or 1
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": steps_per_second}
 
     def reset(
@@ -60,7 +60,7 @@ class Stepper(gymnasium.Env):
         else:
             action, *opponent = checked_action(action, len(self.action_names))
         total, earlier = 0.0, None
-        for frames_left in range(settings.skip_frames - 1, -1, -1):
+        for frames_left in range(settings.frame_skip - 1, -1, -1):
             if pending and not (sticky and self.np_random.random() < sticky):
                 machine.press(action)
                 if opponent:

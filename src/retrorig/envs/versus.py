@@ -6,14 +6,13 @@ from dataclasses import replace
 from retrorig.config.env import EnvSpec
 from retrorig.config.rules import Rules
 from retrorig.envs.plan import Plan
-from retrorig.envs.resolve import plain, resolve, retro_game
-from retrorig.envs.shelf import StateShelf
+from retrorig.envs.resolve import OpenGame, plain, resolve, retro_game
 from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
 from retrorig.games.profiles import read_profile
 from retrorig.games.states import State, state_files
 
-CONTROLS = ("game", "actions", "macros", "skip_frames", "max_pool")
+CONTROLS = ("game", "actions", "macros", "frame_skip", "max_pool")
 """The settings that both sides of a fight share."""
 _SEEING = ("crop", "grey", "resize", "size", "blank_probability", "clip_rewards")
 
@@ -23,12 +22,12 @@ def is_versus(rules: Rules | None, state: State) -> bool:
     return bool(rules and readable and len(SavedFight(rules, state.payload).humans) == 2)
 
 
-def versus_states(plan: Plan, references: Sequence[str]) -> list[State]:
+def versus_states(game: OpenGame, references: Sequence[str]) -> list[State]:
     """Those named, which must have two human players; by default the game's first that has."""
+    plan, library = game.plan, game.states
     assert plan.game
-    shelf = StateShelf(plan.game)
     if references:
-        states = shelf.get_all(references)
+        states = library.get_all(references)
         if alone := [state.name for state in states if not is_versus(plan.rules, state)]:
             raise InputError(
                 f"These states do not have two human players: {', '.join(alone)}. Name one that "
@@ -37,7 +36,7 @@ def versus_states(plan: Plan, references: Sequence[str]) -> list[State]:
         return list({state.name: state for state in states}.values())
     for name in state_files(plan.game):
         try:
-            if is_versus(plan.rules, state := shelf.get(name)):
+            if is_versus(plan.rules, state := library.get(name)):
                 return [state]
         except InputError:  # That is reported to whoever names it.
             continue

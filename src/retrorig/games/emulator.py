@@ -28,7 +28,7 @@ def split_pads(pads: int) -> tuple[int, int]:
 
 @dataclass
 class Tape:
-    """A game is its start state plus its inputs."""
+    """An episode is its start state plus its inputs."""
 
     payload: bytes
     pads: array = field(default_factory=lambda: array("I"))

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from retrorig.config import rules
+from retrorig.config.aliases import overlaid
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import HARDWARE, Config
 from retrorig.errors import InputError, check_format, did_you_mean
@@ -68,7 +69,7 @@ def profile_table(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]
 def _merged(base: Any, over: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(over, dict)):
         return over
-    return base | {key: _merged(base.get(key), value) for key, value in over.items()}
+    return overlaid(base, {key: _merged(base.get(key), value) for key, value in over.items()})
 
 
 def _rules(table: dict[str, Any], game: Game) -> rules.Rules:

@@ -27,6 +27,6 @@ def _for_states(config: Config, rng: np.random.Generator) -> Matchmaker:
         case "ladder":
             return Ladder(states, workers, settings)
         case "adaptive":
-            tally = Tally(config.recent_games, settings.win_return)
+            tally = Tally(config.recent_episodes, settings.win_return)
             return Adaptive(states, tally, settings.floor_share, rng)
     return Fixed(states, workers)

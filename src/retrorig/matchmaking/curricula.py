@@ -27,8 +27,8 @@ class Ladder(Matchmaker):
         if state != self._states[rung]:  # It had begun before the worker moved.
             return
         wins.append(bool(is_win(result, config.win_return)))
-        del wins[: -config.ladder_games]
-        if len(wins) == config.ladder_games:
+        del wins[: -config.ladder_episodes]
+        if len(wins) == config.ladder_episodes:
             rate = statistics.fmean(wins)
             moved = rung + (rate >= config.promote_at) - (rate <= config.demote_at)
             if moved != rung and 0 <= moved < len(self._states):

@@ -64,7 +64,7 @@ class Stages(Matchmaker):
 
 
 class Mixed(Matchmaker):
-    """A share of the games goes to another matchmaker, and the rest evenly to two-player states."""
+    """A share of the episodes goes to another matchmaker, the rest evenly to two-player states."""
 
     def __init__(
         self, other: Matchmaker, share: float, versus: Sequence[str], rng: np.random.Generator

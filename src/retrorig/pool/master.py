@@ -3,7 +3,7 @@
 import os
 import warnings
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,19 +13,18 @@ import gymnasium
 import numpy as np
 
 from retrorig.config.env import EnvSpec
-from retrorig.envs.resolve import resolve, with_stack_default
-from retrorig.envs.shelf import Reference, StateShelf
+from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
 from retrorig.envs.stack import FrameStack
+from retrorig.envs.states import Reference
 from retrorig.envs.stepper import checked_action
-from retrorig.envs.versus import with_views
+from retrorig.envs.versus import view_key, with_views
 from retrorig.errors import InputError, RetrorigError, checked_index
-from retrorig.games.catalog import Game
 from retrorig.games.states import State
-from retrorig.pool.lane import Lane
-from retrorig.pool.orders import Orders
+from retrorig.pool.handle import WorkerHandle
 from retrorig.pool.process import close_all
-from retrorig.pool.trial import try_states
-from retrorig.records import Step
+from retrorig.pool.recording import RecordingSchedule
+from retrorig.pool.trial import load_states
+from retrorig.records import Parts, Step
 
 _HURRIED_SECONDS = 2.0
 _SEEDS = 2**63
@@ -41,7 +40,7 @@ class WorkerPool:
 
     def __init__(
         self,
-        spec: EnvSpec,
+        spec: EnvSpec | OpenGame,
         workers: int = 4,
         states: Sequence[Reference] | None = None,
         seed: int = 0,
@@ -51,17 +50,17 @@ class WorkerPool:
         record: str | Path | None = None,
         record_every: int = 1,
         record_best: bool = False,
-        _game: Game | None = None,
         _views: Sequence[EnvSpec] = (),
     ) -> None:
         if workers < 1 or seed < 0 or deadline_seconds <= 0:
             raise InputError("A pool needs workers >= 1, seed >= 0 and deadline_seconds > 0.")
-        spec, plan = resolve(spec, _game)
-        self.orders = Orders(Path(record), record_every, record_best) if record else None
-        self.plan = plan = replace(with_views(plan, _views), renders=bool(record and record_every))
+        self.game = game = spec if isinstance(spec, OpenGame) else open_game(spec)
+        self.recording = (
+            RecordingSchedule(Path(record), record_every, record_best) if record else None
+        )
+        plan = replace(with_views(game.plan, _views), renders=bool(record and record_every))
+        self._view_keys = [view_key(view) for view in plan.views]
         self.workers = workers
-        self._shelf = StateShelf(plan.game)
-        self._tried: set[str] = set()
         self._warned: set[str] = set()
         dealt = self.load_states(states)
         if unplayed := {state.name for state in dealt} - {s.name for s in dealt[:workers]}:
@@ -71,46 +70,57 @@ class WorkerPool:
             )
         self._busy: list[int] | None = None
         self._started = False
-        self.lanes: list[Lane] = []
-        self._close = weakref.finalize(self, _close_own, os.getpid(), self.lanes)
+        self._handles: list[WorkerHandle] = []
+        self._close = weakref.finalize(self, _close_own, os.getpid(), self._handles)
         with self._closing_on_failure():
             for index, seeder in enumerate(np.random.default_rng(seed).spawn(workers)):
                 state = dealt[index % len(dealt)]
-                self.lanes.append(Lane(index, plan, state, seeder, deadline_seconds, max_failures))
-            for lane in self.lanes:
-                lane.process.start(plan)
-            greetings = [lane.process.greeting() for lane in self.lanes]
-        self.frame_shapes = greetings[0].shapes
-        self.spec = with_stack_default(spec, self.frame_shapes)
-        self._stack = FrameStack(self.frame_shapes, self.spec.stack_frames, workers)
+                self._handles.append(
+                    WorkerHandle(index, plan, state, seeder, deadline_seconds, max_failures)
+                )
+            for handle in self._handles:
+                handle.process.start(plan)
+            self.greeting, *_ = [handle.process.greeting() for handle in self._handles]
+        self.frame_shapes = self.greeting.shapes
+        self.spec = with_stack_default(game.spec, self.frame_shapes)
+        self._stack = FrameStack(self.frame_shapes, self.spec.frame_stack, workers)
         self.shapes = self._stack.shapes
         self.observation_space = self._stack.space
-        self.action_names = greetings[0].action_names
+        self.action_names = self.greeting.action_names
         self.action_space = gymnasium.spaces.Discrete(len(self.action_names), seed=seed)
 
     @property
     def pids(self) -> list[int]:
-        return [lane.process.pid for lane in self.lanes]
+        return [handle.process.pid for handle in self._handles]
+
+    @property
+    def playing(self) -> list[State]:
+        return [handle.state for handle in self._handles]
+
+    @property
+    def upcoming(self) -> list[State]:
+        """The state of each worker's next episode."""
+        return [handle.next_state for handle in self._handles]
 
     def reset(self, seed: int | Sequence[int | None] | None = None) -> Any:
-        """Start a new game in every worker; the first observations. Worker i gets `seed` + i."""
+        """Start an episode in every worker; the first observations. Worker i gets `seed` + i."""
         seeds = _seeds(seed, self.workers)
         with self._talking():
-            for lane, own in zip(self.lanes, seeds, strict=True):
-                lane.send_reset(own)
-            for index, lane in enumerate(self.lanes):
-                lane.await_reset()
-                self._stack.start(index, lane.process.newest)
+            for handle, own in zip(self._handles, seeds, strict=True):
+                handle.send_reset(own)
+            for index, handle in enumerate(self._handles):
+                handle.await_reset()
+                self._stack.start(index, handle.process.newest)
         self._started = True
         return self._stack.all()
 
     def restart(self, worker: int, state: Reference, seed: int | None) -> Any:
-        """Abandon one worker's game for the one that this state and seed give; its observation."""
+        """Have one worker begin the episode that this state and seed give; its observation."""
         self.set_state(worker, state)
         with self._talking():
-            self.lanes[worker].send_reset(seed)
-            self.lanes[worker].await_reset()
-        self._stack.start(worker, self.lanes[worker].process.newest)
+            self._handles[worker].send_reset(seed)
+            self._handles[worker].await_reset()
+        self._stack.start(worker, self._handles[worker].process.newest)
         return self._stack.one(worker)
 
     def step(self, actions: Sequence[Any]) -> Step:
@@ -131,10 +141,10 @@ class WorkerPool:
             raise RetrorigError("Call reset() before the first step.")
         with self._talking():
             for index, action in chosen.items():
-                lane = self.lanes[index]
-                if self.orders and lane.fresh:
-                    lane.process.send("record", self.orders.next(lane.state.name))
-                lane.send_step(action, None if values is None else round(float(values[index]), 3))
+                handle = self._handles[index]
+                if self.recording and handle.fresh:
+                    handle.process.send("record", self.recording.next(handle.state.name))
+                handle.send_step(action, None if values is None else round(float(values[index]), 3))
         self._busy = list(chosen)
 
     def receive(self) -> Step:
@@ -148,8 +158,8 @@ class WorkerPool:
         info: list[dict[str, Any]] = [{} for _ in range(self.workers)]
         with self._talking():
             for i in busy:
-                reward[i], terminated[i], truncated[i], info[i] = self.lanes[i].await_step()
-                process = self.lanes[i].process
+                reward[i], terminated[i], truncated[i], info[i] = self._handles[i].await_step()
+                process = self._handles[i].process
                 if terminated[i] or truncated[i]:
                     if "incident" not in info[i]:
                         self._stack.push(i, process.final)
@@ -162,8 +172,8 @@ class WorkerPool:
         return Step(self._stack.all(), reward, terminated, truncated, final_obs, info)
 
     def _note_result(self, state: str, result: dict[str, Any]) -> None:
-        if self.orders:
-            self.orders.note(state, result)
+        if self.recording:
+            self.recording.note(state, result)
         why = {
             "step_limit": f"at max_episode_steps = {self.spec.max_episode_steps}",
             "stalled": "because the next round never started",
@@ -171,78 +181,73 @@ class WorkerPool:
         if why and state not in self._warned:
             self._warned.add(state)
             warnings.warn(
-                f"A game on state {state} was truncated {why}. If that is a surprise, "
+                f"An episode on state {state} was truncated {why}. If that is a surprise, "
                 "the game may be frozen or the state may belong to another game.",
                 stacklevel=3,
             )
 
     def load_states(self, states: Sequence[Reference] | None) -> list[State]:
-        """Find states, and try those that are new in a process of their own."""
-        found = self._shelf.get_all(states)
-        new = {s.name: s for s in found if s.name not in self._tried and not s.shipped}
-        try_states(self.plan, list(new.values()))
-        self._tried.update(new)
-        return found
+        return load_states(self.game, states)
 
-    def trust(self, states: Sequence[State]) -> None:
-        """These have been tried elsewhere."""
-        self._tried.update(state.name for state in states)
+    def opponent_view(self, worker: int, spec: EnvSpec) -> Parts:
+        """The newest frame and reward of the other side, as an agent with this spec gets them."""
+        return self._handles[worker].process.views[self._view_keys.index(view_key(spec))]
 
     def set_state(self, worker: int, state: Reference, now: bool = False) -> None:
-        """Play `state` from the worker's next game on; with `now`, its next step ends this one.
+        """Play `state` from the worker's next episode on; with `now`, its next step ends this.
 
         A state that cannot be used raises InputError and leaves the pool as it was.
         """
         worker = checked_index(worker, self.workers, "worker")
-        (found,) = self.load_states([self._shelf.get(state)])
+        (found,) = self.load_states([self.game.states.get(state)])
         with self._closing_on_failure():
-            self.lanes[worker].set_state(found, now)
+            self._handles[worker].set_state(found, now)
 
     def get_total_rewards(self) -> list[list[float]]:
-        """Per worker, the unclipped returns of all its finished games."""
+        """Per worker, the unclipped returns of all its finished episodes."""
         with self._talking():
-            return [lane.total_rewards() for lane in self.lanes]
+            return [list(handle.returns) for handle in self._handles]
 
     def render(self) -> list[Any]:
         """Each worker's screen."""
         with self._talking():
-            return [lane.process.call("render") for lane in self.lanes]
+            return [handle.process.call("render") for handle in self._handles]
 
     def save_state(self, worker: int) -> bytes:
         with self._talking():
-            return self.lanes[worker].process.call("save_state")
+            return self._handles[worker].process.call("save_state")
 
     def take_cpu_seconds(self) -> float:
         """What all the workers have used since the last call."""
-        return sum(lane.process.take_cpu_seconds() for lane in self.lanes)
+        return sum(handle.process.take_cpu_seconds() for handle in self._handles)
 
     def hurry(self) -> None:
         """Somebody is waiting to stop: give up soon on a worker that hangs."""
-        for lane in self.lanes:
-            lane.process.deadline_seconds = min(lane.process.deadline_seconds, _HURRIED_SECONDS)
+        for handle in self._handles:
+            handle.process.deadline_seconds = min(handle.process.deadline_seconds, _HURRIED_SECONDS)
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "lanes": [lane.state_dict() for lane in self.lanes],
+            "lanes": [handle.state_dict() for handle in self._handles],
             "frames": self._stack.frames,
-            "orders": self.orders and self.orders.state_dict(),
+            "orders": self.recording and self.recording.state_dict(),
         }
 
-    def load_state_dict(self, saved: dict[str, Any], states: dict[str, State]) -> list[int]:
-        """Put the workers back in mid-game. Those whose game did not repeat itself are returned."""
-        if self.orders:
-            self.orders.load_state_dict(saved["orders"])
+    def load_state_dict(self, saved: dict[str, Any], states: Mapping[str, State]) -> list[int]:
+        """Put the workers back in mid-episode. Returns those whose episode went otherwise."""
+        if self.recording:
+            self.recording.load_state_dict(saved["orders"])
         for name, frames in self._stack.frames.items():
             frames[...] = saved["frames"][name]
         with self._talking():
-            for lane, position in zip(self.lanes, saved["lanes"], strict=True):
-                lane.send_restore(position, states)
-            repeated = [lane.process.receive() for lane in self.lanes]
+            for handle, position in zip(self._handles, saved["lanes"], strict=True):
+                handle.send_restore(position, states)
+            repeated = [handle.process.receive() for handle in self._handles]
         self._started = True
         return [
             index
-            for index, lane in enumerate(self.lanes)
-            if not (repeated[index] and self._stack.ends_with(index, lane.process.newest))
+            for index, handle in enumerate(self._handles)
+            if not (repeated[index] and self._stack.ends_with(index, handle.process.newest))
         ]
 
     def close(self) -> None:
@@ -280,6 +285,6 @@ def _seeds(seed: Any, workers: int) -> list[int | None]:
     return [None if one is None else checked_index(one, _SEEDS, "seed") for one in seed]
 
 
-def _close_own(owner: int, lanes: list[Lane]) -> None:
+def _close_own(owner: int, handles: list[WorkerHandle]) -> None:
     if os.getpid() == owner:  # A forked child must not close its parent's workers as it exits.
-        close_all([lane.process for lane in lanes])
+        close_all([handle.process for handle in handles])

@@ -16,14 +16,14 @@ import numpy as np
 
 from retrorig.envs.build import build
 from retrorig.envs.plan import Plan
-from retrorig.envs.recording import Order
+from retrorig.envs.recording import RecordRequest
 from retrorig.errors import InputError
 from retrorig.games.states import State
 from retrorig.pool.protocol import BAD_INPUT, FAILED, OK, Greeting, Pipe, frame_counter, frame_slots
 from retrorig.records import Parts
 
 # The master may send these while a step is under way.
-_UNANSWERED = ("set_state", "record", "inherit")
+_UNANSWERED = ("set_state", "record")
 
 
 def _frame_counting(shared_file: int) -> Callable[[], None]:
@@ -51,17 +51,19 @@ class Worker:
             "record": self.record,
             "restore": self.restore,
             "renew": self.renew,
-            "inherit": self._monitor.returns.extend,
-            "get_total_rewards": lambda: self._monitor.returns,
             "save_state": lambda: (emulator := self._stepper.machine.emulator) and emulator.save(),
             "render": self._stepper.render,
             "close": self._env.close,
         }
 
-    def reset(self, seed: int, game: int = 0) -> None:
-        """Each game has a seed of its own, so that any one can be played again by itself."""
-        self._seed, self._game = seed, game
-        own = int(np.random.SeedSequence([seed, game]).generate_state(1)[0] >> 1) if game else seed
+    def reset(self, seed: int, episode: int = 0) -> None:
+        """Each episode has a seed of its own, so that any one can be played again by itself."""
+        self._seed, self._episode = seed, episode
+        own = (
+            int(np.random.SeedSequence([seed, episode]).generate_state(1)[0] >> 1)
+            if episode
+            else seed
+        )
         self._show(self._env.reset(seed=own)[0], self._newest)
 
     def _show(self, frame: Parts, slot: Parts) -> None:
@@ -70,21 +72,21 @@ class Worker:
             _copy(view.seen, own_slot)
 
     def step(self, action: Any, value: float | None = None) -> tuple[float, bool, bool, dict, bool]:
-        """The last value tells whether a new game has begun."""
+        """The last value tells whether a new episode has begun."""
         self._recorder.value = value
         frame, reward, terminated, truncated, info = self._env.step(action)
         ended = bool(terminated or truncated)
-        new_game = ended and ("result" in info or not self._has_lives)
+        new_episode = ended and ("result" in info or not self._has_lives)
         self._show(frame, self._final if ended else self._newest)
-        if new_game:
-            self.reset(self._seed, self._game + 1)
+        if new_episode:
+            self.reset(self._seed, self._episode + 1)
         elif ended:
             self._show(self._env.reset()[0], self._newest)
-        return float(reward), bool(terminated), bool(truncated), info, new_game
+        return float(reward), bool(terminated), bool(truncated), info, new_episode
 
-    def restore(self, seed: int, game: int, actions: list[Any]) -> bool:
-        """Whether the game lasted through its actions, as it did before."""
-        self.reset(seed, game)
+    def restore(self, seed: int, episode: int, actions: list[Any]) -> bool:
+        """Whether the episode lasted through its actions, as it did before."""
+        self.reset(seed, episode)
         return not any(self.step(action)[4] for action in actions)
 
     def renew(self) -> None:
@@ -92,8 +94,8 @@ class Worker:
         self._env.close()
         os.execv(sys.executable, sys.orig_argv)
 
-    def record(self, order: Order) -> None:
-        self._recorder.order = order
+    def record(self, request: RecordRequest) -> None:
+        self._recorder.request = request
 
     def set_state(self, state: State, now: bool) -> None:
         self._stepper.next_state = state
@@ -128,7 +130,7 @@ def _serve(pipe: Pipe, shared_file: int) -> None:
                 pipe.send((OK, answer))
     except Exception:
         with suppress(Exception):
-            worker.commands["close"]()  # It keeps the game being recorded.
+            worker.commands["close"]()  # It keeps the episode being recorded.
         raise
 
 

@@ -1,1 +1,1 @@
-"""Recorded games: their files, playing them back, and videos of them."""
+"""Recorded episodes: their files, playing them back, and videos of them."""

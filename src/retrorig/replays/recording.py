@@ -1,4 +1,4 @@
-"""From the game that an emulator is playing to a replay file."""
+"""From the episode that an emulator is playing to a replay file."""
 
 import zlib
 from functools import cache
@@ -14,7 +14,7 @@ from retrorig.replays.bk2 import Replay, replay_bytes
 Decisions = dict[int, tuple[str, float | None]]
 """By the number of frames played before it: the action chosen, and its estimated value."""
 
-_rom_facts = cache(rom_facts)  # A worker saves many games of one ROM.
+_rom_facts = cache(rom_facts)  # A worker saves many episodes of one ROM.
 
 
 def save_replay(

@@ -91,11 +91,11 @@ def rating_chart(
     return _chart(draw)
 
 
-def timeline(games: Sequence[tuple[int, int, int]], palette: Sequence[str], workers: int) -> str:
-    """A strip per worker. A game is the step at which it ended, its worker and its colour."""
-    last, columns = max(step for step, _, _ in games), 600
+def timeline(episodes: Sequence[tuple[int, int, int]], palette: Sequence[str], workers: int) -> str:
+    """A strip per worker. An episode is its last step, its worker and its colour."""
+    last, columns = max(step for step, _, _ in episodes), 600
     cells, reached = np.full((workers, columns), np.nan), [0] * workers
-    for step, worker, colour in games:
+    for step, worker, colour in episodes:
         end = round(columns * step / last)
         cells[worker, reached[worker] : end] = colour
         reached[worker] = end

@@ -4,10 +4,10 @@ import warnings
 from typing import Any
 
 from retrorig.errors import InputError
-from retrorig.matchmaking.standings import Standings
 from retrorig.report.charts import Line, colours, rating_chart
 from retrorig.report.tables import standings_table
 from retrorig.runs import Run
+from retrorig.selfplay.ratings import Standings
 
 
 def league_section(run: Run) -> dict[str, Any] | None:

@@ -11,20 +11,20 @@ import jinja2
 from retrorig.errors import InputError
 from retrorig.files import natural_order, write_bytes
 from retrorig.matchmaking.tally import is_win
-from retrorig.records import merit
+from retrorig.records import rank
 from retrorig.report.charts import Line, binned, colours, line_chart, timeline
 from retrorig.report.league import league_section
 from retrorig.report.tables import evaluation_table, settings_rows
 from retrorig.runs import Run
 
 _CURVES = {
-    "mean_return": "Return of recent games",
+    "mean_return": "Return of recent episodes",
     "loss": "Loss",
     "epsilon": "Epsilon",
     "steps_per_second": "Steps a second",
 }
 _JOBS = ("acting", "learning", "waiting", "emulating")
-_GAMES_PER_POINT = 10
+_EPISODES_PER_POINT = 10
 _MOST_CLIPS = 16
 
 
@@ -53,7 +53,7 @@ def write_report(runs: Sequence[Run], out: Path) -> None:
     states = dict.fromkeys([*(s for log in logs for s in log.settings.get("states", ())), *played])
     palette = dict(zip(states, colours(len(states)), strict=True))
     charts = {title: _compare(logs, "metrics", key) for key, title in _CURVES.items()}
-    charts["Evaluation: games won"] = _compare(logs, "evaluations", "win_rate")
+    charts["Evaluation: episodes won"] = _compare(logs, "evaluations", "win_rate")
     charts["Evaluation: return"] = _compare(logs, "evaluations", "mean_return")
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     page = templates.get_template("page.html").render(
@@ -64,16 +64,16 @@ def write_report(runs: Sequence[Run], out: Path) -> None:
     write_bytes(out, page.encode(errors="replace"))
 
 
-def best_games(episodes: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """Each state's best game that has a replay; of very many states, an even sample."""
-    recorded = (row for row in episodes if row.get("replay", "").endswith(".bk2") and merit(row))
-    best = {row["state"]: row for row in sorted(recorded, key=merit)}
+def best_episodes(episodes: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Each state's best episode that has a replay; of very many states, an even sample."""
+    recorded = (row for row in episodes if row.get("replay", "").endswith(".bk2") and rank(row))
+    best = {row["state"]: row for row in sorted(recorded, key=rank)}
     names, count = sorted(best, key=natural_order), min(len(best), _MOST_CLIPS)
     return {name: best[name] for name in (names[n * len(names) // count] for n in range(count))}
 
 
 def _clips(log: _Logs) -> list[dict[str, Any]]:
-    paths = [(g, log.run.clip_path(g["replay"])) for g in best_games(log.episodes).values()]
+    paths = [(g, log.run.clip_path(g["replay"])) for g in best_episodes(log.episodes).values()]
     return [
         g | {"video": base64.b64encode(p.read_bytes()).decode()} for g, p in paths if p.is_file()
     ]
@@ -100,16 +100,16 @@ def _section(log: _Logs, palette: dict[str, str]) -> dict[str, Any]:
             palette[state],
             [row["step"] for row in rows],
             [bool(is_win(row, win_return)) if judged else row["return"] for row in rows],
-            min(30, max(2, len(rows) // _GAMES_PER_POINT)),
+            min(30, max(2, len(rows) // _EPISODES_PER_POINT)),
         )
         for state, rows in by_state.items()
     ]
     index = {state: number for number, state in enumerate(palette)}
-    games = [(row["step"], row["worker"], index[row["state"]]) for row in log.episodes]
-    workers = 1 + max((worker for _, worker, _ in games), default=0)
+    episodes = [(row["step"], row["worker"], index[row["state"]]) for row in log.episodes]
+    workers = 1 + max((worker for _, worker, _ in episodes), default=0)
     charts = {
-        "Games won, by state" if judged else "Return, by state": line_chart(lines, judged),
-        "Who played what": games and timeline(games, list(palette.values()), workers),
+        "Episodes won, by state" if judged else "Return, by state": line_chart(lines, judged),
+        "Who played what": episodes and timeline(episodes, list(palette.values()), workers),
     }
     played = {row["state"] for row in log.episodes}
     evaluation = log.evaluations[-1] if log.evaluations else None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from retrorig.matchmaking.standings import Standings
+from retrorig.selfplay.ratings import Standings
 
 Table = tuple[list[str], list[list[str]]]
 
@@ -17,7 +17,7 @@ def evaluation_table(summary: dict[str, Any]) -> Table:
 
 
 def _cells(row: dict[str, Any]) -> dict[str, str]:
-    cells = {"games": str(row["episodes"])}
+    cells = {"episodes": str(row["episodes"])}
     if row["win_rate"] is not None:
         low, high = row["win_interval"]
         cells["won (95% interval)"] = f"{row['win_rate']:.0%} ({low:.0%}-{high:.0%})"

@@ -1,1 +1,1 @@
-"""Collecting, training, evaluating and checkpointing."""
+"""Building a run, its loop, and its logs."""

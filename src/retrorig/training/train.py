@@ -9,18 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from retrorig.agents.devices import pick_device
+from retrorig.agents.devices import hardware_of, pick_device
+from retrorig.checkpoints.rotation import newest_whole
+from retrorig.config.resolve import resolve_config
 from retrorig.config.run import Config, read_config
 from retrorig.errors import InputError, RetrorigError
 from retrorig.records import Matchmaker
+from retrorig.report.clips import make_clips
 from retrorig.report.page import write_report
-from retrorig.runs import Run
-from retrorig.training.assembly import assemble
-from retrorig.training.callbacks import Callback, Callbacks
-from retrorig.training.clips import make_clips
-from retrorig.training.defaults import with_game_defaults, with_new_stops
+from retrorig.runs import Run, read_any_config
+from retrorig.training.build import build_trainer
+from retrorig.training.logger import Callback, checked_callbacks
 from retrorig.training.loop import Trainer
-from retrorig.training.saves import newest_whole
+from retrorig.training.stops import with_a_stop, with_new_stops
 
 
 @dataclass(frozen=True)
@@ -32,30 +33,35 @@ class Finished:
 
 
 def train(
-    config: Config | Mapping[str, Any] | str | Path,
+    config: Config | Mapping[str, Any] | str | Path | None = None,
     *,
     matchmaker: Matchmaker | None = None,
     on_progress: Callback | None = None,
-    on_game: Callback | None = None,
+    on_episode: Callback | None = None,
     on_evaluation: Callback | None = None,
     stop_when: Callback | None = None,
     ray: str | None = None,
+    on_game: Callback | None = None,
+    **settings: Any,
 ) -> Finished:
-    """Train as a config or its file says. Nothing is written until all input has been checked."""
-    callbacks = Callbacks(on_progress, on_game, on_evaluation, stop_when)
-    if isinstance(config, Mapping):
-        config = read_config(flags=dict(config))
-    elif not isinstance(config, Config):
-        config = read_config(Path(config).expanduser())
+    """Train as a config or its file says; `settings` override it. Bad input writes nothing."""
+    callbacks = checked_callbacks(on_progress, on_episode, on_evaluation, stop_when, on_game)
+    if isinstance(config, Config):
+        config = config.replace(**settings)
+    elif isinstance(config, Mapping | None):
+        config = read_config(flags=config).replace(**settings)
+    else:
+        config = read_any_config(Path(config).expanduser(), settings)
     if matchmaker is not None and Matchmaker not in type(matchmaker).__mro__:
         raise InputError(
             "The matchmaker should be an instance of a subclass of retrorig.Matchmaker."
         )
-    config = with_game_defaults(config)
+    config = with_a_stop(resolve_config(config, hardware_of(config.device)))
     run = Run.vacant(config.out, config.env.game)
     with _naming_a_full_disk(run), ExitStack() as stack:
-        trainer = assemble(stack, config, run, matchmaker, new=True, ray=ray)
-        return _finish(trainer, stack, callbacks)
+        return _finish(
+            build_trainer(stack, config, run, callbacks, matchmaker, ray, new=True), stack
+        )
 
 
 def resume(
@@ -67,35 +73,41 @@ def resume(
     trust_code: bool = False,
     matchmaker: Matchmaker | None = None,
     on_progress: Callback | None = None,
-    on_game: Callback | None = None,
+    on_episode: Callback | None = None,
     on_evaluation: Callback | None = None,
     stop_when: Callback | None = None,
     ray: str | None = None,
     wrappers: Any = None,
     factory: Any = None,
+    total_timesteps: int | None = None,
+    on_game: Callback | None = None,
 ) -> Finished:
     """Go on from a run's newest whole checkpoint: to `steps` in all, or for `minutes` more."""
-    callbacks = Callbacks(on_progress, on_game, on_evaluation, stop_when)
+    callbacks = checked_callbacks(on_progress, on_episode, on_evaluation, stop_when, on_game)
+    asked = Config(**_given(steps=steps, total_timesteps=total_timesteps, minutes=minutes))
     folder = Run.open(run)
-    code = {k: v for k, v in {"wrappers": wrappers, "factory": factory}.items() if v is not None}
-    config = folder.config(trust_code, **code)
+    config = folder.config(trust_code, **_given(wrappers=wrappers, factory=factory))
     with _naming_a_full_disk(folder), ExitStack() as stack:
         stack.enter_context(folder.training())
-        tree = newest_whole(folder)
-        if tree and tree["roster"]["own"] and not matchmaker:
+        saved = newest_whole(folder)
+        if saved and saved["roster"]["own"] and not matchmaker:
             raise InputError(
                 f"{run} was trained with a matchmaker of your own. Pass it to retrorig.resume."
             )
-        if tree and "collector" not in tree and ray is None:
+        if saved and "collector" not in saved and ray is None:
             warnings.warn(
                 f"{run} was trained on a cluster, and goes on here with all its {config.workers} "
                 "workers. To use a cluster again, add --ray ADDRESS.",
                 stacklevel=2,
             )
-        config = with_new_stops(config, tree, steps, minutes)
+        config = with_new_stops(config, saved, asked)
         config = config.replace(device=device or _usable(config.device))
-        trainer = assemble(stack, config, folder, matchmaker, new=False, tree=tree, ray=ray)
-        return _finish(trainer, stack, callbacks)
+        trainer = build_trainer(stack, config, folder, callbacks, matchmaker, ray, saved=saved)
+        return _finish(trainer, stack)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _usable(device: str) -> str:
@@ -107,15 +119,15 @@ def _usable(device: str) -> str:
     return device
 
 
-def _finish(trainer: Trainer, stack: ExitStack, callbacks: Callbacks) -> Finished:
-    stop, run = trainer.train(callbacks), trainer.run
+def _finish(trainer: Trainer, stack: ExitStack) -> Finished:
+    stop, run = trainer.train(), trainer.run
     stack.close()
     try:
         if not stop.startswith("SIG"):  # Whoever sent that is waiting.
             make_clips(run)
     finally:
         write_report([run], run.report)
-    return Finished(run.path, stop, trainer.steps, trainer.journal.mean_return)
+    return Finished(run.path, stop, trainer.agent.steps, trainer.logger.mean_return)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import numpy as np
 
 from retrorig.envs.resolve import plain_plan
 from retrorig.errors import InputError
+from retrorig.evaluation.trained import TrainedAgent
 from retrorig.fight.notation import parse_inputs
 from retrorig.games.catalog import Game
 from retrorig.games.emulator import PAD_BITS, Emulator, split_pads
@@ -16,8 +17,7 @@ from retrorig.games.roms import checked_rom
 from retrorig.games.states import State, pack
 from retrorig.pool.trial import run_apart, try_states
 from retrorig.replays.playback import open_playable, state_at
-from retrorig.training.agent import Agent
-from retrorig.training.collect import Collector
+from retrorig.rollout.runner import Runner
 
 SCRIPT_LIMIT_FRAMES = 216_000
 _PART_FRAMES = 2
@@ -28,7 +28,7 @@ def after_script(game: Game, state: State, script: str) -> bytes:
     first = {name: game.console.mask(name) for name in filter(None, game.console.buttons)}
     second = {f"2:{name}": mask << PAD_BITS for name, mask in first.items()}
     frames = parse_inputs(script, first | second, _PART_FRAMES, SCRIPT_LIMIT_FRAMES)
-    try_states(plain_plan(game), [] if state.shipped else [state])
+    try_states(plain_plan(game), [state])
     with closing(Emulator(game, checked_rom(game))) as emulator:
         emulator.load(state)
         for pads in frames:
@@ -44,19 +44,19 @@ def from_replay(path: Path, frame: int | None, game_name: str | None) -> tuple[G
     return playable.game, run_apart(partial(state_at, playable, frame), path)
 
 
-def climb(agent: Agent, attempts: int) -> Iterator[State]:
+def climb(agent: TrainedAgent, attempts: int) -> Iterator[State]:
     """A state at each new opponent. A lost match is tried again, `attempts` times in all."""
     config, rng = agent.config, np.random.default_rng(agent.config.seed)
     start, *others = agent.states
     if others:
         raise InputError("A climb starts from one state. Name it with --state.")
     with agent.open_pool(1) as pool:
-        collector, state, beaten, losses = Collector(pool, agent.policy, rng), start, 0, 0
+        runner, state, beaten, losses = Runner(pool, rng), start, 0, 0
         while losses < attempts:
-            collector.restart(0, state, int(rng.integers(2**31)))
+            runner.restart(0, state, int(rng.integers(2**31)))
             info: dict = {}
             while "result" not in info and not info.get("opponents_beaten"):
-                info = collector.collect(config.eval_epsilon)[1].info[0]
+                info = runner.step(agent.policy, config.eval_epsilon).step.info[0]
             if "result" not in info:
                 beaten, losses = beaten + 1, 0
                 name = f"{start.name}-{beaten + 1}-{info['opponent']}"

@@ -10,12 +10,11 @@ import numpy as np
 from retrorig.config.env import EnvSpec
 from retrorig.envs.build import build
 from retrorig.envs.plan import Plan
-from retrorig.envs.resolve import plain_plan, resolve
-from retrorig.envs.shelf import StateShelf
+from retrorig.envs.resolve import open_game, plain_plan
 from retrorig.errors import InputError
 from retrorig.games.states import State
 from retrorig.pool.trial import try_states
-from retrorig.workbench.exam import FightExam, NotCheckedError, Verdict
+from retrorig.workbench.checks import FightChecks, NotCheckedError, Verdict
 
 
 @dataclass(frozen=True)
@@ -25,21 +24,20 @@ class Finding:
     detail: str
 
 
-def examine(game: str, states: Sequence[str] = ()) -> Iterator[Finding]:
-    spec, plan = resolve(EnvSpec(game=game))
-    shelf = StateShelf(plan.game)
-    chosen = shelf.get_all(states)
+def examine(name: str, states: Sequence[str] = ()) -> Iterator[Finding]:
+    game = open_game(EnvSpec(game=name))
+    plan, chosen = game.plan, game.states.get_all(states)
     if plan.game:
-        try_states(plain_plan(plan.game), [state for state in chosen if not state.shipped])
+        try_states(plain_plan(plan.game), chosen)
         yield Finding("ROM", "ok", str(plan.rom))
     if plan.rules is None:
         yield _find("the game runs", lambda: _runs(plan, chosen[0]))
         return
-    with closing(FightExam(spec, shelf, chosen, whole_cast=not states)) as exam:
-        start = _find("a round starts", exam.round_starts)
+    with closing(FightChecks(game, chosen, whole_cast=not states)) as fighter:
+        start = _find("a round starts", fighter.round_starts)
         yield start
-        for name, check in exam.checks() if start.status == "ok" else ():
-            yield _find(name, check)
+        for title, check in fighter.checks() if start.status == "ok" else ():
+            yield _find(title, check)
 
 
 def _find(name: str, check: Callable[[], Verdict]) -> Finding:

@@ -10,11 +10,12 @@ from typing import Any
 from retrorig.envs.build import build
 from retrorig.envs.fight_machine import FightMachine
 from retrorig.envs.plan import Plan
-from retrorig.envs.recording import Order
-from retrorig.envs.resolve import plain_plan, resolve
-from retrorig.envs.shelf import StateShelf
+from retrorig.envs.recording import RecordRequest
+from retrorig.envs.resolve import plain_plan
 from retrorig.envs.single import Stacked
 from retrorig.errors import InputError
+from retrorig.evaluation.policy import TrainedPolicy
+from retrorig.evaluation.trained import TrainedAgent
 from retrorig.fight.saved import SavedFight
 from retrorig.games.catalog import Game
 from retrorig.games.emulator import Emulator
@@ -23,15 +24,13 @@ from retrorig.games.roms import checked_rom
 from retrorig.games.states import State, write_state
 from retrorig.pool.trial import try_states
 from retrorig.replays.recording import save_replay
-from retrorig.training.agent import Agent
-from retrorig.training.trained import TrainedPolicy
 from retrorig.workbench.pads import Pads
 from retrorig.workbench.window import ClosedError, Window
 
 Say = Callable[[str], None]
 
 
-class Seat:
+class Controls:
     """The window on an emulator. The keyboard and the first gamepad play `players[0]`."""
 
     def __init__(
@@ -76,17 +75,17 @@ def _humans(game: Game, state: State) -> list[int]:
 
 def play(game: Game, state: State, record: Path | None, scale: int, say: Say) -> None:
     """The game as it is, menus and all, until the window closes."""
-    try_states(plain_plan(game), [] if state.shipped else [state])
+    try_states(plain_plan(game), [state])
     with (
         closing(Window(game.name, scale)) as window,
         closing(Emulator(game, checked_rom(game))) as emulator,
     ):
-        seat = Seat(window, emulator, _humans(game, state), say)
+        controls = Controls(window, emulator, _humans(game, state), say)
         emulator.load(state)
         try:
             with suppress(ClosedError):
                 while True:
-                    seat.frame()
+                    controls.frame()
                     emulator.step()
         finally:
             if record:
@@ -94,34 +93,39 @@ def play(game: Game, state: State, record: Path | None, scale: int, say: Say) ->
 
 
 def watch(
-    agent: Agent, games: int | None, record: Path | None, scale: int, say: Say, versus: bool = False
+    agent: TrainedAgent,
+    episodes: int | None,
+    record: Path | None,
+    scale: int,
+    say: Say,
+    versus: bool = False,
 ) -> None:
-    """The agent's games on its states in turn. With `versus`, a person plays its opponent."""
+    """The agent's episodes on its states in turn. With `versus`, a person plays its opponent."""
     config, states = agent.config, agent.states
-    spec, plan = resolve(config.env)
+    spec, plan = agent.game.spec, agent.game.plan
     if versus:
         _check_versus(plan, states)
-    try_states(plan, [state for state in states if not state.shipped])
+    try_states(plan, states)
     policy = TrainedPolicy(agent, config.eval_epsilon, config.seed) if agent.policy else None
     hooks: list[Callable[[], Any]] = []
     built = build(replace(plan, renders=True), states[0], lambda: [hook() for hook in hooks])
     machine = built.stepper.machine
     with (
-        Stacked(built, spec, StateShelf(plan.game)) as env,
+        Stacked(built, agent.game) as env,
         closing(Window(spec.game, scale)) as window,
         suppress(ClosedError),
     ):
-        if agent.network:
-            agent.network.check_fit(env.shapes, len(machine.action_names))
+        if agent.policy:
+            agent.policy.network.check_fit(env.shapes, len(machine.action_names))
         if machine.emulator:
             person = [int(spec.fight.side != "right")] if versus else []
-            hooks.append(Seat(window, machine.emulator, person, say).frame)
+            hooks.append(Controls(window, machine.emulator, person, say).frame)
         else:
             hooks.append(lambda: window.show(machine.render(), machine.frame_rate))
-        for number in range(games) if games else itertools.count():
+        for number in range(episodes) if episodes else itertools.count():
             built.stepper.next_state = states[number % len(states)]
             obs, info = env.reset(seed=config.seed + number)
-            built.recorder.order = Order(record, number) if record else None
+            built.recorder.request = RecordRequest(record, number) if record else None
             reward, first = 0.0, True
             while "result" not in info:
                 action = policy.act(obs, reward, first) if policy else env.action_space.sample()

@@ -8,7 +8,7 @@ from typing import Any
 from retrorig.config.env import EnvSpec
 from retrorig.envs.provenance import Provenance
 from retrorig.envs.resolve import plain_plan, resolve
-from retrorig.envs.shelf import StateShelf
+from retrorig.envs.states import StateLibrary
 from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
 from retrorig.files import natural_order
@@ -21,14 +21,14 @@ from retrorig.pool.trial import try_states
 def locate(reference: str, game_name: str | None) -> tuple[Game, State]:
     """A state and its game, which is worked out from the state if it is not named."""
     game = find_game(game_name) if game_name else _game_of(reference)
-    return game, StateShelf(game).get(reference)
+    return game, StateLibrary(game).get(reference)
 
 
 def locate_start(reference: str | None, game_name: str | None) -> tuple[Game, State]:
     """As `locate`, but the game and the state both have defaults."""
     if reference is None or reference == POWER_ON:
         game = find_game(game_name or EnvSpec().game)
-        return game, StateShelf(game).get(reference)
+        return game, StateLibrary(game).get(reference)
     return locate(reference, game_name)
 
 
@@ -62,10 +62,10 @@ def describe(game: Game, state: State) -> dict[str, Any]:
 
 def list_states(game: Game) -> list[dict[str, Any]]:
     """A state that cannot be used is listed with its `error`."""
-    rows, shelf, files = [], StateShelf(game), state_files(game)
+    rows, library, files = [], StateLibrary(game), state_files(game)
     for name in sorted(files, key=natural_order):
         try:
-            rows.append(describe(game, shelf.get(name)))
+            rows.append(describe(game, library.get(name)))
         except InputError as error:
             path = str(files[name])
             rows.append({"name": name, "path": path, "game": game.name, "error": str(error)})

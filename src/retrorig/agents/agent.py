@@ -1,0 +1,99 @@
+"""An agent that learns from a replay buffer: what it stores, and when it updates."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from retrorig.agents.dqn import QLearner
+from retrorig.agents.exploration import worker_epsilons
+from retrorig.agents.networks import QNetwork
+from retrorig.agents.noise import make_explorer
+from retrorig.agents.policy import QPolicy
+from retrorig.buffers.build import make_buffer
+from retrorig.config.run import Config
+from retrorig.errors import RetrorigError
+from retrorig.records import Experience, Parts, Shapes
+
+LEARNERS = {"dqn": QLearner, "drqn": QLearner, "ensemble": QLearner}
+"""By the `algo` setting."""
+_CALIBRATION_SAMPLES = 256
+
+
+class Agent:
+    def __init__(
+        self,
+        config: Config,
+        network: QNetwork,
+        frame_shapes: Shapes,
+        sampling: np.random.Generator,
+        exploring: np.random.Generator,
+    ) -> None:
+        self._settings, self._workers = config.learner, config.workers
+        self._calibrates = not config.init_from
+        self.buffer = make_buffer(
+            frame_shapes, config.env.frame_stack, config.workers, config.learner, sampling
+        )
+        self.learner = LEARNERS[config.learner.algo](network)
+        self.policy = make_explorer(network, config.workers, exploring)
+        self.eval_policy = QPolicy(self.learner.averaged)
+        self.steps = self._buffer_since_step = 0
+
+    @property
+    def epsilons(self) -> list[float]:
+        return worker_epsilons(self.steps, self._settings, self._workers)
+
+    def begin(self, workers: Sequence[int], obs: Parts) -> None:
+        """These workers begin new episodes, which no step led to."""
+        self.buffer.begin(workers, obs)
+
+    def observe(self, experience: Experience) -> None:
+        self.buffer.add(experience)
+        self.steps += len(experience.workers)
+
+    def update(self, coming_steps: int) -> None:
+        """The learning that falls on the steps about to be observed."""
+        settings, learner = self._settings, self.learner
+        warmup = max(settings.learning_starts, self._workers * settings.n_step)
+        first = max(self.steps - warmup, self._buffer_since_step) + 1
+        for step in range(first, self.steps + coming_steps - warmup + 1):
+            if step == first and self._calibrates and not learner.updates:
+                learner.calibrate(self.buffer.observations(_CALIBRATION_SAMPLES))
+            if step % settings.train_freq == 0:
+                learner.learn(self.buffer)
+            if step % settings.target_update_interval == 0:
+                learner.sync_target()
+
+    def take_metrics(self) -> dict[str, float]:
+        """Since the last call."""
+        metrics = self.learner.take_statistics()
+        self.check_finite(metrics.get("loss", 0))
+        metrics["epsilon"] = statistics.mean(self.epsilons)
+        return metrics | {"updates": self.learner.updates, "syncs": self.learner.syncs}
+
+    def check_finite(self, loss: float = 0) -> None:
+        if not (math.isfinite(loss) and self.learner.finite):
+            raise RetrorigError(
+                f"The loss is not finite at step {self.steps:,}. The checkpoints are older. "
+                "Lower learning_rate, or look for rewards or observations that are not finite."
+            )
+
+    def state_dict(self) -> dict[str, Any]:
+        """What every checkpoint holds. The buffer is saved apart."""
+        self.check_finite()
+        network = self.learner.network
+        return {
+            "shapes": network.shapes,
+            "actions": network.actions,
+            "steps": self.steps,
+            "learner": self.learner.state_dict(),
+            "memory_since_step": self._buffer_since_step,
+        }
+
+    def load_state_dict(self, state: dict[str, Any], with_buffer: bool) -> None:
+        """Without its buffer, the agent warms up again."""
+        self.steps = state["steps"]
+        self._buffer_since_step = state["memory_since_step" if with_buffer else "steps"]
+        self.learner.load_state_dict(state["learner"])

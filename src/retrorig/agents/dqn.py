@@ -1,0 +1,237 @@
+"""DQN's update. Recurrence, heads, bonuses, priorities and the backward update are options."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from retrorig.agents import losses
+from retrorig.agents.devices import moved, to_device
+from retrorig.agents.encoders import PixelEncoder
+from retrorig.agents.ensemble import Bonuses, bootstrap_masks
+from retrorig.agents.networks import InputTensors, QNetwork
+from retrorig.buffers.base import ReplayBuffer
+from retrorig.config.learner import LearnerConfig
+from retrorig.records import PIXELS, Batch, Parts, Sequences, Transitions
+
+_EPISODE_CHUNK_STEPS = 256
+
+
+def _optimizer(network: nn.Module, config: LearnerConfig) -> torch.optim.Optimizer:
+    shared: dict[str, Any] = {
+        "lr": config.learning_rate,
+        "eps": config.optimizer_epsilon,
+        "weight_decay": config.weight_decay,
+    }
+    if config.optimizer == "adam":
+        return torch.optim.AdamW(network.parameters(), fused=True, **shared)
+    return torch.optim.RMSprop(network.parameters(), alpha=0.95, centered=True, **shared)
+
+
+@dataclass(frozen=True)
+class Values:
+    """Of a batch's states, and of those that its targets bootstrap from."""
+
+    now: Tensor
+    next_chooser: Tensor
+    next_target: Tensor
+
+
+class QLearner:
+    def __init__(self, network: QNetwork) -> None:
+        self.network, self._config, self._device = network, network.config, network.device
+        self.target = copy.deepcopy(network.learned).requires_grad_(False)
+        self.averaged = network
+        """What is evaluated and kept. Averaging takes out the jitter of the latest updates."""
+        if self._config.average_steps:
+            self.averaged = copy.deepcopy(network).requires_grad_(False)
+        self.updates = self.syncs = 0
+        self._parameters = list(network.learned.parameters())
+        self._optimizer = _optimizer(network.learned, self._config)
+        self._bonuses = Bonuses(self._config)
+        self._episode: Iterator[tuple[Transitions, Tensor]] = iter(())
+        # Summed on the device, so that an update never waits for a GPU.
+        self._sums, self._summed = torch.zeros(2, device=self._device), 0
+
+    @property
+    def finite(self) -> bool:
+        return all(bool(tensor.isfinite().all()) for tensor in (self._sums, *self._parameters))
+
+    def calibrate(self, obs: Parts) -> None:
+        """Fit the input scaling to the warm-up's observations, before the first update."""
+        if self._config.pixel_scaling == "centred" and PIXELS in obs:
+            for layer in nn.ModuleList([self.network, self.target, self.averaged]).modules():
+                if isinstance(layer, PixelEncoder):
+                    layer.centre_on(to_device(obs, self._device)[PIXELS])
+
+    def learn(self, buffer: ReplayBuffer) -> None:
+        """One update, if the buffer has anything to give yet."""
+        config = self._config
+        if config.backward_update:
+            self._learn_backwards(buffer)
+        elif batch := buffer.sample(config.batch_size):
+            errors = self.update(batch)
+            if config.prioritized:
+                if isinstance(batch, Sequences):
+                    errors = losses.sequence_priority(errors, self._tensor(batch.valid))
+                buffer.update_priorities(errors.cpu().numpy())
+
+    def update(self, batch: Batch) -> Tensor:
+        """The absolute errors, averaged over heads."""
+        values = self._unrolled(batch) if isinstance(batch, Sequences) else self._paired(batch)  # type: ignore[arg-type]
+        return self._descend(batch, values.now, self.targets(batch, values))
+
+    @torch.no_grad()
+    def targets(self, batch: Batch, values: Values) -> Tensor:
+        config = self._config
+        now, table = (
+            losses.unsquash(v) if config.squash_values else v
+            for v in (values.now, values.next_target)
+        )
+        action, valid = self._tensor(batch.action), self._tensor(batch.valid)
+        immediate, later = self._bonuses(now, action, table, valid)
+        reward = self._tensor(batch.reward)[..., None] + immediate
+        discount = self._tensor(batch.discount)[..., None]
+        if config.backward_update:
+            later = later + torch.zeros_like(table[..., 0])
+            found = losses.backward_targets(
+                reward, discount, action, table, config.backward_beta, later
+            )
+        else:
+            found = losses.q_targets(reward, discount, values.next_chooser, table, later)
+        if config.advantage_learning:
+            found = found - config.advantage_learning * losses.action_gap(now, action)
+        return losses.squash(found) if config.squash_values else found
+
+    def _paired(self, batch: Transitions) -> Values:
+        network = self.network
+        with torch.no_grad():
+            next_obs = to_device(batch.next_obs, self._device)
+            prior = network.prior_values(next_obs)
+            target = self.target(next_obs) + prior
+            chooser = network.learned(next_obs) + prior if self._config.double_q else target
+        return Values(network(to_device(batch.obs, self._device)), chooser, target)
+
+    def _unrolled(self, batch: Sequences) -> Values:
+        functions, inputs = (
+            (self.network.learned, self.target),
+            InputTensors.of(batch.inputs, self._device),
+        )
+        states = [self._tensor(batch.hidden)] * 2
+        with torch.no_grad():
+            if batch.burn_in_steps.any():
+                before = InputTensors.of(batch.burn_in, self._device)
+                lengths = torch.from_numpy(batch.burn_in_steps)
+                states = [function.burn_in(before, states[0], lengths) for function in functions]
+            prior = self.network.prior_values(inputs)
+        online, target = (
+            t.unroll(inputs, s)[0] + prior for t, s in zip(functions, states, strict=True)
+        )
+        later = (
+            self._tensor(batch.next_time),
+            torch.arange(len(batch.hidden), device=self._device),
+        )
+        chooser = online.detach() if self._config.double_q else target
+        return Values(online[: len(batch.action)], chooser[later], target[later])
+
+    def _learn_backwards(self, buffer: ReplayBuffer) -> None:
+        if (due := next(self._episode, None)) is None and (episode := buffer.sample(1)):
+            assert isinstance(episode, Transitions)
+            self._episode = self._latest_first(episode)
+            due = next(self._episode)
+        if due:
+            batch, targets = due
+            self._descend(batch, self.network(to_device(batch.obs, self._device)), targets)
+
+    def _latest_first(self, episode: Transitions) -> Iterator[tuple[Transitions, Tensor]]:
+        """An episode's batches with their targets, which are all worked out at the start."""
+        length, size = len(episode.action), self._config.batch_size
+        with torch.no_grad():
+            starts = range(0, length, _EPISODE_CHUNK_STEPS)
+            chunks = [self._paired(episode[at : at + _EPISODE_CHUNK_STEPS]) for at in starts]
+        now, table = torch.cat([c.now for c in chunks]), torch.cat([c.next_target for c in chunks])
+        targets = self.targets(episode, Values(now, table, table))
+        for end in range(length, 0, -size):
+            part = slice(max(0, end - size), end)
+            yield episode[part], targets[part]
+
+    def _descend(self, batch: Batch, values: Tensor, targets: Tensor) -> Tensor:
+        config, valid = self._config, batch.valid[..., None]
+        if config.mask_probability < 1:
+            valid = valid & bootstrap_masks(batch.item, config.heads, config.mask_probability)
+        predicted, mask = losses.taken(values, self._tensor(batch.action)), self._tensor(valid)
+        weight = self._tensor(batch.weight)[..., None]
+        loss = losses.td_loss(predicted, targets, config.huber_delta, weight, mask)
+        self._optimizer.zero_grad()
+        loss.backward()
+        if config.max_grad_norm:
+            nn.utils.clip_grad_norm_(self._parameters, config.max_grad_norm)
+        if config.rate_halving_steps:
+            age = self.updates * config.train_freq / config.rate_halving_steps
+            self._optimizer.param_groups[0]["lr"] = config.learning_rate / (1 + age)
+        self._optimizer.step()
+        self.updates += 1
+        if config.average_steps:
+            young = 10 / (self.updates + 9)  # The mean never spans more than a tenth of the run.
+            share = min(1, max(young, config.train_freq / config.average_steps))
+            self._follow(self.averaged.learned, share)
+        predicted, mask = predicted.detach(), mask.expand_as(predicted)
+        value = (predicted * mask).sum() / mask.sum().clamp(min=1)
+        self._sums += torch.stack([loss.detach() / config.heads, value])
+        self._summed += 1
+        return (targets - predicted).abs().mean(-1)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return moved(array, self._device)
+
+    @torch.no_grad()
+    def _follow(self, follower: nn.Module, share: float) -> None:
+        for own, online in zip(follower.parameters(), self._parameters, strict=True):
+            own.lerp_(online, share)
+
+    def sync_target(self) -> None:
+        self._follow(self.target, self._config.tau)
+        self.syncs += 1
+
+    def take_statistics(self) -> dict[str, float]:
+        """Means over the updates since the last call."""
+        if not self._summed:
+            return {}
+        loss, value = (self._sums / self._summed).tolist()
+        self._sums.zero_()
+        self._summed = 0
+        return {"loss": loss, "q": value}
+
+    def state_dict(self) -> dict[str, Any]:
+        moments = self._optimizer.state_dict()["state"]
+        return {
+            "network": self.network.state_dict(),
+            "target": self.target.state_dict(),
+            "averaged": None if self.averaged is self.network else self.averaged.state_dict(),
+            "optimizer": {str(index): state for index, state in moments.items()},
+            "updates": self.updates,
+            "syncs": self.syncs,
+            "bonuses": self._bonuses.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.averaged.load_state_dict(state.get("averaged") or state["network"])
+        self.network.load_state_dict(state["network"])
+        self.target.load_state_dict(state["target"])
+        # Fused Adam walks a moment and its weight in step, so they must be laid out alike.
+        moments = {
+            int(index): {
+                name: torch.empty_like(self._parameters[int(index)]).copy_(value)
+                if value.ndim
+                else value.clone()
+                for name, value in saved.items()
+            }
+            for index, saved in state["optimizer"].items()
+        }
+        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+        self._bonuses.load_state_dict(state["bonuses"])
+        self.updates, self.syncs = state["updates"], state["syncs"]

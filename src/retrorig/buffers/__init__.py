@@ -1,0 +1,1 @@
+"""Replay buffers: where steps are stored, and what batches are sampled from."""

@@ -1,0 +1,22 @@
+"""The replay buffer that a learner's settings need."""
+
+import numpy as np
+
+from retrorig.buffers.base import ReplayBuffer
+from retrorig.buffers.frames import FrameStore
+from retrorig.buffers.sequences import SequenceBuffer
+from retrorig.buffers.transitions import EpisodeBuffer, TransitionBuffer
+from retrorig.config.learner import LearnerConfig
+from retrorig.records import Shapes
+
+
+def make_buffer(
+    shapes: Shapes, frame_stack: int, workers: int, config: LearnerConfig, rng: np.random.Generator
+) -> ReplayBuffer:
+    """`shapes` are those of one frame."""
+    stored = config.recurrent and config.stored_states
+    state_bytes = stored * 8 * config.lstm_units // config.sequence_steps
+    store = FrameStore(shapes, frame_stack, workers, config.buffer_size, state_bytes)
+    if config.recurrent:
+        return SequenceBuffer(store, config, rng)
+    return (EpisodeBuffer if config.backward_update else TransitionBuffer)(store, config, rng)

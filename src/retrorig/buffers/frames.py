@@ -1,0 +1,136 @@
+"""Every frame stored once, with what happened after it."""
+
+import math
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from retrorig.errors import InputError
+from retrorig.records import DTYPES, Parts, Shapes, Step, as_parts
+
+# What a slot is: a frame that an action was taken on, or an episode's last frame.
+ACTED, TERMINAL, TRUNCATED = 0, 1, 2
+_BOOKKEEPING_BYTES = 19  # Action, reward, kind, age and priority.
+
+
+def available_bytes() -> int:
+    """Free memory, or a container's limit where that is lower."""
+    available = psutil.virtual_memory().available
+    for limit in ("memory.max", "memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            available = min(available, int(Path("/sys/fs/cgroup", limit).read_text()))
+    return available
+
+
+def bytes_per_step(shapes: Shapes) -> int:
+    sizes = (math.prod(shape) * np.dtype(DTYPES[name]).itemsize for name, shape in shapes.items())
+    return sum(sizes) + _BOOKKEEPING_BYTES
+
+
+class FrameStore:
+    """One ring of slots per worker, time-major.
+
+    A time counts a worker's slots from its first and never wraps; only indexing does. An episode's
+    last frame has a slot of its own, so a truncated episode can bootstrap from it.
+    """
+
+    def __init__(
+        self, shapes: Shapes, frame_stack: int, workers: int, steps: int, extra_bytes: int = 0
+    ) -> None:
+        """`extra_bytes` is what the buffer around the store needs per step."""
+        self.length, self.workers = steps // workers, workers
+        step_bytes = bytes_per_step(shapes) + extra_bytes
+        needed, available = steps * step_bytes, available_bytes()
+        if needed > available:
+            raise InputError(
+                f"buffer_size = {steps:,} needs {needed / 1e9:,.1f} GB, and {available / 1e9:.1f} "
+                f"GB is free. Lower it to under {available // step_bytes:,}."
+            )
+        self.frame_stack = frame_stack
+        slots = (self.length, workers)
+        self.frames: Parts = {
+            n: np.zeros((*slots, *shape), DTYPES[n]) for n, shape in shapes.items()
+        }
+        self.action = np.zeros(slots, np.int16)
+        self.reward = np.zeros(slots, np.float32)
+        self.kind = np.zeros(slots, np.uint8)
+        self.age = np.zeros(slots, np.int32)
+        """How many steps of its episode came before this frame."""
+        self.newest = np.full(workers, -1)
+        """The time of each worker's newest slot, whose action is not known yet."""
+
+    @property
+    def oldest(self) -> np.ndarray:
+        """Each worker's earliest time whose whole stack is still there."""
+        overwritten = self.newest - self.length + 1
+        return np.where(overwritten > 0, overwritten + self.frame_stack - 1, 0)
+
+    def at(self, times: Any, workers: Any) -> tuple[Any, Any]:
+        return times % self.length, workers
+
+    def index(self, times: Any, workers: Any) -> Any:
+        """A slot as one number."""
+        return times % self.length * self.workers + workers
+
+    def add(self, actions: np.ndarray, step: Step, workers: np.ndarray) -> np.ndarray:
+        """The workers that gained a second slot, for their episode's last frame."""
+        where, doubled = self.at(self.newest[workers], workers), []
+        self.action[where], self.reward[where], age = actions, step.reward, self.age[where] + 1
+        for i in np.flatnonzero(step.terminated | step.truncated):
+            if step.info and "incident" in step.info[i]:
+                self._end_unplayed(workers[i])
+            else:
+                final = {n: part[None] for n, part in as_parts(step.final_obs[i]).items()}
+                kind = TERMINAL if step.terminated[i] else TRUNCATED
+                self._append(workers[[i]], final, kind, age[i])
+                doubled.append(workers[i])
+            age[i] = 0
+        self._append(workers, as_parts(step.obs), ACTED, age)
+        return np.array(doubled, int)
+
+    def begin(self, workers: np.ndarray, obs: Parts) -> None:
+        """End any episodes of these workers where they stand, and begin new ones at `obs`."""
+        self._end_unplayed(workers)
+        self._append(workers, obs, ACTED, 0)
+
+    def _end_unplayed(self, workers: Any) -> None:
+        """What followed the newest frame is unknown, so it becomes the episode's last."""
+        self.kind[self.at(self.newest[workers], workers)] = TRUNCATED
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.frames | {
+            name: getattr(self, name) for name in ("action", "reward", "kind", "age")
+        }
+
+    def _append(self, workers: np.ndarray, stacks: Parts, kind: int, age: np.ndarray | int) -> None:
+        self.newest[workers] += 1
+        where = self.at(self.newest[workers], workers)
+        for name, frames in self.frames.items():
+            frames[where] = stacks[name][:, -frames.shape[2] :]
+        self.kind[where], self.age[where] = kind, age
+
+    def stacks(self, times: np.ndarray, workers: np.ndarray) -> Parts:
+        """The observations as the agent saw them, (*times.shape, stack * channels, ...)."""
+        depth, ages = self.frame_stack, self.age[self.at(times, workers)]
+        back = np.minimum(np.arange(depth)[::-1], ages[..., None])
+        where = self.at(times[..., None] - back, workers[..., None])
+        return {
+            name: frames[where].reshape(*times.shape, depth * frames.shape[2], *frames.shape[3:])
+            for name, frames in self.frames.items()
+        }
+
+    def returns(
+        self, times: np.ndarray, workers: np.ndarray, n_step: int, gamma: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The discounted rewards of up to n steps of the episode, the discount after, the steps."""
+        ahead = np.arange(n_step)
+        window = self.at(times[..., None] + ahead, workers[..., None])
+        same_episode = np.logical_and.accumulate(self.kind[window] == ACTED, axis=-1)
+        steps = same_episode.sum(axis=-1)
+        reward = (self.reward[window] * same_episode) @ gamma**ahead
+        goes_on = self.kind[self.at(times + steps, workers)] != TERMINAL
+        return reward.astype(np.float32), (gamma**steps * goes_on).astype(np.float32), steps

@@ -1,0 +1,98 @@
+"""A replay buffer of sequences, for a recurrent network."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from retrorig.buffers.base import ReplayBuffer
+from retrorig.buffers.frames import ACTED, FrameStore
+from retrorig.config.learner import LearnerConfig
+from retrorig.records import Experience, Parts, PolicyInput, Sequences
+
+
+def opens_burn_in(ages: np.ndarray, config: LearnerConfig) -> np.ndarray:
+    """At which steps of an episode the hidden state is kept."""
+    due = (ages + config.burn_in_steps) % config.sequence_steps == 0
+    return due & (ages > 0) & config.stored_states
+
+
+class SequenceBuffer(ReplayBuffer):
+    """Each episode is cut into sequences from its first step on, so every step is in exactly one.
+
+    The last is padded. A burn-in never reaches back past the episode's start, where the state is
+    zero; elsewhere it starts from the state that the actor had.
+    """
+
+    def __init__(self, store: FrameStore, config: LearnerConfig, rng: np.random.Generator) -> None:
+        ahead = config.sequence_steps + config.n_step - 1
+        super().__init__(store, config, rng, ahead, behind=config.burn_in_steps + 1)
+        self._hidden: dict[int, np.ndarray] = {}
+        """By slot, and only where a burn-in can start."""
+
+    def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
+        store, where = self.store, self.store.at(times, workers)
+        return (store.kind[where] == ACTED) & (store.age[where] % self._config.sequence_steps == 0)
+
+    def add(self, experience: Experience) -> None:
+        super().add(experience)
+        store, workers, step = self.store, experience.workers, experience.step
+        hidden = experience.policy_state.hidden
+        for ended in workers[step.terminated | step.truncated]:
+            self._hidden.pop(int(store.index(store.newest[ended] - 1, ended)), None)
+        newest = store.newest[workers]
+        opens = opens_burn_in(store.age[store.at(newest, workers)], self._config)
+        for i, slot in enumerate(store.index(newest, workers).tolist()):
+            if opens[i] and hidden is not None:
+                self._hidden[slot] = hidden[i].copy()
+            else:
+                self._hidden.pop(slot, None)
+
+    def begin(self, workers: Sequence[int], obs: Parts) -> None:
+        super().begin(workers, obs)
+        for worker in workers:
+            self._hidden.pop(int(self.store.index(self.store.newest[worker], worker)), None)
+
+    def slots(self, times: np.ndarray, worker: int) -> dict[str, np.ndarray]:
+        indices = self.store.index(times, worker).tolist()
+        stored = np.array([index in self._hidden for index in indices], bool)
+        states = np.array([self._hidden[i] for i in indices if i in self._hidden], np.float32)
+        return super().slots(times, worker) | {"stored": stored, "states": states}
+
+    def load_slots(self, times: np.ndarray, worker: int, saved: dict[str, np.ndarray]) -> None:
+        super().load_slots(times, worker, saved)
+        indices = self.store.index(times, worker)
+        for index in indices.tolist():
+            self._hidden.pop(index, None)
+        kept = indices[saved["stored"]].tolist()
+        self._hidden |= zip(kept, map(np.copy, saved["states"]), strict=True)
+
+    def sample(self, size: int) -> Sequences | None:
+        if (drawn := self._draw(size)) is None:
+            return None
+        store, config, (starts, workers, weight) = self.store, self._config, drawn
+        burn_in_steps = np.minimum(store.age[store.at(starts, workers)], config.burn_in_steps)
+        opening, zero = starts - burn_in_steps, np.zeros(2 * config.lstm_units, np.float32)
+        offsets = np.arange(config.sequence_steps)[:, None]
+        times = starts + offsets
+        reward, discount, steps = store.returns(times, workers, config.n_step, config.gamma)
+        return Sequences(
+            action=store.action[store.at(times, workers)].astype(np.int64),
+            reward=reward,
+            discount=discount,
+            valid=np.logical_and.accumulate(store.kind[store.at(times, workers)] == ACTED),
+            item=times * store.workers + workers,
+            weight=weight,
+            inputs=self._inputs(starts, workers, config.sequence_steps + config.n_step),
+            next_time=offsets + steps,
+            burn_in=self._inputs(opening, workers, config.burn_in_steps),
+            burn_in_steps=burn_in_steps.astype(np.int64),
+            hidden=np.stack(
+                [self._hidden.get(s, zero) for s in store.index(opening, workers).tolist()]
+            ),
+        )
+
+    def _inputs(self, starts: np.ndarray, workers: np.ndarray, length: int) -> PolicyInput:
+        store, times = self.store, starts + np.arange(length)[:, None]
+        first, before = store.age[store.at(times, workers)] == 0, store.at(times - 1, workers)
+        previous = (store.action[before] * ~first, store.reward[before] * ~first)
+        return PolicyInput(store.stacks(times, workers), first, *previous)

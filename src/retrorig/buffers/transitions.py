@@ -1,0 +1,68 @@
+"""Replay buffers of n-step transitions, and of whole episodes."""
+
+import numpy as np
+
+from retrorig.buffers.base import ReplayBuffer
+from retrorig.buffers.frames import ACTED, FrameStore
+from retrorig.config.learner import LearnerConfig
+from retrorig.records import Parts, Transitions
+
+
+def _transitions(
+    store: FrameStore,
+    config: LearnerConfig,
+    times: np.ndarray,
+    workers: np.ndarray,
+    weight: np.ndarray,
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    reward, discount, steps = store.returns(times, workers, config.n_step, config.gamma)
+    return {
+        "action": store.action[store.at(times, workers)].astype(np.int64),
+        "reward": reward,
+        "discount": discount,
+        "valid": np.ones(len(times), bool),
+        "item": times * store.workers + workers,
+        "weight": weight,
+    }, steps
+
+
+class TransitionBuffer(ReplayBuffer):
+    def __init__(self, store: FrameStore, config: LearnerConfig, rng: np.random.Generator) -> None:
+        super().__init__(store, config, rng, ahead=config.n_step)
+
+    def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
+        return self.store.kind[self.store.at(times, workers)] == ACTED
+
+    def sample(self, size: int) -> Transitions | None:
+        if (drawn := self._draw(size)) is None:
+            return None
+        store, (times, workers, _) = self.store, drawn
+        fields, steps = _transitions(store, self._config, *drawn)
+        obs, next_obs = store.stacks(times, workers), store.stacks(times + steps, workers)
+        return Transitions(**fields, obs=obs, next_obs=next_obs)
+
+
+class EpisodeBuffer(ReplayBuffer):
+    """What is drawn is an episode's last frame, so every finished episode is as likely."""
+
+    def __init__(self, store: FrameStore, config: LearnerConfig, rng: np.random.Generator) -> None:
+        super().__init__(store, config, rng, ahead=0, behind=1)
+
+    def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
+        return self.store.kind[self.store.at(times, workers)] != ACTED
+
+    def sample(self, size: int) -> Transitions | None:
+        """One episode in order, whatever the size; of one that is partly overwritten, the rest."""
+        if (drawn := self._draw(1)) is None:
+            return None
+        store, end, worker = self.store, drawn[0][0], drawn[1][0]
+        times = np.arange(
+            max(end - store.age[store.at(end, worker)], store.oldest[worker]), end + 1
+        )
+        workers, ones = np.full(len(times), worker), np.ones(len(times) - 1, np.float32)
+        fields, _ = _transitions(store, self._config, times[:-1], workers[:-1], ones)
+        stacks: Parts = store.stacks(times, workers)
+        obs, next_obs = (
+            {n: s[part] for n, s in stacks.items()} for part in (slice(-1), slice(1, None))
+        )
+        return Transitions(**fields, obs=obs, next_obs=next_obs)

@@ -1,0 +1,1 @@
+"""Checkpoints: their file, and the writing and rotating of a run's."""

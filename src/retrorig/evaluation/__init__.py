@@ -1,0 +1,1 @@
+"""Trained agents, seeded episodes, and their figures."""

@@ -1,0 +1,81 @@
+"""Evaluating a run while it trains, on workers of its own."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from retrorig.config.run import Config
+from retrorig.envs.resolve import OpenGame
+from retrorig.evaluation.episodes import episode_seeds, play_episodes
+from retrorig.evaluation.summary import summarise
+from retrorig.games.states import State
+from retrorig.pool.master import WorkerPool
+from retrorig.records import Policy
+from retrorig.rollout.opponents import Opponent, views_of
+from retrorig.rollout.runner import open_pool
+
+_FIRST_STEP = 25_000
+_TRAINING_STEPS_PER_EVALUATION_STEP = 10
+
+
+def _evaluated(config: Config) -> Sequence[str]:
+    """Snapshots change, so a league's yardsticks are the CPU and its fixed opponents."""
+    league = config.league
+    if config.eval_states or not league.against:
+        return config.eval_states or config.states
+    return (*league.versus_states, *(config.states if league.cpu_share else ()))
+
+
+class Evaluator:
+    """Every evaluation plays the same seeds, so that checkpoints are compared like for like."""
+
+    def __init__(
+        self,
+        config: Config,
+        game: OpenGame,
+        states: Mapping[str, State],
+        against: Sequence[Opponent],
+    ) -> None:
+        self._config, self._game, self._against = config, game, against
+        self._states = [states[name] for name in dict.fromkeys(_evaluated(config))]
+        if not config.eval_states and (count := len(self._states)) > config.eval_episodes:
+            spread = (n * count // config.eval_episodes for n in range(config.eval_episodes))
+            self._states = [self._states[index] for index in spread]
+        self._pool: WorkerPool | None = None
+        self.last_step: int | None = None
+        self._due_step = _FIRST_STEP if config.eval_every_steps is None else config.eval_every_steps
+
+    def due(self, steps: int) -> bool:
+        return 0 < self._due_step <= steps
+
+    def evaluate(
+        self, policy: Policy, steps: int, between_steps: Callable[[], None]
+    ) -> dict[str, Any]:
+        config, states = self._config, self._states
+        seeds = episode_seeds(
+            config.seed, max(1, config.eval_episodes // len(states)), periodic=True
+        )
+        if self._pool is None:
+            workers = min(config.workers, len(seeds) * len(states))
+            views = views_of(self._against)
+            self._pool = open_pool(config, self._game, states[:1] * workers, views=views)
+        results = play_episodes(
+            self._pool, policy, states, seeds, config.eval_epsilon, between_steps, self._against
+        )
+        summary = summarise(results, config.matchmaking.win_return)
+        if every := config.eval_every_steps:
+            self._due_step = (steps // every + 1) * every
+        else:
+            cost = round(summary["mean_steps"] * summary["episodes"])
+            self._due_step = steps + max(_FIRST_STEP, _TRAINING_STEPS_PER_EVALUATION_STEP * cost)
+        self.last_step = steps
+        return summary
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"last_step": self.last_step, "due_step": self._due_step}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.last_step, self._due_step = state["last_step"], state["due_step"]
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.close()

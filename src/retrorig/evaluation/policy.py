@@ -1,0 +1,85 @@
+"""A trained policy for the user's own loop."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from retrorig.config.env import EnvSpec
+from retrorig.errors import InputError
+from retrorig.evaluation.trained import TrainedAgent, open_agent
+from retrorig.records import DTYPES, PolicyInput, PolicyState
+
+
+class TrainedPolicy:
+    """Takes one environment's observation or a pool's batch, and gives one action or an array."""
+
+    def __init__(
+        self, agent: TrainedAgent, epsilon: float, seed: int, trust_code: bool = False
+    ) -> None:
+        assert agent.policy and agent.run
+        self._network, self._policy, self._run = agent.policy.network, agent.policy, agent.run
+        self._epsilon, self._trust_code = epsilon, trust_code
+        self._rng = np.random.default_rng(seed)
+        self.states = list(agent.config.states)
+        self.reset()
+
+    @property
+    def spec(self) -> EnvSpec:
+        return self._run.config(self._trust_code).env
+
+    def reset(self) -> None:
+        """Forget the episodes under way."""
+        self._policy_state = PolicyState()
+        self._actions: np.ndarray | None = None
+
+    def act(self, obs: Any, reward: Any = 0.0, first: Any = False) -> Any:
+        """`reward` is the last step's, and `first` marks observations that begin an episode.
+
+        Only a recurrent policy needs those two.
+        """
+        parts, single = self._batch(obs)
+        count = len(next(iter(parts.values())))
+        if self._actions is None or len(self._actions) != count:
+            self._policy_state, self._actions, first = PolicyState(), np.zeros(count, int), True
+        starts = np.broadcast_to(np.asarray(first, bool), count).copy()
+        inputs = PolicyInput(parts, starts, self._actions * ~starts, np.asarray(reward) * ~starts)
+        output = self._policy.act(inputs, self._policy_state)
+        self._policy_state, self.last_value = output.policy_state, round(float(output.values[0]), 3)
+        # These draws fix what a seed gives to users' programs.
+        explores = self._rng.random(count) < self._epsilon
+        at_random = self._rng.integers(self._network.actions, size=count)
+        self._actions = np.where(explores, at_random, output.actions)
+        return int(self._actions[0]) if single else self._actions.copy()
+
+    __call__ = act
+
+    def _batch(self, obs: Any) -> tuple[dict[str, np.ndarray], bool]:
+        shapes = self._network.shapes
+        named = obs if isinstance(obs, dict) else {next(iter(shapes)): obs}
+        parts = {name: np.asarray(part) for name, part in named.items()}
+        for single in (True, False):
+            if {name: part.shape[not single :] for name, part in parts.items()} == shapes:
+                return {
+                    name: np.array(part[None] if single else part, DTYPES[name])
+                    for name, part in parts.items()
+                }, single
+        raise InputError(
+            f"The policy takes observations of {shapes}, or batches of them, and got "
+            f"{ {name: part.shape for name, part in parts.items()} }. Play on policy.spec."
+        )
+
+
+def load_policy(
+    run: str | Path,
+    checkpoint: str = "latest",
+    *,
+    epsilon: float = 0.0,
+    seed: int = 0,
+    device: str = "auto",
+    trust_code: bool = False,
+) -> TrainedPolicy:
+    """The agent of a run. It needs no ROM, and only `spec` needs `trust_code`."""
+    settings = {"device": device, "eval_epsilon": epsilon, "seed": seed}
+    agent = open_agent(Path(run), str(checkpoint), settings, trust_code=True)
+    return TrainedPolicy(agent, epsilon, seed, trust_code)

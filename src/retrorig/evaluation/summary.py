@@ -1,0 +1,59 @@
+"""The figures of an evaluation."""
+
+import math
+import statistics
+from typing import Any
+
+import numpy as np
+
+from retrorig.matchmaking.tally import Z_95, is_win
+
+
+def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
+    """At 95 %. Unlike the normal approximation, it stays honest at no wins and at all."""
+    centre = wins + Z_95**2 / 2
+    reach = Z_95 * math.sqrt(wins * (episodes - wins) / episodes + Z_95**2 / 4)
+    total = episodes + Z_95**2
+    return max(0.0, (centre - reach) / total), min(1.0, (centre + reach) / total)
+
+
+def action_variety(counts: np.ndarray) -> float:
+    """The number of equally used actions that would have the same entropy."""
+    shares = counts[counts > 0] / counts.sum()
+    return float(np.exp(-(shares * np.log(shares)).sum()))
+
+
+def summarise(
+    results: dict[str, list[dict[str, Any]]], win_return: float | None = None
+) -> dict[str, Any]:
+    states = {name: _figures(episodes, win_return) for name, episodes in results.items()}
+    overall = _figures(
+        [episode for episodes in results.values() for episode in episodes], win_return
+    )
+    overall["identical"] = sum(figures["identical"] for figures in states.values())
+    return overall | {"states": states}
+
+
+def _figures(episodes: list[dict[str, Any]], win_return: float | None) -> dict[str, Any]:
+    def mean(key: str) -> float | None:
+        return (
+            statistics.fmean(episode[key] for episode in episodes) if key in episodes[0] else None
+        )
+
+    outcomes = [is_win(episode, win_return) for episode in episodes]
+    wins, judged = outcomes.count(True), None not in outcomes
+    return {
+        "episodes": len(episodes),
+        "win_rate": wins / len(episodes) if judged else None,
+        "win_interval": wilson_interval(wins, len(episodes)) if judged else None,
+        "mean_return": mean("return"),
+        "std_return": statistics.pstdev(episode["return"] for episode in episodes),
+        "mean_steps": mean("steps"),
+        "damage_dealt": mean("damage_dealt"),
+        "damage_taken": mean("damage_taken"),
+        "specials": mean("specials"),
+        "action_variety": action_variety(
+            np.sum([episode["action_counts"] for episode in episodes], 0)
+        ),
+        "identical": len(episodes) - len({episode["fingerprint"] for episode in episodes}),
+    }

@@ -1,0 +1,194 @@
+"""The learner's side of a cluster: rollouts in, weights and states out."""
+
+import time
+import warnings
+from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import ray
+
+from retrorig.agents.agent import Agent
+from retrorig.config.run import Config
+from retrorig.errors import WorkerError
+from retrorig.files import write_new
+from retrorig.games.bundle import Bundle
+from retrorig.games.catalog import Game
+from retrorig.games.states import State
+from retrorig.pool.recording import RecordingSchedule
+from retrorig.records import Experience
+from retrorig.rollout.cluster.connect import node_cpus, share_out
+from retrorig.rollout.cluster.handle import ActorHandle, ActorLostError
+from retrorig.rollout.cluster.messages import Job, Weights, unpack
+from retrorig.rollout.stopwatch import Stopwatch
+from retrorig.runs import Run
+
+_POLL_SECONDS = 0.5
+_POLLS_BEFORE_WARNING = 120
+_CLOSE_SECONDS = 10
+_PATIENCE_DEADLINES = 4  # An actor may first have to wait out a worker of its own, and replace it.
+
+
+class RayCollector:
+    """A step is of whichever actor has sent a rollout, so a slow or lost one holds nobody up."""
+
+    def __init__(self, config: Config, run: Run, game: Game | None, first: Sequence[State]) -> None:
+        self._config, self._run, self.workers = config, run, self
+        self.playing, self.upcoming = list(first), list(first)
+        self._states = {state.name: state for state in first}
+        spans, self._cpus = share_out(config.workers, config.actors, node_cpus())
+        patience_seconds = _PATIENCE_DEADLINES * config.deadline_seconds
+        self._actors = [ActorHandle(span, self._cpus, patience_seconds) for span in spans]
+        self._job = ray.put(Job(version("retrorig"), config, Bundle.of(game) if game else None))
+        self._recording = RecordingSchedule(run.replays, config.record_every, config.record_best)
+        self._unread: deque[tuple[Experience, list[str]]] = deque()
+        self._weights: Any = None
+        self._published_step = self._empty_polls = 0
+        self._stopwatch, self._sums = Stopwatch(), defaultdict[str, float](float)
+        self._cpu_seconds = time.process_time()
+
+    def start(self, agent: Agent) -> None:
+        self._seeder = np.random.default_rng([self._config.seed, 4, agent.steps])
+        for actor in self._actors:
+            self._launch(actor)
+
+    def _launch(self, actor: ActorHandle) -> None:
+        own = slice(actor.workers.start, actor.workers.stop)
+        self.playing[own] = self.upcoming[own]
+        actor.launch(self._job, self.playing[own], int(self._seeder.integers(2**31)))
+
+    def set_state(self, worker: int, state: State, now: bool = False) -> None:
+        self.upcoming[worker] = self._states[state.name] = state
+        actor = next(actor for actor in self._actors if worker in actor.workers)
+        own = worker - actor.workers.start
+        now = now or any(cut for other, _, cut in actor.swaps if other == own)
+        actor.swaps = [*(swap for swap in actor.swaps if swap[0] != own), (own, state, now)]
+
+    def hurry(self) -> None:
+        """No wait here is long."""
+
+    def send(self, agent: Agent) -> int:
+        """The actors play by themselves, so this waits briefly for a step that one has played."""
+        if not self._unread:
+            self._poll(agent)
+        if not self._unread:
+            return 0
+        self._sums["steps"] += 1
+        self._sums["lag"] += agent.learner.updates - self._rollout.updates
+        self._sums["learning"] -= time.process_time()
+        self._stopwatch.switch("learning")
+        return len(self._unread[0][0].workers)
+
+    def receive(self) -> Experience:
+        self._stopwatch.switch()
+        self._sums["learning"] += time.process_time()
+        experience, playing = self._unread.popleft()
+        for (worker, info), name in zip(experience.infos.items(), playing, strict=True):
+            self.playing[worker] = self._states[name]
+            if "result" in info:
+                self._keep_replay(info["state"], info["result"])
+        return experience
+
+    def _poll(self, agent: Agent) -> None:
+        calls = [actor.next_call for actor in self._actors]
+        self._stopwatch.switch("waiting")
+        ray.wait(calls, timeout=_POLL_SECONDS)
+        self._stopwatch.switch()
+        ready = ray.wait(calls, num_returns=len(calls), timeout=0)[0]
+        for actor, call in zip(list(self._actors), calls, strict=True):
+            try:
+                if call not in ready:
+                    actor.check_pulse()
+                elif not self._unread:
+                    self._take(actor, agent)
+            except ActorLostError as error:
+                self._replace(actor, agent.steps, str(error))
+        self._empty_polls = 0 if any(a.playing for a in self._actors) else self._empty_polls + 1
+        if self._empty_polls == _POLLS_BEFORE_WARNING:
+            warnings.warn(
+                f"No actor has started yet. Each waits for {self._cpus:g} free CPUs on one node; "
+                "`ray status` shows what the cluster has.",
+                stacklevel=1,
+            )
+
+    def _take(self, actor: ActorHandle, agent: Agent) -> None:
+        rollout = actor.take()
+        actor.ask(agent.steps, self._publish(agent))
+        self._actors.remove(actor)
+        self._actors.append(actor)  # When the learner is the slower, the actors take turns.
+        if rollout is None:
+            self._run.log_event(agent.steps, "actor started", workers=list(actor.workers))
+            return
+        if rollout.opening:
+            agent.begin(actor.workers, rollout.opening)
+        self._rollout = rollout
+        self._unread.extend(zip(unpack(rollout.packed), rollout.playing, strict=True))
+        for job, seconds in rollout.seconds.items():
+            self._stopwatch.seconds[job] += seconds
+        self._sums["in"] += len(rollout.packed) + sum(map(len, rollout.replays.values()))
+
+    def _replace(self, actor: ActorHandle, steps: int, why: str) -> None:
+        actor.kill()
+        actor.losses += 1
+        self._run.log_event(steps, "actor lost", workers=list(actor.workers), incident=why)
+        what = f"The actor of workers {actor.workers[0]} to {actor.workers[-1]} was lost"
+        if actor.losses > self._config.max_failures:
+            raise WorkerError(
+                f"{what} {actor.losses} times in a row. Every node needs retrorig, and any code "
+                f"of yours that the run names. The last time: {why}"
+            )
+        warnings.warn(f"{what}. A new one starts once a node has room.", stacklevel=1)
+        self._launch(actor)
+
+    def _publish(self, agent: Agent) -> Any:
+        """The weights go into Ray's store once, and from there to each node once."""
+        stale = agent.steps - self._published_step >= self._config.publish_every_steps
+        if self._weights is None or stale:
+            learner = agent.learner
+            arrays = {n: t.cpu().numpy() for n, t in learner.network.state_dict().items()}
+            self._weights = ray.put(Weights(learner.updates, arrays, self._recording.best_ranks))
+            self._published_step = agent.steps
+            self._sums["out"] += sum(array.nbytes for array in arrays.values())
+        return self._weights
+
+    def _keep_replay(self, state: str, result: dict[str, Any]) -> None:
+        """Each actor numbers its own episodes, so the file is named again here."""
+        number = self._recording.next(state).number
+        self._recording.note(state, result)
+        if path := result.get("replay"):
+            target = self._run.replays / f"{state[:100]}-{number:06d}{Path(path).suffix}"
+            result["replay"] = str(write_new(target, self._rollout.replays[path]))
+
+    def take_metrics(self) -> dict[str, float]:
+        sums, self._sums = self._sums, defaultdict(float)
+        before, self._cpu_seconds = self._cpu_seconds, time.process_time()
+        return self._stopwatch.take() | {
+            "actors": sum(actor.playing for actor in self._actors),
+            "policy_lag_updates": sums["lag"] / max(1, sums["steps"]),
+            "bytes_received": sums["in"],
+            "bytes_published": sums["out"],
+            "learning_cpu_seconds": sums["learning"],
+            "learner_cpu_seconds": self._cpu_seconds - before,
+        }
+
+    def state_dict(self, agent: Agent) -> dict[str, Any]:
+        pairs = zip(self.playing, self.upcoming, strict=True)
+        workers = [{"state": now.name, "next_state": later.name} for now, later in pairs]
+        return {"pool": {"lanes": workers, "orders": self._recording.state_dict()}}
+
+    def resume(
+        self, agent: Agent, saved: dict[str, Any], states: Mapping[str, State], with_buffer: bool
+    ) -> None:
+        for worker, own in zip(range(self._config.workers), saved["pool"]["lanes"], strict=True):
+            self.set_state(worker, states[own["next_state"]])
+        self._recording.load_state_dict(saved["pool"]["orders"])
+        self.start(agent)
+
+    def close(self) -> None:
+        if closing := [actor.ask_to_close() for actor in self._actors if actor.playing]:
+            ray.wait(closing, num_returns=len(closing), timeout=_CLOSE_SECONDS)
+        for actor in self._actors:
+            actor.kill()

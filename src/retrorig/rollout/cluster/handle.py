@@ -1,0 +1,79 @@
+"""The learner's handle on one actor. It outlasts the actor."""
+
+import time
+from collections import deque
+from typing import Any
+
+import ray
+
+from retrorig.errors import RetrorigError, WorkerError
+from retrorig.games.states import State
+from retrorig.rollout.cluster.actor import Actor
+from retrorig.rollout.cluster.messages import Request, Rollout
+
+_QUEUED_ROLLOUTS = 2  # One to be made while the learner works through the other.
+_RemoteActor: Any = ray.remote(Actor)
+
+
+class ActorLostError(Exception):
+    pass
+
+
+class ActorHandle:
+    def __init__(self, workers: range, cpus: float, patience_seconds: float) -> None:
+        self.workers, self._cpus, self._patience_seconds = workers, cpus, patience_seconds
+        self.swaps: list[tuple[int, State, bool]] = []
+        self.losses = 0
+        """In a row, with no rollout between them."""
+        self.playing = False
+        self._actor: Any = None
+        self._calls: deque[Any] = deque()
+
+    def launch(self, job: Any, states: list[State], seed: int) -> None:
+        """Ray starts the actor once a node has room for it."""
+        options = {"num_cpus": self._cpus, "scheduling_strategy": "SPREAD"}
+        self._actor = _RemoteActor.options(**options).remote()
+        self._calls = deque([self._actor.open.remote(job, self.workers, states, seed)])
+        self._weights, self.swaps, self.playing = None, [], False
+
+    @property
+    def next_call(self) -> Any:
+        return self._calls[0]
+
+    def ask(self, steps: int, weights: Any) -> None:
+        """Fill the queue. An actor works only when asked, so it cannot run ahead of the learner."""
+        while len(self._calls) < _QUEUED_ROLLOUTS:
+            request, self.swaps = Request(steps, self.swaps), []
+            fresh, self._weights = None if weights is self._weights else weights, weights
+            self._calls.append(self._actor.collect.remote(request, fresh))
+        self._asked = time.monotonic()
+
+    def take(self) -> Rollout | None:
+        """The answer to `next_call`, which is ready. The actor's first has no rollout."""
+        try:
+            rollout: Rollout | None = ray.get(self._calls.popleft(), timeout=self._patience_seconds)
+        except ray.exceptions.RayTaskError as error:
+            if isinstance(error.cause, WorkerError) and not self.playing:
+                # These workers did start on the learner's machine, so the node is at fault.
+                raise ActorLostError(error.cause) from None
+            if isinstance(error.cause, RetrorigError):
+                raise error.cause from None
+            if not isinstance(error.cause, ray.exceptions.RayError):
+                raise WorkerError(f"An actor raised:\n{error.traceback_str}") from None
+            raise ActorLostError(error.cause) from None
+        except ray.exceptions.RayError as error:
+            raise ActorLostError(error) from None
+        self.playing, self.losses = True, 0 if rollout else self.losses
+        return rollout
+
+    def check_pulse(self) -> None:
+        """For an actor whose `next_call` is not ready."""
+        if self.playing and time.monotonic() - self._asked > self._patience_seconds:
+            raise ActorLostError(f"It sent nothing for {self._patience_seconds:g} seconds.")
+
+    def ask_to_close(self) -> Any:
+        return self._actor.close.remote()
+
+    def kill(self) -> None:
+        if self._actor:
+            ray.kill(self._actor)

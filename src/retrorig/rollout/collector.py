@@ -1,0 +1,84 @@
+"""Where an agent's steps come from: the interface, and the pool on this machine."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from retrorig.agents.agent import Agent
+from retrorig.games.states import State
+from retrorig.pool.master import WorkerPool
+from retrorig.records import Experience, Workers
+from retrorig.rollout.runner import Runner
+from retrorig.rollout.stopwatch import Stopwatch
+
+
+class Collector(Protocol):
+    @property
+    def workers(self) -> Workers: ...
+    def start(self, agent: Agent) -> None: ...
+
+    def send(self, agent: Agent) -> int:
+        """Have the agent play a step on some workers. Returns how many, without waiting for it."""
+
+    def receive(self) -> Experience: ...
+    def take_metrics(self) -> dict[str, float]: ...
+    def state_dict(self, agent: Agent) -> dict[str, Any]: ...
+
+    def resume(
+        self, agent: Agent, saved: dict[str, Any], states: Mapping[str, State], with_buffer: bool
+    ) -> None:
+        """In place of `start`. Either kind of collector takes the other's `saved`."""
+
+
+class LocalCollector:
+    def __init__(self, pool: WorkerPool, runner: Runner) -> None:
+        self.workers, self._runner, self._stopwatch = pool, runner, Stopwatch()
+
+    def start(self, agent: Agent) -> None:
+        agent.begin(range(self.workers.workers), self._runner.inputs.obs)
+        self.workers.take_cpu_seconds()  # Starting is not emulating.
+
+    def send(self, agent: Agent) -> int:
+        self._stopwatch.switch("acting")
+        self._runner.send(agent.policy, agent.epsilons)
+        self._stopwatch.switch("learning")
+        return self.workers.workers
+
+    def receive(self) -> Experience:
+        self._stopwatch.switch("waiting")
+        experience = self._runner.receive()
+        self._stopwatch.switch()
+        return experience
+
+    def take_metrics(self) -> dict[str, float]:
+        self._stopwatch.seconds["emulating"] = self.workers.take_cpu_seconds()
+        return self._stopwatch.take()
+
+    def state_dict(self, agent: Agent) -> dict[str, Any]:
+        own = self._runner.state_dict() | {"policy": agent.policy.state_dict()}
+        return {"pool": self.workers.state_dict(), "collector": own}
+
+    def resume(
+        self, agent: Agent, saved: dict[str, Any], states: Mapping[str, State], with_buffer: bool
+    ) -> None:
+        pool, runner = self.workers, self._runner
+        anew = list(range(pool.workers))
+        if "collector" in saved:
+            runner.load_state_dict(saved["collector"])
+            agent.policy.load_state_dict(saved["collector"]["policy"])
+            strayed = pool.load_state_dict(saved["pool"], states)
+            anew = strayed if with_buffer else anew
+            if strayed and with_buffer:
+                warnings.warn(
+                    f"The episodes of workers {strayed} did not play the same way again, so they "
+                    "start new ones. From here the run differs from one that was never stopped.",
+                    stacklevel=1,
+                )
+        else:  # A cluster's checkpoint holds no episodes under way.
+            assert pool.recording
+            pool.recording.load_state_dict(saved["pool"]["orders"])
+        upcoming = [states[worker["next_state"]] for worker in saved["pool"]["lanes"]]
+        for worker in anew:
+            runner.restart(worker, upcoming[worker])
+        agent.begin(anew, runner.inputs[anew].obs)
+        pool.take_cpu_seconds()

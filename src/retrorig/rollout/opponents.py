@@ -1,0 +1,115 @@
+"""Frozen policies on the other side of a pool's two-player episodes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from retrorig.agents.exploration import epsilon_greedy
+from retrorig.config.env import EnvSpec
+from retrorig.envs.stack import FrameStack
+from retrorig.pool.master import WorkerPool
+from retrorig.records import REWARD, Policy, PolicyInput, PolicyState, Step, as_parts
+
+
+@dataclass(frozen=True)
+class Opponent:
+    """Without a policy and the settings that it was trained with, it plays at random."""
+
+    name: str
+    policy: Policy | None = None
+    spec: EnvSpec | None = None
+
+
+def views_of(opponents: Iterable[Opponent]) -> list[EnvSpec]:
+    """What a pool has to show to these."""
+    return [opponent.spec for opponent in opponents if opponent.spec]
+
+
+class _Side:
+    """One opponent in one episode."""
+
+    def __init__(self, opponent: Opponent, pool: WorkerPool, worker: int) -> None:
+        self.opponent, self.action, spec = opponent, 0, opponent.spec
+        self.hidden: np.ndarray | None = None
+        self._view = lambda: pool.opponent_view(worker, spec) if spec else {}
+        shapes = {name: part.shape for name, part in self._view().items() if name != REWARD}
+        self.stack = FrameStack(shapes, spec.frame_stack if spec else 0, 1)
+
+    def inputs(self, first: bool) -> PolicyInput:
+        seen = self._view()
+        (self.stack.start if first else self.stack.push)(0, seen)
+        before = np.array([self.action]), seen[REWARD].astype(np.float32)
+        return PolicyInput(as_parts(self.stack.all()), np.array([first]), *before)
+
+
+class Opponents:
+    """`pick` is asked as each episode begins. Each policy is run once for all its workers."""
+
+    def __init__(
+        self, pool: WorkerPool, pick: Callable[[int], Opponent | None], epsilon: float
+    ) -> None:
+        self._pool, self._pick, self._epsilon = pool, pick, epsilon
+        self._sides: dict[int, _Side] = {}
+
+    @property
+    def playing(self) -> set[str]:
+        return {side.opponent.name for side in self._sides.values()}
+
+    def act(
+        self, first: np.ndarray, idle: Collection[int], rngs: Sequence[np.random.Generator]
+    ) -> dict[int, int]:
+        """The other side's action, for each worker that has one."""
+        by_name = defaultdict[str, list[int]](list)
+        for worker in (w for w in range(self._pool.workers) if w not in idle):
+            if first[worker]:
+                self._sides.pop(worker, None)
+                if opponent := self._pick(worker):
+                    self._sides[worker] = _Side(opponent, self._pool, worker)
+            if worker in self._sides:
+                by_name[self._sides[worker].opponent.name].append(worker)
+        actions, count = {}, len(self._pool.action_names)
+        for workers in by_name.values():
+            sides = [self._sides[worker] for worker in workers]
+            for worker, side, best in zip(
+                workers, sides, _best(sides, first[workers]), strict=True
+            ):
+                side.action = epsilon_greedy(best, self._epsilon, count, rngs[worker])
+                actions[worker] = side.action
+        return actions
+
+    def sign_results(self, step: Step) -> None:
+        for worker in list(self._sides):
+            if result := step.info[worker].get("result"):
+                result["rival"] = self._sides.pop(worker).opponent.name
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            str(worker): {"rival": side.opponent.name, "action": side.action}
+            | {"state": side.hidden, "frames": side.stack.frames}
+            for worker, side in self._sides.items()
+        }
+
+    def load_state_dict(self, state: dict[str, Any], find: Callable[[str], Opponent]) -> None:
+        for worker, saved in state.items():
+            side = self._sides[int(worker)] = _Side(find(saved["rival"]), self._pool, int(worker))
+            side.action, side.hidden = saved["action"], saved["state"]
+            for name, frames in side.stack.frames.items():
+                frames[...] = saved["frames"][name]
+
+
+def _best(sides: Sequence[_Side], first: np.ndarray) -> list[Any]:
+    """The actions of one opponent's policy on all its sides."""
+    if not (policy := sides[0].opponent.policy):
+        return [None] * len(sides)
+    inputs = PolicyInput.joined([side.inputs(new) for side, new in zip(sides, first, strict=True)])
+    hidden = None
+    if known := [side.hidden for side in sides if side.hidden is not None]:
+        hidden = np.stack([0 * known[0] if s.hidden is None else s.hidden for s in sides])
+    output = policy.act(inputs, PolicyState(hidden))
+    if (hidden := output.policy_state.hidden) is not None:
+        for side, own in zip(sides, hidden, strict=True):
+            side.hidden = own
+    return output.actions.tolist()

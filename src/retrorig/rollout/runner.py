@@ -1,0 +1,106 @@
+"""Playing a policy on a pool. Training, evaluation and Ray's actors all go through here."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from retrorig.agents.exploration import epsilon_greedy
+from retrorig.config.env import EnvSpec
+from retrorig.config.run import Config
+from retrorig.envs.resolve import OpenGame
+from retrorig.games.states import State
+from retrorig.pool.master import WorkerPool
+from retrorig.records import Experience, Policy, PolicyInput, PolicyState, as_parts
+from retrorig.rollout.opponents import Opponents
+
+
+def open_pool(
+    config: Config,
+    game: OpenGame,
+    states: Sequence[State],
+    replays: Path | None = None,
+    views: Sequence[EnvSpec] = (),
+) -> WorkerPool:
+    """A run's pool, with a worker for each of `states`."""
+    return WorkerPool(
+        game,
+        len(states),
+        states,
+        config.seed,
+        deadline_seconds=config.deadline_seconds,
+        max_failures=config.max_failures,
+        record=replays,
+        record_every=config.record_every,
+        record_best=config.record_best,
+        _views=views,
+    )
+
+
+class Runner:
+    """Holds what each worker sees, and explores with a random generator per worker."""
+
+    def __init__(
+        self, pool: WorkerPool, rng: np.random.Generator, opponents: Opponents | None = None
+    ) -> None:
+        self._pool, self._opponents, count = pool, opponents, pool.workers
+        self._rngs, self._policy_state = rng.spawn(count), PolicyState()
+        self.inputs = PolicyInput(
+            as_parts(pool.reset()), np.ones(count, bool), np.zeros(count, int), np.zeros(count)
+        )
+
+    def restart(self, worker: int, state: State, seed: int | None = None) -> None:
+        """Begin an episode that depends on the state and the seed alone, whoever plays it."""
+        inputs = self.inputs
+        for name, part in as_parts(self._pool.restart(worker, state, seed)).items():
+            inputs.obs[name][worker] = part
+        inputs.first[worker] = True
+        inputs.previous_action[worker] = inputs.previous_reward[worker] = 0
+        if seed is not None:
+            self._rngs[worker] = np.random.default_rng([seed, 1])
+
+    def send(
+        self, policy: Policy | None, epsilon: float | Sequence[float], idle: Collection[int] = ()
+    ) -> None:
+        """Choose the actions and start the step. Without a policy, every action is random."""
+        best, values = [None] * self._pool.workers, None
+        if policy:  # Asked even if every action is random, so that its hidden state advances.
+            output = policy.act(self.inputs, self._policy_state)
+            best, values = output.actions.tolist(), output.values.tolist()
+            self._policy_state = output.policy_state
+        count, epsilons = len(self._pool.action_names), np.broadcast_to(epsilon, len(best)).tolist()
+        actions: list[Any] = [
+            epsilon_greedy(action, chance, count, rng)
+            for action, chance, rng in zip(best, epsilons, self._rngs, strict=True)
+        ]
+        self._actions = np.array(actions)
+        if self._opponents:
+            for worker, other in self._opponents.act(self.inputs.first, idle, self._rngs).items():
+                actions[worker] = (actions[worker], other)
+        self._pool.send([None if w in idle else a for w, a in enumerate(actions)], values)
+
+    def receive(self) -> Experience:
+        step, actions = self._pool.receive(), self._actions
+        if self._opponents:
+            self._opponents.sign_results(step)
+        ended = step.terminated | step.truncated
+        self.inputs = PolicyInput(as_parts(step.obs), ended, actions * ~ended, step.reward * ~ended)
+        return Experience(np.arange(len(actions)), actions, step, self._policy_state)
+
+    def step(self, policy: Policy | None, epsilon: float, idle: Collection[int] = ()) -> Experience:
+        self.send(policy, epsilon, idle)
+        return self.receive()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "percept": dict(vars(self.inputs)),
+            "carry": {"state": self._policy_state.hidden, "heads": self._policy_state.heads},
+            "rngs": [rng.bit_generator.state for rng in self._rngs],
+        }
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        self.inputs = PolicyInput(**saved["percept"])
+        self._policy_state = PolicyState(saved["carry"]["state"], saved["carry"]["heads"])
+        for rng, state in zip(self._rngs, saved["rngs"], strict=True):
+            rng.bit_generator.state = state

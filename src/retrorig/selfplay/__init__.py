@@ -1,0 +1,1 @@
+"""Agents against agents: snapshots, fixed opponents, round robins and ratings."""

@@ -1,0 +1,152 @@
+"""A round robin among agents, random play and the CPU's levels."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from retrorig.config.env import EnvSpec
+from retrorig.config.league import MATCH_RULES
+from retrorig.config.run import Config
+from retrorig.envs.resolve import OpenGame, open_game, resolve
+from retrorig.envs.versus import check_same_controls, is_versus, versus_states
+from retrorig.errors import InputError
+from retrorig.evaluation.episodes import episode_seeds, play_episodes
+from retrorig.evaluation.trained import TrainedAgent
+from retrorig.files import free_name, publish_new
+from retrorig.games.states import State
+from retrorig.pool.master import WorkerPool
+from retrorig.records import RANDOM
+from retrorig.rollout.opponents import Opponent, views_of
+from retrorig.runs import Run
+from retrorig.selfplay.fixed import open_fighter
+from retrorig.selfplay.ratings import Standings
+
+
+@dataclass(frozen=True)
+class Entrant:
+    agent: TrainedAgent
+    run_name: str
+
+
+def enter(references: Sequence[str], snapshots: int, device: str) -> dict[str, Entrant]:
+    """By name. A run brings its fixed opponents and some snapshots; a checkpoint comes alone."""
+    found = {}
+    for reference in (one for one in references if one != RANDOM):
+        run, path = Run.with_checkpoint(reference)
+        found[path.resolve()] = (run, not Path(reference).expanduser().is_file())
+    if not found:
+        raise InputError("Name at least one run. Random play takes part by itself.")
+    entrants: dict[str, Entrant] = {}
+    run_names: dict[Path, str] = {}
+
+    def add(run: Run, path: Path, suffixed: bool) -> None:
+        home = run.path.resolve()
+        own = f"run-{home.name}" if re.fullmatch(rf"{RANDOM}|cpu-\d+", home.name) else home.name
+        name = run_names.setdefault(home, free_name(own, run_names.values()))
+        entrant = Entrant(open_fighter(run, path, device), name)
+        steps = entrant.agent.steps
+        if not any((e.run_name, e.agent.steps) == (name, steps) for e in entrants.values()):
+            entrants[free_name(f"{name}@{steps}" if suffixed else name, entrants)] = entrant
+
+    for path, (run, whole) in sorted(found.items()):
+        add(run, path, suffixed=not whole)
+        for earlier in _spread(run.snapshots() or run.milestones(), snapshots) if whole else ():
+            add(run, earlier, suffixed=True)
+    for run in (run for _, (run, whole) in sorted(found.items()) if whole):
+        for folder in sorted(run.opponents.glob("*")):
+            if folder.name not in entrants:
+                add(*Run.with_checkpoint(folder), suffixed=False)
+    (first, one), *others = entrants.items()
+    for name, other in others:
+        check_same_controls(one.agent.config.env, other.agent.config.env, first, name)
+    return entrants
+
+
+def _spread(paths: Sequence[Path], count: int) -> list[Path]:
+    count = min(count, len(paths))
+    return [paths[index * len(paths) // count] for index in range(count)]
+
+
+class Tournament:
+    """Each agent takes the left against every other, so each pair meets equally on both sides."""
+
+    def __init__(
+        self,
+        entrants: dict[str, Entrant],
+        config: Config,
+        episodes: int,
+        levels: Sequence[int] | None,
+        cpu_state: str | None,
+    ) -> None:
+        """`config` gives the two-player states, the seed, the workers and the match's rules."""
+        self._entrants, self._config = entrants, config
+        self._opponents = [e.agent.as_opponent(name) for name, e in entrants.items()] + [
+            Opponent(RANDOM)
+        ]
+        self._plain = views_of(self._opponents)[0]
+        game = open_game(config.env.replace(game=self._plain.game))
+        spec, plan, self._library = game.spec, game.plan, game.states
+        self._rules = {name: spec.flat()[name] for name in MATCH_RULES} | {"side": "auto"}
+        trained_on = [
+            state for e in entrants.values() for state in e.agent.config.league.versus_states
+        ]
+        self._versus = versus_states(game, config.states or trained_on)
+        assert plan.rules
+        library, self._anchors = game.states, dict[str, State]()
+        for level in range(1, plan.rules.levels + 1) if levels is None else levels:
+            if is_versus(plan.rules, base := library.get(cpu_state)):
+                raise InputError(f"No CPU plays in {base.name}. Name another with --cpu-state.")
+            self._anchors[f"cpu-{level}"] = replace(
+                library.derive(base, level), name=f"cpu-{level}"
+            )
+        self._seeds = episode_seeds(config.seed, (episodes + 1) // 2 * 2)
+        self._half = len(self._seeds) // 2
+        self.identical = 0
+        self.replays: list[str] = []
+
+    @property
+    def episodes(self) -> int:
+        meetings = (len(self._opponents) - 1) * len(self._versus) * self._half
+        return len(self._opponents) * (meetings + len(self._anchors) * len(self._seeds))
+
+    def play(self, record: Path | None, on_progress: Callable[[int], object]) -> Standings:
+        episodes = []
+        for player, opponent, results in self._results(record):
+            episodes += [(player, opponent, result["winner"]) for result in results]
+            self.identical += len(results) - len({result["fingerprint"] for result in results})
+            for path in (Path(result["replay"]) for result in results if "replay" in result):
+                with suppress(OSError):  # The names may be too long for a file's.
+                    path = publish_new(path, path.with_name(f"{player}-v-{opponent}.bk2"))
+                self.replays.append(str(path))
+            on_progress(len(episodes))
+        origins = {n: (e.run_name, e.agent.steps) for n, e in self._entrants.items()}
+        return Standings.of(episodes, origins)
+
+    def _results(self, record: Path | None) -> Iterator[tuple[str, str, list[dict[str, Any]]]]:
+        config, anchors = self._config, list(self._anchors.values())
+
+        def spec_of(player: Opponent) -> EnvSpec:
+            return (player.spec or self._plain).replace(**self._rules)
+
+        for spec, players in groupby(self._opponents, spec_of):
+            views = views_of(self._opponents)
+            game = OpenGame(*resolve(spec), self._library)
+            with WorkerPool(
+                game, config.workers, self._versus[:1], record=record, _views=views
+            ) as pool:
+                pool.load_states([*self._versus, *anchors])
+                for player in players:
+                    others = [opponent for opponent in self._opponents if opponent is not player]
+                    for states, seeds in (
+                        (self._versus, self._seeds[: self._half]),
+                        (anchors, self._seeds),
+                    ):
+                        found = play_episodes(
+                            pool, player.policy, states, seeds, config.eval_epsilon, against=others
+                        )
+                        for name, results in found.items():
+                            yield player.name, results[0].get("rival", name), results

@@ -1,0 +1,142 @@
+"""Making a trainer's parts, and putting them together."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from typing import Any
+
+import numpy as np
+
+from retrorig.agents.agent import Agent
+from retrorig.agents.devices import hardware_of, pick_device, use_threads
+from retrorig.agents.networks import make_network
+from retrorig.checkpoints.file import read_policy
+from retrorig.checkpoints.rotation import Checkpoints
+from retrorig.config.machine import suited_threads
+from retrorig.config.run import Config
+from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
+from retrorig.envs.stack import stacked_shapes
+from retrorig.errors import InputError, needing_extra
+from retrorig.evaluation.evaluator import Evaluator
+from retrorig.games.states import State
+from retrorig.matchmaking.assigner import StateAssigner
+from retrorig.pool.protocol import Greeting
+from retrorig.pool.trial import load_states, probe
+from retrorig.records import Matchmaker
+from retrorig.rollout.collector import Collector, LocalCollector
+from retrorig.rollout.opponents import views_of
+from retrorig.rollout.runner import Runner, open_pool
+from retrorig.runs import Run
+from retrorig.selfplay.fixed import keep_opponents, open_opponents
+from retrorig.selfplay.league import League
+from retrorig.training.logger import Callback, Logger
+from retrorig.training.loop import Trainer
+from retrorig.training.pins import PinServer
+from retrorig.training.states import with_named_states, with_versus_apart
+from retrorig.training.stops import Stops
+
+
+def build_trainer(
+    stack: ExitStack,
+    config: Config,
+    run: Run,
+    callbacks: Mapping[str, Callback],
+    matchmaker: Matchmaker | None = None,
+    ray: str | None = None,
+    new: bool = False,
+    saved: dict[str, Any] | None = None,
+) -> Trainer:
+    """A trainer at the start, or at a `saved` checkpoint. The folder is written to last."""
+    game = open_game(config.env)
+    if new and config.league.active:
+        config = with_versus_apart(config, game)
+    config, states = with_named_states(config, game)
+    fixed = open_opponents(config.league.against, config)
+    opponents = [agent.as_opponent(name) for name, agent in fixed.items()]
+    rngs = np.random.default_rng([config.seed, 1]).spawn(5)
+    acting, sampling, matching, exploring, pairing = rngs
+    assigner = StateAssigner(config, states, matchmaker, matching)
+    load_states(game, list(states.values()))
+
+    collector: Collector
+    if ray is None:
+        views = views_of(opponents) + [game.spec] * config.league.self_play
+        pool = stack.enter_context(open_pool(config, game, assigner.first, run.replays, views))
+        config = _settled(config, game, pool.greeting).replace(against=list(fixed))
+        agent = _make_agent(config, pool.greeting, saved, sampling, exploring)
+        league = None
+        if config.league.active:
+            league = League(config, run, pool, assigner, agent, opponents, pairing)
+        collector = LocalCollector(pool, Runner(pool, acting, league.opponents if league else None))
+    else:
+        if config.league.active:
+            raise InputError("A league is played on one machine. Leave out --ray.")
+        with needing_extra("Training on a cluster", "ray", "ray"):
+            from retrorig.rollout.cluster.collector import RayCollector
+            from retrorig.rollout.cluster.connect import connected
+        stack.enter_context(connected(ray))
+        greeting = probe(game.plan, assigner.first[0], config.deadline_seconds)
+        config, league = _settled(config, game, greeting), None
+        agent = _make_agent(config, greeting, saved, sampling, exploring)
+        collector = RayCollector(config, run, game.plan.game, assigner.first)
+        stack.callback(collector.close)
+    evaluator = stack.enter_context(closing(Evaluator(config, game, states, opponents)))
+
+    if new:
+        run.create()
+        stack.enter_context(run.training())
+        keep_opponents(run, fixed)
+    steps = saved["steps"] if saved else 0
+    logger = stack.enter_context(closing(Logger(run, config, callbacks, steps)))
+    pins = PinServer(run, game, assigner, collector.workers)
+    checkpoints, stops = Checkpoints(run, agent.buffer), Stops(config, logger)
+    trainer = Trainer(
+        config, run, agent, collector, assigner, league, evaluator, logger, checkpoints, pins, stops
+    )
+    for state in states.values() if new else ():
+        pins.keep_state(state)
+    run.rewind(steps)
+    if saved:
+        _resume(trainer, saved, game, states)
+    else:
+        trainer.start()
+    run.write_config(config)
+    return trainer
+
+
+def _settled(config: Config, game: OpenGame, greeting: Greeting) -> Config:
+    """With the game's own defaults and this machine's threads, as the run stores it."""
+    on_cpu = hardware_of(config.device) == "cpu"
+    threads = config.threads or (suited_threads(config.learner.network) if on_cpu else 1)
+    return config.replace(threads=threads, **with_stack_default(game.spec, greeting.shapes).given())
+
+
+def _make_agent(
+    config: Config, greeting: Greeting, saved: dict[str, Any] | None, *rngs: np.random.Generator
+) -> Agent:
+    use_threads(config.threads)
+    shapes = stacked_shapes(greeting.shapes, config.env.frame_stack)
+    actions, device = len(greeting.action_names), pick_device(config.device)
+    if config.init_from and not saved:
+        network = read_policy(Run.with_checkpoint(config.init_from)[1], config)[0].network
+        network.check_fit(shapes, actions)
+    else:
+        network = make_network(shapes, actions, config.learner, config.seed, device)
+    return Agent(config, network, greeting.shapes, *rngs)
+
+
+def _resume(
+    trainer: Trainer, saved: dict[str, Any], game: OpenGame, states: dict[str, State]
+) -> None:
+    run = trainer.run
+    try:
+        played = [one[key] for one in saved["pool"]["lanes"] for key in ("state", "next_state")]
+        for name in {*played, *saved["roster"]["pins"].values()} - set(states):  # Those assigned.
+            (states[name],) = load_states(game, [run.own_state(name)])
+        trainer.resume(saved, states)
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(
+            f"The checkpoint does not fit {run.config_path} ({error!r:.200}). Undo any edit to "
+            "the workers, states, network or replay buffer there."
+        ) from None

@@ -1,1 +1,0 @@
-"""Agents against agents: in training, and in a round robin."""

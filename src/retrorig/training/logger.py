@@ -1,0 +1,116 @@
+"""What a run writes down as it goes, and tells the user's callbacks."""
+
+import statistics
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from torch.utils.tensorboard import SummaryWriter
+
+from retrorig.config.run import Config
+from retrorig.errors import InputError
+from retrorig.matchmaking.tally import Tally
+from retrorig.records import Infos
+from retrorig.runs import Run
+
+Callback = Callable[[dict[str, Any]], Any]
+_CALLBACKS = ("on_progress", "on_episode", "on_evaluation", "stop_when", "on_game")
+
+
+def checked_callbacks(*functions: Callback | None) -> dict[str, Callback]:
+    """By name. `on_game` is the earlier name of `on_episode`."""
+    given = {n: f for n, f in zip(_CALLBACKS, functions, strict=True) if f is not None}
+    for name, function in given.items():
+        if not callable(function):
+            raise InputError(f"{name} should be a function of one dict, not {function!r:.80}.")
+    if "on_game" in given and given.setdefault("on_episode", given["on_game"]) != given["on_game"]:
+        raise InputError("on_game and on_episode are two names for one callback. Keep one.")
+    return given
+
+
+class Logger:
+    def __init__(
+        self, run: Run, config: Config, callbacks: Mapping[str, Callback], steps: int
+    ) -> None:
+        self._run, self._callbacks = run, callbacks
+        self._board = SummaryWriter(str(run.tensorboard), purge_step=steps + 1)
+        self._recent: deque[float] = deque(maxlen=config.recent_episodes)
+        self._started = time.monotonic()
+        self._last = (0, 0.0)
+        self._played_lately: set[str] = set()
+        self._tally = Tally(config.recent_episodes, config.matchmaking.win_return)
+        self.episodes = 0
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def mean_return(self) -> float | None:
+        """Of the recent episodes."""
+        return statistics.fmean(self._recent) if self._recent else None
+
+    def tell(self, callback: str, row: dict[str, Any]) -> Any:
+        return callback in self._callbacks and self._callbacks[callback](row)
+
+    def log_episodes(self, steps: int, infos: Infos) -> list[dict[str, Any]]:
+        """The lines that were added to the log of episodes."""
+        rows = []
+        for worker, info in infos.items():
+            if "incident" in info:
+                self._run.log_event(steps, "worker replaced", worker=worker, **info)
+            elif result := info.get("result"):
+                row = {"step": steps, "worker": worker, "state": info["state"], **result}
+                if "replay" in row:  # Relative, so that the run can be moved.
+                    row["replay"] = f"{self._run.replays.name}/{Path(row['replay']).name}"
+                self._run.append("episodes", row)
+                rows.append(row)
+                if result["ending"] != "cut":
+                    self._recent.append(result["return"])
+                    self._tally.note(info["state"], result)
+                    self._played_lately.add(info["state"])
+                    self.episodes += 1
+        return rows
+
+    def log_evaluation(self, steps: int, summary: dict[str, Any], seconds: float) -> None:
+        self._last = (self._last[0], self._last[1] + seconds)  # It is no part of the speed.
+        self._run.append("evaluations", {"step": steps, "source": "train", **summary})
+        self._plot(steps, {f"eval/{key}": summary[key] for key in ("win_rate", "mean_return")})
+
+    def log_metrics(self, steps: int, metrics: dict[str, float]) -> dict[str, Any]:
+        """The line that was written, with each state's figures beside it."""
+        (last_steps, last_seconds), self._last = self._last, (steps, seconds := self.seconds)
+        row: dict[str, Any] = {
+            "step": steps,
+            "seconds": round(seconds, 2),
+            "steps_per_second": round((steps - last_steps) / (seconds - last_seconds), 1),
+            "games": self.episodes,
+            "mean_return": self.mean_return,
+            **metrics,
+        }
+        self._run.append("metrics", row)
+        figures = self._tally.figures
+        rates = {f"win_rate/{name}": figures[name]["win_rate"] for name in self._played_lately}
+        self._played_lately.clear()
+        self._plot(steps, row | rates)
+        return row | {"states": dict(figures)}
+
+    def _plot(self, steps: int, values: dict[str, Any]) -> None:
+        for name, value in values.items():
+            if name != "step" and isinstance(value, int | float):
+                self._board.add_scalar(name, value, steps)
+
+    def state_dict(self) -> dict[str, Any]:
+        counts = {"seconds": self.seconds, "games": self.episodes, "last": self._last}
+        return counts | {"recent": list(self._recent), "tally": self._tally.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._started, self.episodes = time.monotonic() - state["seconds"], state["games"]
+        self._last = tuple(state["last"])
+        self._recent.extend(state["recent"])
+        self._tally.load_state_dict(state["tally"])
+
+    def close(self) -> None:
+        self._board.close()

@@ -1,0 +1,198 @@
+"""The checks of a fighter's profile. Each plays the real game through the training code."""
+
+import math
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import cast
+
+import numpy as np
+
+from retrorig.envs.build import build
+from retrorig.envs.fight_machine import SIDES, FightMachine
+from retrorig.envs.resolve import OpenGame, plain_plan, resolve
+from retrorig.errors import InputError
+from retrorig.fight.moves import compile_macro, special_slots
+from retrorig.fight.saved import SavedFight
+from retrorig.games.states import State, state_files
+from retrorig.pool.trial import try_states
+
+Verdict = tuple[bool, str]
+_ROUND_LIMIT_FRAMES = 12_000
+_TRIES = 8  # The CPU may interrupt any one attempt.
+_MOST_ROUNDS = 20
+
+
+class NotCheckedError(Exception):
+    """The profile or the states give too little for a check."""
+
+
+class FightChecks:
+    def __init__(self, game: OpenGame, states: Sequence[State], whole_cast: bool) -> None:
+        """With `whole_cast`, the game's other states serve to try other characters and sides."""
+        rules = game.plan.rules
+        assert rules
+        probes = ("N", "F", "B", *rules.buttons, *special_slots(rules))
+        self._spec, self._plan = resolve(game.spec.replace(macros=probes, episode="match"))
+        self._probe = {name: len(self._spec.actions) + n for n, name in enumerate(probes)}
+        self._rules, self._library, self._state = rules, game.states, states[0]
+        self._cast = self._one_state_each(states, whole_cast)
+        self._machine = cast(FightMachine, build(self._plan, self._state).stepper.machine)
+        self._read = self._machine.emulator.read
+
+    def _one_state_each(self, given: Sequence[State], whole: bool) -> dict[tuple[str, int], State]:
+        """By the character that a pad controls, and its side."""
+        rules, game, states = self._rules, self._plan.game, list(given)
+        assert game
+        if not rules.state:
+            return {(next(iter(rules.characters), ""), 0): given[0]}
+        for name in state_files(game) if whole else ():
+            with suppress(InputError):
+                states.append(self._library.get(name))
+        found: dict[tuple[str, int], State] = {}
+        for state in states:
+            read = SavedFight(rules, state.payload).read
+            for player in rules.humans(read)[:1]:
+                found.setdefault((rules.character_names(read)[player], player), state)
+        try_states(plain_plan(game), list(found.values()))
+        return found
+
+    def checks(self) -> Iterator[tuple[str, Callable[[], Verdict]]]:
+        yield "walking changes the distance", self.walking
+        yield "hits lower health", self.hits
+        yield "a plain attack is no special", self.plain_attack
+        for (name, player), state in self._cast.items():
+            character = self._rules.characters.get(name)
+            for slot, move in enumerate(character.specials if character else ()):
+                check = partial(self.special, state, name, slot)
+                yield f"{name}'s {move} from the {SIDES[player]}", check
+        if missing := set(self._rules.characters) - {name for name, _ in self._cast}:
+            yield "the other characters' specials", partial(_needs_states, sorted(missing))
+        yield "a knock-out ends the round", self.knock_out
+        yield "seeds give different fights", self.seeds
+        yield "the hardest CPU wins faster than the easiest", self.difficulty
+
+    def _start(self, seed: int, state: State | None = None) -> None:
+        self._machine.restart(state or self._state, seed, np.random.default_rng(seed))
+
+    def _play(self, frames: int, probe: str | None = None, seed: int = 0) -> Iterator[int]:
+        """Frames until the round ends: one probe, or else random actions. Yields their count."""
+        machine, rng = self._machine, np.random.default_rng(seed)
+        if probe:
+            machine.press(self._probe[probe])
+        rounds = machine.score.rounds
+        for frame in range(frames):
+            if not probe and frame % self._spec.frame_skip == 0:
+                machine.press(int(rng.integers(len(self._spec.actions))))
+            over = any(machine.advance()[1:])
+            yield frame + 1
+            if over or machine.score.rounds > rounds:
+                return
+
+    def round_starts(self) -> Verdict:
+        self._start(0)
+        health, full = self._rules.ram.health.read(self._read), self._rules.rounds.full_health
+        who = " against ".join(self._machine.characters)
+        detail = f"{who} on {self._state.name}, with health {health[0]} and {health[1]} of {full}"
+        return all(0 < left <= full for left in health), detail
+
+    def walking(self) -> Verdict:
+        def moved(probe: str, seed: int) -> int:
+            self._start(seed)
+            player, before = self._machine.player, self._rules.ram.x.read(self._read)
+            max(self._play(15, probe))
+            step = self._rules.ram.x.read(self._read)[player] - before[player]
+            return step if before[player] < before[1 - player] else -step
+
+        forward, back = (statistics.median(moved(p, s) for s in range(5)) for p in "FB")
+        return forward > 0 > back, f"in 15 frames, F moved {forward:+} and B {back:+} towards"
+
+    def hits(self) -> Verdict:
+        dealt = taken = 0
+        for seed in range(_TRIES):
+            self._start(seed)
+            for _ in self._play(_ROUND_LIMIT_FRAMES, seed=seed):
+                score = self._machine.score
+                if dealt + score.dealt and taken + score.taken:
+                    return True, f"dealt {dealt + score.dealt} and took {taken + score.taken}"
+            dealt, taken = dealt + score.dealt, taken + score.taken
+        return False, f"{_TRIES} rounds dealt {dealt} and took {taken}; check fight.ram.health"
+
+    def _needs_status(self) -> None:
+        if not (self._rules.ram.status and "special" in self._rules.statuses):
+            raise NotCheckedError("the profile has no status that means special")
+
+    def plain_attack(self) -> Verdict:
+        self._needs_status()
+        self._start(0)
+        max(self._play(30, attack := next(iter(self._rules.buttons))))
+        count = self._machine.score.specials
+        return not count, f"{attack} counted as {count} specials"
+
+    def special(self, state: State, character: str, slot: int) -> Verdict:
+        self._needs_status()
+        text = list(self._rules.characters[character].specials.values())[slot]
+        for seed in range(_TRIES):
+            self._start(seed, state)
+            for _ in self._play(len(compile_macro(text, self._rules)) + 20, f"special{slot + 1}"):
+                if self._machine.score.specials:
+                    return True, text
+        return False, f"{text!r} made no special in {_TRIES} tries on {state.name}"
+
+    def knock_out(self) -> Verdict:
+        for seed in range(3):
+            self._start(seed)
+            frames, machine = max(self._play(_ROUND_LIMIT_FRAMES, "N")), self._machine
+            score, full = machine.score, self._rules.rounds.full_health
+            if score.finish == "knock-out" and score.rounds_lost:
+                health = self._rules.ram.health.read(self._read)
+                refilled = bool(score.winner) or health == (full, full)
+                after = "the match ended" if score.winner else f"health is now {list(health)}"
+                return refilled, f"standing still lost in {frames:,} frames, and {after}"
+        return False, "standing still never lost by knock-out; check fight.rounds"
+
+    def seeds(self) -> Verdict:
+        if not self._rules.generator:
+            raise NotCheckedError("the profile has no generator")
+
+        def fight(seed: int) -> tuple:
+            self._start(seed)
+            return tuple(self._rules.ram.x.read(self._read) for _ in self._play(400, "N"))
+
+        fights = [fight(seed) for seed in range(4)]
+        if fight(0) != fights[0]:
+            return False, "one seed gave two different fights"
+        count = len(set(fights))
+        return count > 1, f"4 seeds gave {count} different fights, with no wait at the start"
+
+    def difficulty(self) -> Verdict:
+        if (hardest := self._rules.levels) < 2:
+            raise NotCheckedError("the profile has no difficulty bytes")
+        rates: dict[int, list[float]] = {1: [], hardest: []}
+        states = {level: self._library.derive(self._state, level) for level in rates}
+        for seed in range(_MOST_ROUNDS):
+            for level, state in states.items():
+                self._start(seed, state)
+                frames = max(self._play(_ROUND_LIMIT_FRAMES, seed=seed))
+                rates[level].append(60 * self._machine.score.taken / frames)
+            if seed >= 4 and _lead(rates[hardest], rates[1]) > 3.5:
+                break
+        easy, hard = map(statistics.fmean, rates.values())
+        return _lead(rates[hardest], rates[1]) > 2, (
+            f"random play lost {easy:.1f} health a second at 1 and {hard:.1f} at {hardest}, "
+            f"over {seed + 1} rounds each"
+        )
+
+    def close(self) -> None:
+        self._machine.close()
+
+
+def _lead(ahead: list[float], behind: list[float]) -> float:
+    """The difference of two means, in standard errors."""
+    error = math.sqrt((statistics.variance(ahead) + statistics.variance(behind)) / len(ahead))
+    return (statistics.fmean(ahead) - statistics.fmean(behind)) / max(error, 1e-9)
+
+
+def _needs_states(characters: list[str]) -> Verdict:
+    raise NotCheckedError(f"no state has a pad on {', '.join(characters)}")

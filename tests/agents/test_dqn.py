@@ -1,0 +1,410 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+
+from retrorig import Config, InputError, Step
+from retrorig.agents.devices import pick_device
+from retrorig.agents.dqn import QLearner, Values
+from retrorig.agents.exploration import epsilon_at, worker_epsilons
+from retrorig.agents.losses import squash, unsquash
+from retrorig.agents.networks import make_network
+from retrorig.agents.noise import NoisyPolicy
+from retrorig.agents.policy import QPolicy
+from retrorig.buffers.build import make_buffer
+from retrorig.checkpoints.file import load_checkpoint, read_policy, save_checkpoint
+from retrorig.config.learner import LearnerConfig
+from retrorig.records import FEATURES, PIXELS, Experience, PolicyInput, PolicyState
+
+CPU = torch.device("cpu")
+SHAPES = {PIXELS: (1, 20, 20)}
+DRQN = {"algo": "drqn", "sequence_steps": 4, "burn_in_steps": 2, "lstm_units": 8}
+ENSEMBLE = {"algo": "ensemble", "heads": 3}
+
+
+def learner(seed=0, device=CPU, **settings):
+    small = {"network": "small", "hidden_units": 16, "batch_size": 8, "buffer_size": 500}
+    small["precision"] = "float32"
+    return QLearner(make_network(SHAPES, 3, LearnerConfig(**small | settings), seed, device))
+
+
+def pixels(rng, count=2):
+    return rng.integers(255, size=(count, 1, 20, 20), dtype=np.uint8)
+
+
+def filled(network):
+    """A buffer of two workers' random play, and the values seen while acting, by item."""
+    rng, policy = np.random.default_rng(0), QPolicy(network)
+    buffer = make_buffer(SHAPES, 1, 2, network.config, rng)
+    inputs = PolicyInput({PIXELS: pixels(rng)}, np.ones(2, bool), np.zeros(2, int), np.zeros(2))
+    buffer.begin([0, 1], inputs.obs)
+    state, seen, times = None, {}, np.zeros(2, int)
+    for _ in range(60):
+        values, state = policy.values(inputs, state)
+        seen |= dict(zip(2 * times + [0, 1], values, strict=True))
+        actions, reward, ended = (
+            rng.integers(3, size=2),
+            3 * rng.normal(size=2),
+            rng.random(2) < 0.1,
+        )
+        step = Step(pixels(rng), reward, ended, np.zeros(2, bool), pixels(rng), [])
+        buffer.add(Experience(np.arange(2), actions, step, PolicyState(state)))
+        inputs = PolicyInput({PIXELS: step.obs}, ended, actions * ~ended, reward * ~ended)
+        times += 1 + ended
+    return buffer, seen
+
+
+def weights(network):
+    return torch.cat([parameter.detach().flatten() for parameter in network.parameters()])
+
+
+def trained(learner):
+    buffer = filled(learner.network)[0]
+    for _ in range(6):
+        learner.learn(buffer)
+    return weights(learner.network.learned)
+
+
+@cache
+def repeatably_trained(**settings):
+    found = trained(learner(**settings))
+    assert torch.equal(found, trained(learner(**settings)))
+    return found
+
+
+@pytest.mark.parametrize("burn_in_steps", [0, 2, 6])
+def test_one_unroll_from_the_buffer_equals_acting_step_by_step(burn_in_steps):
+    drqn = learner(**DRQN | {"burn_in_steps": burn_in_steps, "heads": 2, "prior_scale": 1})
+    with torch.no_grad():
+        drqn.network.learned.heads.out.weight *= 100
+    buffer, seen = filled(drqn.network)
+    batch = buffer.sample(64)
+    values = drqn._unrolled(batch)
+    assert not batch.valid.all()
+    expected = np.stack([seen[item] for item in batch.item[batch.valid]])
+    np.testing.assert_allclose(values.now.detach()[batch.valid], expected, atol=1e-4)
+    goes_on = batch.valid & (batch.discount > 0)
+    later = [seen.get(item + 2 * 3) for item in batch.item[goes_on]]
+    for found, acted in zip(values.next_chooser[goes_on], later, strict=True):
+        assert acted is None or np.allclose(found, acted, atol=1e-4)
+
+
+def test_padding_changes_nothing_and_the_burn_in_gets_no_gradient():
+    first, second = learner(**DRQN), learner(**DRQN)
+    batch = filled(first.network)[0].sample(32)
+    outputs = []
+    first.network.learned.lstm.register_forward_hook(lambda *call: outputs.append(call[2][1][0]))
+    first.update(batch)
+    second.update(replace(batch, reward=np.where(batch.valid, batch.reward, np.float32(99))))
+    assert torch.equal(weights(first.network), weights(second.network))
+    assert [state.requires_grad for state in outputs] == [False, True]
+
+
+@pytest.mark.parametrize("settings", [{}, DRQN, ENSEMBLE], ids=str)
+def test_bfloat16_learns_along_the_same_gradient_and_acts_exactly_alike(settings):
+    gradients, acted = [], []
+    for precision in ("float32", "bfloat16"):
+        one = learner(**settings, precision=precision)
+        buffer, seen = filled(one.network)
+        one.learn(buffer)
+        gradients.append(torch.cat([p.grad.flatten() for p in one.network.learned.parameters()]))
+        acted.append(np.array(list(seen.values())))
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.99
+    assert np.array_equal(*acted)
+
+
+def test_squashed_targets_discount_the_true_values():
+    squashing = learner(squash_values=True)
+    batch = filled(squashing.network)[0].sample(8)
+    table = squash(torch.full((8, 1, 3), 80.0))
+    found = unsquash(squashing.targets(batch, Values(table, table, table)))
+    np.testing.assert_allclose(found[:, 0], batch.reward + 80 * batch.discount, atol=1e-3)
+
+
+def test_advantage_learning_lowers_a_target_by_a_share_of_the_gap_to_the_best_action():
+    widening = learner(advantage_learning=0.75)
+    batch = filled(widening.network)[0].sample(3)
+    batch = replace(
+        batch, action=np.arange(3), reward=np.ones(3, "f"), discount=np.full(3, 0.5, "f")
+    )
+    now, later = torch.tensor([[[2.0, 6, 5]]] * 3), torch.tensor([[[10.0, 0, 0]]] * 3)
+    assert widening.targets(batch, Values(now, later, later))[:, 0].tolist() == [3, 6, 5.25]
+
+
+def test_the_step_size_falls_to_a_half_and_then_a_third():
+    dqn = learner(learning_rate=0.6, train_freq=10, rate_halving_steps=20)
+    buffer, rates = filled(dqn.network)[0], []
+    for _ in range(5):
+        dqn.learn(buffer)
+        rates.append(dqn._optimizer.param_groups[0]["lr"])
+    assert rates[::2] == pytest.approx([0.6, 0.3, 0.2])
+
+
+def test_the_axes_network_sees_a_things_row_and_column_apart():
+    encoder = learner(network="axes").network.learned.encoders[PIXELS]
+
+    def seen(y, x):
+        picture = torch.zeros(1, 1, 20, 20, dtype=torch.uint8)
+        picture[..., y, x] = 255
+        return encoder(picture).view(2, -1)
+
+    same = [(seen(4, 6) == other).all(1).tolist() for other in (seen(12, 6), seen(4, 14))]
+    assert same == [[True, False], [False, True]]
+
+
+def test_each_further_hidden_layer_is_trained():
+    deep = learner(hidden_layers=3)
+    before = weights(deep.network.learned.deeper)
+    trained(deep)
+    assert len(before) == 2 * (16 * 16 + 16)
+    assert (weights(deep.network.learned.deeper) != before).float().mean() > 0.3
+
+
+def test_dueling_values_average_to_the_state_value():
+    network = learner().network
+    torch.nn.init.zeros_(network.learned.heads.out.weight[:1])
+    network.learned.heads.out.bias.data = torch.tensor([7.0, 100, 50, 0])
+    values = network({PIXELS: torch.from_numpy(pixels(np.random.default_rng(0)))})
+    assert values.mean(-1).flatten().tolist() == pytest.approx([7, 7], abs=1e-4)
+
+
+def test_centring_hides_a_still_background_from_every_network():
+    def values(background):
+        dqn = learner(**ENSEMBLE)
+        obs = pixels(np.random.default_rng(0), 8) // 2 + background
+        dqn.calibrate({PIXELS: obs})
+        return torch.cat(
+            [net({PIXELS: torch.from_numpy(obs)}) for net in (dqn.network, dqn.target)]
+        )
+
+    assert torch.allclose(values(0), values(100), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("network", "part", "size"),
+    [("nature", "", 1_693_362), ("impala", "learned.encoders", 97_744)],
+)
+def test_networks_have_their_published_sizes(network, part, size):
+    config = LearnerConfig(network=network, dueling=False)
+    made = make_network({PIXELS: (4, 84, 84)}, 18, config, 0, CPU)
+    assert len(weights(made.get_submodule(part))) == size
+
+
+def test_the_prior_never_moves_and_sets_the_heads_apart():
+    ensemble, plain = learner(**ENSEMBLE, prior_scale=100), learner(**ENSEMBLE, prior_scale=0)
+    obs = {PIXELS: torch.from_numpy(pixels(np.random.default_rng(0)))}
+    assert ensemble.network(obs).std(1).mean() > 10 * plain.network(obs).std(1).mean()
+    before = weights(ensemble.network.prior)
+    trained(ensemble)
+    assert torch.equal(weights(ensemble.network.prior), before)
+
+
+def test_normalising_divides_the_torsos_gradient_and_not_the_heads():
+    def gradients(normalise):
+        ensemble = learner(**ENSEMBLE, normalise_gradients=normalise, max_grad_norm=0)
+        ensemble.learn(filled(ensemble.network)[0])
+        function = ensemble.network.learned
+        return function.hidden.weight.grad, function.heads.hidden.weight.grad
+
+    (torso, heads), (full_torso, full_heads) = gradients(True), gradients(False)
+    torch.testing.assert_close((3 * torso, heads), (full_torso, full_heads))
+
+
+@pytest.mark.parametrize(
+    ("base", "change"),
+    [
+        ({"learning_rate": 0.03}, {"double_q": False}),
+        ({}, {"huber_delta": 5}),
+        ({}, {"advantage_learning": 0.5}),
+        (DRQN, {"advantage_learning": 0.5}),
+        ({}, {"precision": "bfloat16"}),
+        ({}, {"max_grad_norm": 0.001}),
+        ({}, {"optimizer": "rmsprop"}),
+        ({}, {"weight_decay": 0.1}),
+        ({}, {"learning_rate": 1e-3}),
+        ({}, {"pixel_scaling": "none"}),
+        ({}, {"squash_values": True}),
+        ({}, {"prioritized": True}),
+        ({"prioritized": True}, {"priority_exponent": 1}),
+        ({"prioritized": True}, {"importance_exponent": 0}),
+        ({"n_step": 1, "double_q": False}, {"backward_update": True}),
+        ({"backward_update": True, **ENSEMBLE}, {"backward_beta": 1}),
+        ({"backward_update": True, **ENSEMBLE}, {"next_bonus": 1}),
+        (DRQN, {"stored_states": False}),
+        (DRQN | {"stored_states": False}, {"burn_in_steps": 0}),
+        (DRQN, {"n_step": 1}),
+        (DRQN, {"double_q": False}),
+        (DRQN, {"squash_values": True}),
+        (DRQN, {"prioritized": True}),
+        (ENSEMBLE, {"mask_probability": 0.5}),
+        (ENSEMBLE, {"prior_scale": 1}),
+        (ENSEMBLE, {"immediate_bonus": 1}),
+        (ENSEMBLE, {"next_bonus": 0.1}),
+    ],
+    ids=str,
+)
+def test_each_option_changes_what_is_learned(base, change):
+    assert not torch.equal(trained(learner(**base | change)), repeatably_trained(**base))
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"burn_in_steps": 40}, "without algo = drqn"),
+        ({"acting": "ucb", "next_bonus": 1}, "acting, next_bonus: has no effect"),
+        ({"priority_exponent": 1}, "without prioritized"),
+        ({"algo": "ensemble", "heads": 1}, "2 heads"),
+        ({"algo": "drqn", "backward_update": True}, "whole episodes"),
+        ({"backward_update": True, "n_step": 3}, "its own targets"),
+        ({"parameter_noise": True, "layer_norm": False}, "needs layer_norm"),
+        ({"parameter_noise": True, "algo": "ensemble"}, "choose one"),
+    ],
+)
+def test_a_combination_that_makes_no_sense_is_refused(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        LearnerConfig(**settings)
+
+
+@pytest.mark.parametrize("tau", [1, 0.25])
+def test_the_target_moves_only_at_a_sync_and_by_tau(tau):
+    dqn = learner(tau=tau)
+    before, online = weights(dqn.target), trained(dqn)
+    assert torch.equal(weights(dqn.target), before)
+    dqn.sync_target()
+    assert torch.allclose(weights(dqn.target), before + tau * (online - before), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"optimizer": "rmsprop"}, DRQN, ENSEMBLE | {"next_bonus": 1}], ids=str
+)
+def test_a_learner_carries_on_from_a_checkpoint_exactly(tmp_path, settings):
+    first, second = learner(**settings), learner(1, **settings)
+    trained(first)
+    save_checkpoint(tmp_path / "c", first.state_dict())
+    second.load_state_dict(load_checkpoint(tmp_path / "c"))
+    assert torch.equal(trained(first), trained(second))
+    assert second.updates == 12
+
+
+def inputs_seen(first):
+    obs = pixels(np.random.default_rng(0), 1).repeat(len(first), 0)
+    return PolicyInput(
+        {PIXELS: obs}, np.array(first), np.zeros(len(first), int), np.zeros(len(first))
+    )
+
+
+def test_a_sampled_head_acts_for_a_whole_episode():
+    policy = QPolicy(learner(algo="ensemble").network, "sample", np.random.default_rng(0))
+    start = policy.act(inputs_seen([True] * 40), PolicyState())
+    best = policy.values(inputs_seen([True]), None)[0][0].argmax(1)
+    assert start.actions.tolist() == best[start.policy_state.heads].tolist()
+    assert len(set(start.actions)) > 1
+    kept = (
+        policy.act(inputs_seen([False] * 20 + [True] * 20), start.policy_state).policy_state.heads
+        == start.policy_state.heads
+    )
+    assert kept[:20].all()
+    assert not kept[20:].all()
+
+
+def test_noise_lasts_an_episode_and_its_scale_follows_epsilon():
+    def noisy(epsilon):
+        settings = {"epsilon_start": epsilon, "epsilon_end": epsilon, "parameter_noise": True}
+        network = learner(**settings).network
+        policy, before = NoisyPolicy(network, 2, 0), weights(network)
+        values = [policy.act(inputs_seen([not n, True]), PolicyState()).values for n in range(48)]
+        assert torch.equal(weights(network), before)
+        return policy.scale, [len(set(column)) for column in np.transpose(values)]
+
+    assert noisy(0.9) == (pytest.approx(0.01 * 1.01**2), [1, 48])
+    assert noisy(1e-9)[0] == pytest.approx(0.01 / 1.01**2)
+
+
+@pytest.mark.parametrize(("schedule", "half"), [("linear", 0.505), ("exponential", 0.1)])
+def test_epsilon_schedules(schedule, half):
+    config = LearnerConfig(epsilon_schedule=schedule, epsilon_decay_steps=100)
+    found = [epsilon_at(step, config) for step in (0, 50, 100, 999)]
+    assert found == pytest.approx([1, half, 0.01, 0.01])
+
+
+def test_a_spread_gives_each_worker_its_own_final_epsilon():
+    found = worker_epsilons(10**9, LearnerConfig(epsilon_spread=True), 3)
+    assert found == pytest.approx([0.4, 0.4**4.5, 0.4**8])
+
+
+def test_the_backward_update_carries_a_reward_down_a_corridor_in_fewer_updates():
+    def updates_needed(**settings):
+        config = LearnerConfig(network="mlp", hidden_units=32, learning_rate=3e-3, **settings)
+        shapes, cells = {FEATURES: (12,)}, np.eye(12, dtype=np.float32)
+        dqn = QLearner(make_network(shapes, 2, config, 0, CPU))
+        buffer = make_buffer(shapes, 1, 1, config, np.random.default_rng(0))
+        buffer.begin([0], {FEATURES: cells[:1]})
+        for cell in [*range(1, 12), 0] * 3:
+            ended = np.array([cell == 0])
+            step = Step(cells[[cell]], 1.0 * ended, ended, np.zeros(1, bool), cells[:1], [])
+            buffer.add(Experience(np.arange(1), np.ones(1, int), step, PolicyState()))
+        while dqn.network({FEATURES: torch.from_numpy(cells[:1])})[0, 0, 1] < 0.5:
+            for _ in range(30):
+                dqn.learn(buffer)
+            dqn.sync_target()
+        return dqn.updates
+
+    assert updates_needed(backward_update=True) < 0.7 * updates_needed(n_step=1, double_q=False)
+
+
+@pytest.mark.parametrize(
+    ("gpus", "mps", "wanted"), [(2, True, "cuda"), (0, True, "mps"), (0, False, "cpu")]
+)
+def test_auto_prefers_a_gpu(monkeypatch, gpus, mps, wanted):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert pick_device("auto").type == wanted
+    with pytest.raises(InputError, match="no device"):
+        pick_device("cuda:7")
+
+
+@pytest.mark.skipif(pick_device("auto") == CPU, reason="needs a GPU")
+@pytest.mark.parametrize("settings", [{}, DRQN, ENSEMBLE], ids=str)
+def test_a_gpu_learns_what_the_cpu_does(settings):
+    on_gpu = trained(learner(device=pick_device("auto"), **settings)).cpu()
+    assert torch.allclose(on_gpu, trained(learner(**settings)), atol=2e-3)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("settings", [{}, ENSEMBLE], ids=str)
+def test_an_update_never_waits_for_the_gpu(settings):
+    on_gpu = learner(device=pick_device("cuda"), precision="auto", **settings)
+    buffer = filled(on_gpu.network)[0]
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        on_gpu.learn(buffer)
+        on_gpu.sync_target()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert on_gpu.updates == 1
+
+
+def test_the_agent_is_a_running_mean_of_the_weights_and_is_what_a_checkpoint_gives(tmp_path):
+    one = learner(average_steps=32, train_freq=8, learning_rate=0.01)
+    buffer, mean = filled(one.network)[0], 0
+    one.calibrate(buffer.observations(20))
+    for update in range(1, 41):
+        one.learn(buffer)
+        share = max(1 / 4, 10 / (update + 9))
+        mean = (1 - share) * mean + share * one.network.learned.hidden.weight.detach()
+    assert not torch.allclose(mean, one.network.learned.hidden.weight, atol=1e-3)
+
+    tree = {"shapes": SHAPES, "actions": 3, "steps": 0, "learner": one.state_dict()}
+    save_checkpoint(tmp_path / "c", tree)
+    resumed = learner(seed=1, average_steps=32)
+    resumed.load_state_dict(load_checkpoint(tmp_path / "c")["learner"])
+    for agent in (
+        one.averaged,
+        resumed.averaged,
+        read_policy(tmp_path / "c", Config(learner=one.network.config))[0].network,
+    ):
+        assert torch.allclose(agent.learned.hidden.weight, mean, atol=1e-6)
+        assert agent.learned.encoders[PIXELS].mean.mean() > 100
+    assert torch.equal(resumed.network.learned.hidden.weight, one.network.learned.hidden.weight)

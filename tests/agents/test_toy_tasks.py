@@ -1,0 +1,43 @@
+"""Tasks that one learner can solve and another cannot, through the real pool."""
+
+import json
+
+import numpy as np
+import pytest
+from support import CueRecall, DeepSea, rows
+
+import retrorig
+
+TOY = {"workers": 4, "hidden_units": 32, "learning_starts": 100, "target_update_interval": 100}
+
+
+def test_drqn_recalls_a_cue_where_dqn_guesses(cli):
+    def train(algo):
+        settings = {"steps": 4000, "epsilon_decay_steps": 1500, "train_freq": 8}
+        config = retrorig.Config(
+            factory=CueRecall, algo=algo, learning_rate=3e-3, **TOY, **settings
+        )
+        retrorig.train(config.replace(out=algo))
+        flags = ("--trust-code", "--episodes", 100, "--epsilon", 0, "--workers", 1, "--json")
+        printed = cli("eval", algo, *flags)
+        return json.loads(printed)["mean_return"]
+
+    assert train("dqn") == pytest.approx(0.5, abs=0.15)
+    assert train("drqn") == 1
+    policy, env, cues = retrorig.load_policy("drqn"), CueRecall(), set()
+    for seed in range(8):
+        obs, reward = env.reset(seed=seed)[0], 0
+        for frame in range(7):
+            obs, reward, *_ = env.step(policy.act(obs, reward, first=frame == 0))
+        cues.add((env.cue, reward))
+    assert cues == {(0, 1), (1, 1)}
+
+
+def test_an_ensemble_with_priors_explores_deeply_where_epsilon_greedy_does_not():
+    def late_return(name, **settings):
+        config = retrorig.Config(factory=DeepSea, steps=12_000, target_return=0.8, n_step=1, **TOY)
+        retrorig.train(config.replace(out=name, train_freq=4, batch_size=32, **settings))
+        return np.mean([game["return"] for game in rows(f"{name}/episodes.jsonl")[-20:]])
+
+    assert late_return("ensemble", algo="ensemble", epsilon_start=0, epsilon_end=0) >= 0.8
+    assert late_return("dqn", epsilon_decay_steps=6000, epsilon_end=0.05) < 0.01

@@ -1,0 +1,59 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+from support import STREET_FIGHTER
+
+import retrorig
+from retrorig.config import machine
+from retrorig.config.resolve import resolve_config
+
+
+def printed(cli, *flags):
+    return tomllib.loads(cli("preset", *flags))
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["--game Pong-Atari2600", "--algo drqn", "--observation features", "--game CartPole-v1"],
+)
+def test_a_printed_preset_is_what_a_run_uses(cli, flags):
+    Path("c.toml").write_text(cli("preset", *flags.split()))
+    cli("train", *flags.split(), "--workers", 1, "--steps", 1, "--out", "r")
+    stated = retrorig.Config.flatten(tomllib.loads(Path("c.toml").read_text()))[0]
+    used = retrorig.Config.flatten(tomllib.loads(Path("r/config.toml").read_text()))[0]
+    assert "learning_rate" in stated
+    stated["workers"] = 1
+    assert {name: used[name] for name in stated} == stated
+
+
+def test_a_profiles_section_for_the_hardware_comes_before_its_general_one(cli, integration):
+    profile = "[train]\nn_step = 7\ndiscount = 0.5\n[train.gpu]\nn_step = 9\n"
+    (integration / "profile.toml").write_text(profile)
+    found = [printed(cli, "--game", integration, "--hardware", kind) for kind in ("cpu", "gpu")]
+    assert [(one["n_step"], one["gamma"], one["network"]) for one in found] == [
+        (7, 0.5, "small"),
+        (9, 0.5, "nature"),
+    ]
+
+
+def test_street_fighter_starts_from_dojos_preset_and_needs_no_rom_to_show_it(cli):
+    dojo = printed(cli)
+    del dojo["crop"]
+    assert printed(cli, "--game", STREET_FIGHTER) == dojo | {"game": STREET_FIGHTER}
+
+
+@pytest.mark.parametrize("option", ["backward_update", "parameter_noise", "prioritized"])
+@pytest.mark.parametrize("game", ["Dojo-Genesis", "Pong-Atari2600", "Boxing-Atari2600"])
+def test_no_preset_clashes_with_an_option(game, option):
+    config = resolve_config(retrorig.Config(game=game, **{option: True}), "cpu")
+    assert getattr(config.learner, option)
+
+
+@pytest.mark.parametrize(
+    ("cores", "wanted"), [(1, (8, 1)), (4, (8, 2)), (16, (12, 4)), (96, (32, 4))]
+)
+def test_workers_and_threads_suit_the_cores(monkeypatch, cores, wanted):
+    monkeypatch.setattr(machine, "cores", lambda: cores)
+    assert (retrorig.Config().workers, machine.suited_threads("axes")) == wanted
+    assert machine.suited_threads("nature") == min(cores, 8)

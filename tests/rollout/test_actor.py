@@ -1,0 +1,123 @@
+"""What needs no cluster: an actor's rollouts, the game's bundle, and the sharing of CPUs."""
+
+from contextlib import closing
+from importlib.metadata import version
+
+import numpy as np
+import pytest
+import ray
+import torch
+from support import DOJO
+
+from retrorig import Config, InputError, WorkerError
+from retrorig.agents.networks import make_network
+from retrorig.agents.noise import make_explorer
+from retrorig.buffers.archive import Archive
+from retrorig.buffers.build import make_buffer
+from retrorig.envs.resolve import open_game
+from retrorig.games.bundle import Bundle
+from retrorig.games.catalog import find_game
+from retrorig.games.profiles import read_profile
+from retrorig.rollout.cluster.actor import Actor
+from retrorig.rollout.cluster.connect import share_out
+from retrorig.rollout.cluster.handle import ActorHandle, ActorLostError
+from retrorig.rollout.cluster.messages import Job, Request, Weights, unpack
+from retrorig.rollout.runner import Runner, open_pool
+
+SMALL = {"size": 40, "network": "axes", "hidden_units": 16, "buffer_size": 1000}
+DRQN = {"algo": "drqn", "lstm_units": 4, "sequence_steps": 5, "burn_in_steps": 2}
+
+
+@pytest.mark.parametrize("settings", [{"frame_stack": 3}, DRQN | {"observation": "both"}])
+def test_rollouts_fill_the_buffer_as_a_local_pool_does(settings, tmp_path):
+    half = {"epsilon_start": 0.5, "epsilon_end": 0.5}
+    config = Config(workers=4, seed=5, max_episode_steps=25, **SMALL | half | settings)
+    game = open_game(config.env)
+    states = game.states.get_all(["level1", "level8"])
+    with open_pool(config, game, states, tmp_path) as pool:
+        network = make_network(pool.shapes, 25, config.learner, 1, torch.device("cpu"))
+        shape = (pool.frame_shapes, pool.spec.frame_stack)
+        local, sent, loaded = (
+            make_buffer(*shape, workers, config.learner, np.random.default_rng(0))
+            for workers in (2, 4, 4)
+        )
+        rng = np.random.default_rng([5, 1])
+        policy, runner = make_explorer(network, 2, rng), Runner(pool, rng)
+        local.begin([0, 1], runner.inputs.obs)
+        for _ in range(64):
+            local.add(runner.step(policy, 0.5))
+
+    weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    with closing(Actor()) as actor:
+        actor.open(
+            Job(version("retrorig"), config, Bundle.of(game.plan.game)), range(2, 4), states, 5
+        )
+        rollouts = [actor.collect(Request(0, []), r) for r in (Weights(7, weights, {}), None)]
+    sent.begin([2, 3], rollouts[0].opening)
+    for step in (step for rollout in rollouts for step in unpack(rollout.packed)):
+        sent.add(step)
+    Archive(tmp_path, loaded).load(Archive(tmp_path, sent).save("with two idle workers"))
+
+    assert loaded.store.newest.tolist() == [-1, -1, 66, 66]
+    for worker in (0, 1):
+        got = loaded.slots(np.arange(67), worker + 2)
+        np.testing.assert_equal(got, local.slots(np.arange(67), worker))
+        assert "algo" not in settings or got["states"].any()
+    assert loaded.observations(20)["pixels"].any(axis=(1, 2, 3)).all()
+    assert [rollout.updates for rollout in rollouts] == [7, 7]
+    assert len(rollouts[1].packed) < 64 * 40 * 40 / 2
+
+
+def test_a_node_with_another_release_is_refused():
+    with closing(Actor()) as actor, pytest.raises(InputError, match=r"Install 0\.0 on every node"):
+        actor.open(Job("0.0", Config(), None), range(1), [], 0)
+
+
+@pytest.mark.parametrize(
+    ("cause", "playing", "raised"),
+    [
+        (WorkerError, False, ActorLostError),
+        (WorkerError, True, WorkerError),
+        (InputError, False, InputError),
+    ],
+)
+def test_only_workers_that_cannot_start_cost_the_actor_and_not_the_run(
+    cause, playing, raised, monkeypatch
+):
+    def get(call, timeout):
+        raise ray.exceptions.RayTaskError("open", "", cause("planted"), "actor", 1, "node")
+
+    monkeypatch.setattr(ray, "get", get)
+    handle = ActorHandle(range(2), 1, 10)
+    handle.playing = playing
+    handle._calls.append("a call")
+    with pytest.raises(raised, match="planted"):
+        handle.take()
+
+
+def test_a_bundle_carries_a_profile_that_extends_a_file_beside_it(tmp_path):
+    folder = tmp_path / "Dojo-Genesis"
+    folder.mkdir()
+    (folder / "base.toml").write_text('extends = "Dojo-Genesis/profile.toml"\nenv.frame_skip = 9')
+    (folder / "profile.toml").write_text('extends = "base.toml"')
+    game = find_game(str(folder))
+    there = Bundle.of(game).unpack(tmp_path / "node")
+    assert read_profile(there) == read_profile(game)
+    assert read_profile(there).env["frame_skip"] == 9
+    assert there.rom.read_bytes() == (DOJO / "rom.md").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("workers", "actors", "cpus", "sizes", "reserved"),
+    [
+        (16, 0, [1, 1], [8, 8], 1),
+        (5, 0, [64, 64], [2, 3], 3),
+        (64, 0, [32, 8], [16] * 4, 8),
+        (1, 0, [4, 4], [1], 1),
+        (6, 3, [1], [2] * 3, 0.33),
+    ],
+)
+def test_every_actor_fits_on_the_cluster(workers, actors, cpus, sizes, reserved):
+    spans, each = share_out(workers, actors, cpus)
+    assert ([len(span) for span in spans], each) == (sizes, reserved)
+    assert [worker for span in spans for worker in span] == list(range(workers))

@@ -1,0 +1,122 @@
+import json
+import shutil
+from functools import partial
+from pathlib import Path
+
+import pytest
+import torch
+from support import rows
+
+import retrorig
+from retrorig import Config, InputError
+from retrorig.checkpoints.file import load_checkpoint
+from retrorig.matchmaking.assigner import StateAssigner
+from retrorig.runs import Run, snapshot_name
+
+TINY = {"hidden_units": 16, "batch_size": 4, "learning_starts": 40, "buffer_size": 400}
+TINY |= {"workers": 2, "max_episode_steps": 21, "record_best": False, "epsilon_decay_steps": 100}
+SELF_PLAY = partial(Config, self_play=True, snapshot_every_steps=50, max_snapshots=2, **TINY)
+
+
+def learner(run, name="latest"):
+    return load_checkpoint(Run(Path(run)).checkpoint_path(name))["learner"]
+
+
+def test_a_resume_from_an_older_checkpoint_restores_the_league_and_its_hidden_states_exactly():
+    config = SELF_PLAY(algo="drqn", states="level1@1..2", checkpoint_every_steps=110)
+    retrorig.train(config.replace(steps=560, out="whole"))
+    retrorig.train(config.replace(steps=400, out="first"))
+    shutil.move("first", "moved")
+    Path("moved/checkpoints/latest.safetensors").write_text("torn")
+    with pytest.warns(UserWarning, match="step 330"):
+        retrorig.resume("moved", steps=560)
+    torch.testing.assert_close(
+        learner("moved")["network"], learner("whole")["network"], rtol=0, atol=0
+    )
+    games = rows("whole/episodes.jsonl")
+    assert rows("moved/episodes.jsonl") == games
+
+    assert all(("rival" in game) == (game["state"] == "versus") for game in games)
+    assert {game["state"] for game in games} > {"versus"}
+    duels = [game for game in games if "rival" in game]
+    assert {game["side"] for game in duels} == {"left", "right"}
+    assert duels[0]["rival"] == "random" and len({game["rival"] for game in duels}) > 3
+    assert max(len(event["league"]) for event in rows("whole/events.jsonl")) == 2
+    assert len(Run(Path("whole")).snapshots()) < 8  # Of 11.
+
+
+def test_a_matchmaker_may_override_either_name_for_choosing_an_opponent():
+    class Last(retrorig.Matchmaker):
+        def choose(self, worker, step):
+            return "s"
+
+        def choose_opponent(self, worker, step, opponents):
+            return opponents[-1]
+
+    config = Config(states="s", workers=1)
+    assigner = StateAssigner(config, {"s": None}, Last(), None)
+    assert assigner.choose_opponent(0, 0, ["a", "b"]) == "b"
+
+
+def test_a_snapshot_is_the_agent_of_its_step_and_a_lost_one_only_leaves(cli):
+    retrorig.train(SELF_PLAY(states="versus", steps=100, out="r"))
+    assert {game["state"] for game in rows("r/episodes.jsonl")} == {"versus"}
+    torch.testing.assert_close(
+        learner("r", snapshot_name(100))["network"], learner("r")["averaged"]
+    )
+    summary = json.loads(cli("eval", "r", "--checkpoint", 50, "--episodes", 1, "--json"))
+    assert list(summary["states"]) == ["level1"]
+    Run(Path("r")).checkpoint_path(snapshot_name(50)).unlink()
+    with pytest.warns(UserWarning, match="leaves the league"):
+        retrorig.resume("r", steps=160)
+    assert rows("r/events.jsonl")[-1]["league"] == [snapshot_name(100), snapshot_name(150)]
+
+
+def test_an_exploiter_is_trained_and_evaluated_on_a_copy_of_its_target(cli):
+    retrorig.train(Config(steps=2, observation="features", macros="D+MP", out="cpu é", **TINY))
+    exploiter = Config(algo="drqn", against="cpu é", eval_every_steps=40, eval_episodes=2, **TINY)
+    retrorig.train(exploiter.replace(steps=50, out="r"))
+    shutil.rmtree("cpu é")
+    retrorig.resume("r", steps=100)
+    assert {game["rival"] for game in rows("r/episodes.jsonl")} == {"cpu é"}
+    assert list(rows("r/evaluations.jsonl")[-1]["states"]) == ["versus v cpu é"]
+    assert not Run(Path("r")).snapshots()
+    cli("train", "r/config.toml", "--out", "again")
+    assert rows("again/episodes.jsonl") == rows("r/episodes.jsonl")
+
+
+def test_a_cpu_trained_agent_can_begin_self_play_and_a_users_matchmaker_picks_opponents():
+    class ByWorker(retrorig.Matchmaker):
+        def choose(self, worker, step):
+            return "versus"
+
+        def choose_rival(self, worker, step, opponents):  # As a released program has it.
+            return opponents[worker]
+
+    retrorig.train(Config(steps=2, out="cpu", **TINY))
+    config = SELF_PLAY(init_from="cpu", against="random", steps=44, out="r")
+    retrorig.train(config, matchmaker=ByWorker())
+    assert [game["rival"] for game in rows("r/episodes.jsonl")] == ["random", snapshot_name(0)]
+    assert Run(Path("r")).settings()["cpu_share"] == 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"game": "Airstriker-Genesis"}, "no fighter's profile"),
+        ({"wrappers": "support:Spy"}, "act on one player"),
+        ({"versus_states": "level1"}, "do not have two human players: level1"),
+        ({"states": "v*"}, "Name the two kinds apart"),
+        ({"states": ["versus", "level1"], "weights": [1, 1]}, "set cpu_share"),
+        ({"against": "nowhere"}, "not a run"),
+    ],
+)
+def test_what_cannot_be_a_league_is_refused_before_anything_is_written(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        retrorig.train(SELF_PLAY(out="r", **settings))
+    assert not Path("r").exists()
+
+
+def test_a_league_on_a_cluster_is_refused():
+    with pytest.raises(InputError, match="Leave out --ray"):
+        retrorig.train(SELF_PLAY(), ray="auto")

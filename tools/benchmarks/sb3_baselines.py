@@ -1,0 +1,75 @@
+"""Stable-Baselines3's DQN and PPO, with the Atari settings of RL Baselines3 Zoo.
+
+They get retrorig's environment at its defaults: the game's actions and stacks of 84x84 frames.
+"""
+
+import time
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import retrorig
+from retrorig.evaluation.episodes import episode_seeds, play_episodes
+from retrorig.evaluation.summary import summarise
+from retrorig.records import PolicyInput, PolicyOutput, PolicyState
+
+
+def _model(algo: str, game: str, state: str) -> Any:
+    from stable_baselines3 import DQN, PPO
+    from stable_baselines3.common.utils import LinearSchedule
+    from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+
+    makers = [partial(retrorig.make_env, retrorig.EnvSpec(game=game), state)] * 8
+    if algo == "dqn":
+        return DQN(
+            "CnnPolicy",
+            DummyVecEnv(makers[:1]),
+            buffer_size=100_000,
+            learning_starts=100_000,
+            target_update_interval=1_000,
+            exploration_final_eps=0.01,
+            seed=0,
+        )
+    return PPO(
+        "CnnPolicy",
+        SubprocVecEnv(makers),
+        learning_rate=LinearSchedule(2.5e-4, 0, 1),
+        clip_range=LinearSchedule(0.1, 0, 1),
+        n_steps=128,
+        n_epochs=4,
+        batch_size=256,
+        ent_coef=0.01,
+        seed=0,
+    )
+
+
+def train(algo: str, game: str, state: str, minutes: float) -> tuple[Any, list]:
+    """The model, and each game's minute and result. Schedules span the Zoo's 10 million steps."""
+    model, games, started = _model(algo, game, state), [], time.monotonic()
+
+    def goes_on(own: dict[str, Any], _: object) -> bool:
+        minute = (time.monotonic() - started) / 60
+        games.extend((minute, i["result"]) for i in own["infos"] if "result" in i)
+        return minute < minutes
+
+    model.learn(10_000_000, goes_on)
+    model.env.close()
+    return model, games
+
+
+class _Greedy:
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput:
+        actions = self._model.predict(inputs.obs["pixels"], deterministic=True)[0]
+        return PolicyOutput(actions, np.zeros(len(actions)), policy_state)
+
+
+def evaluate(model: Any, game: str, states: list[str], episodes: int, seed: int) -> dict[str, Any]:
+    """As `retrorig eval` does."""
+    epsilon = retrorig.Config().eval_epsilon
+    with retrorig.WorkerPool(retrorig.EnvSpec(game=game), 8, states[:1]) as pool:
+        found, seeds = pool.load_states(states), episode_seeds(seed, episodes)
+        return summarise(play_episodes(pool, _Greedy(model), found, seeds, epsilon), None)
