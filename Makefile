@@ -3,6 +3,8 @@ BIN := .venv/bin
 MINUTES ?= 2
 EPISODES ?= 10
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+# One more than the cores, up to four, because some tests mostly wait.
+TEST_PROCESSES ?= $(shell $(PYTHON) -c "import os; print(min(4, os.cpu_count() + 1))")
 
 .PHONY: demo test lint install pins reference
 
@@ -16,7 +18,7 @@ demo: install
 
 test: install
 	@$(BIN)/python -m compileall -q src  # Once, even where Python keeps no bytecode, not in each worker.
-	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadgroup
+	$(BIN)/pytest -q --numprocesses $(TEST_PROCESSES) --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check

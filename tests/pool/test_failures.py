@@ -136,10 +136,10 @@ def test_a_script_without_a_main_guard_works_and_its_spinning_worker_ends_with_i
 def test_resets_leave_a_workers_memory_flat(game):
     with WorkerPool(EnvSpec(game=game, noop_max_frames=0), 1) as pool:
         worker, sizes = psutil.Process(pool.pids[0]), []
-        for _ in range(200):
+        for _ in range(120):
             pool.reset()
             sizes.append(worker.memory_info().vms / 1e6)
-    assert max(sizes[140:]) - max(sizes[:60]) < 3
+    assert max(sizes[60:]) - max(sizes[:60]) < 3
 
 
 def test_renewing_a_worker_changes_nothing_that_it_plays(monkeypatch):

@@ -46,7 +46,7 @@ def play(home, away, workers, seeds):
         ("left", {"observation": "features"}, {"observation": "both", "clip_rewards": True}),
     ],
 )
-def test_a_rival_perceives_what_it_would_alone_on_its_side(side, home, away):
+def test_an_opponent_perceives_what_it_would_alone_on_its_side(side, home, away):
     spec = EnvSpec(episode="round", max_episode_steps=60)
     agent, other, (result,) = play(spec.replace(side=side, **home), spec.replace(**away), 1, [4])
     assert (result["rival"], result["side"]) == ("other", side)
@@ -63,7 +63,7 @@ def test_a_rival_perceives_what_it_would_alone_on_its_side(side, home, away):
             (obs, reward, *_), previous = alone.step((own, its)), own
 
 
-def test_a_rival_is_asked_once_for_all_its_games_and_each_keeps_its_own_state():
+def test_an_opponent_is_asked_once_for_all_its_games_and_each_keeps_its_own_state():
     spec = EnvSpec(size=42, max_episode_steps=25, side="either")
     _, _, alone = play(spec, spec, 1, range(5))
     _, other, together = play(spec, spec, 3, range(5))

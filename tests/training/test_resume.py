@@ -113,7 +113,7 @@ def test_a_damaged_checkpoint_is_skipped_and_the_logs_go_back_with_it(damage, wh
 
 
 @pytest.mark.parametrize("left_out", [True, False])
-def test_without_its_memory_a_run_says_so_and_warms_up_again(left_out):
+def test_without_its_buffer_a_run_says_so_and_warms_up_again(left_out):
     retrorig.train(CART(workers=1, steps=200, save_buffer=not left_out, train_freq=4, out="r"))
     for part in Path("r/checkpoints/memory").glob("*"):
         flip_a_bit(part)

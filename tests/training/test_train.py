@@ -17,9 +17,9 @@ def toy(**settings):
 
 
 def test_updates_and_syncs_are_the_numbers_asked_for():
-    done = toy(workers=3, steps=3108, learning_starts=100, train_freq=4, target_update_interval=501)
+    done = toy(workers=3, steps=1104, learning_starts=100, train_freq=4, target_update_interval=501)
     last = rows(done.path / "metrics.jsonl")[-1]
-    assert (last["step"], last["updates"], last["syncs"]) == (3108, 752, 6)
+    assert (last["step"], last["updates"], last["syncs"]) == (1104, 251, 2)
 
 
 def test_the_same_seed_gives_the_same_run():

@@ -30,6 +30,8 @@ Job = Callable[[Callable[[], None]], Any]
 
 _START_SECONDS = 40.0  # Imports show no frames, and a short deadline is not meant for them.
 _CLOSE_SECONDS = 2.0
+# Collecting garbage during the imports finds none, and takes a tenth of the start.
+_WORKER = "import gc; gc.disable(); from retrorig.pool.worker import main; main()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -50,7 +52,7 @@ class WorkerProcess:
         inherited = (theirs.fileno(), self._shared_file, their_lifeline)
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "retrorig.pool.worker", *map(str, inherited)],
+                [sys.executable, "-P", "-c", _WORKER, *map(str, inherited)],
                 pass_fds=inherited,
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # Cores and wrappers print, and our own output may be JSON.

@@ -140,9 +140,11 @@ def _die_with_master(lifeline: int) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def main(pipe_descriptor: int, shared_file: int, lifeline: int) -> None:
+def main() -> None:
+    pipe_descriptor, shared_file, lifeline = map(int, sys.argv[1:])
     _die_with_master(lifeline)
     gc.freeze()  # No later collection, and not the exit, need walk through the imports.
+    gc.enable()
     cv2.setNumThreads(0)
     # The learner cannot be spread over cores as the workers can, so it goes first.
     os.nice(max(0, os.getpriority(os.PRIO_PROCESS, os.getppid()) + 5 - os.nice(0)))
@@ -158,7 +160,3 @@ def main(pipe_descriptor: int, shared_file: int, lifeline: int) -> None:
         bad_input = isinstance(error, InputError)
         with suppress(OSError):  # The master may be gone.
             pipe.send((BAD_INPUT, str(error)) if bad_input else (FAILED, traceback.format_exc()))
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
