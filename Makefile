@@ -6,7 +6,7 @@ RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 # One more than the cores, up to four, because some tests mostly wait.
 TEST_PROCESSES ?= $(shell $(PYTHON) -c "import os; print(min(4, os.cpu_count() + 1))")
 
-.PHONY: demo test lint install pins reference
+.PHONY: demo test test-oldest lint install pins reference
 
 demo: install
 	$(BIN)/retrorig train --minutes $(MINUTES) --out $(RUN) $(TRAIN_FLAGS)
@@ -19,6 +19,12 @@ demo: install
 test: install
 	@$(BIN)/python -m compileall -q src  # Once, even where Python keeps no bytecode, not in each worker.
 	$(BIN)/pytest -q --numprocesses $(TEST_PROCESSES) --dist loadgroup
+
+# The suite on the lowest version of each direct dependency that pyproject.toml allows.
+test-oldest: install
+	$(BIN)/uv venv --clear --python $(BIN)/python .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --all-extras -r pyproject.toml --editable .
+	$(MAKE) -o install test BIN=.venv-oldest/bin
 
 lint: install
 	$(BIN)/ruff check

@@ -122,6 +122,12 @@ class SlowToStepAndClose(Counter):
         os._exit(0)
 
 
+class Talkative(Counter):
+    def step(self, action):
+        print("a step", flush=True)
+        return super().step(action)
+
+
 class Crashing(Counter):
     def __init__(self):
         super().__init__(40)

@@ -3,7 +3,7 @@
 import difflib
 import operator
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 
@@ -28,12 +28,17 @@ def did_you_mean(name: str, valid: Iterable[str], most: int = 1) -> str:
 
 
 def checked_index(value: Any, count: int, what: str) -> int:
-    try:
+    with suppress(TypeError):
         if 0 <= (index := operator.index(value)) < count:
             return index
-    except TypeError:
-        pass
     raise InputError(f"There is no {what} {value}. Give an integer from 0 to {count - 1}.")
+
+
+def checked_count(value: Any, name: str, least: int = 0) -> int:
+    with suppress(TypeError):
+        if (count := operator.index(value)) >= least:
+            return count
+    raise InputError(f"{name} should be a whole number, {least} or more, not {value!r:.80}.")
 
 
 def missing_extra(what: str, extra: str) -> InputError:

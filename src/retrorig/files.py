@@ -15,6 +15,7 @@ from retrorig.errors import InputError
 
 MIB = 1 << 20
 TEXT_LIMIT_BYTES = MIB
+SCRATCH_FILES = ".*.retrorig-*.part"
 
 
 def natural_order(name: str) -> list[int | str]:
@@ -53,11 +54,22 @@ def read_text(path: Path) -> str:
     return "\n".join(text.splitlines())
 
 
+def syntax_error(path: Path, language: str, text: str, error: object) -> InputError:
+    """The line is quoted, which also shows what is invisible in it, such as a no-break space."""
+    if not text.strip():
+        return InputError(f"{path} is empty. Save it again.")
+    number = re.search(r"line ([0-9]+)", str(error))
+    lines = text.split("\n")[int(number[1]) - 1 :] if number else []
+    line = f" Mend this line: {lines[0].strip(' ')!r:.120}" if lines else ""
+    return InputError(f"{path} is not valid {language}: {error}.{line}")
+
+
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        raise syntax_error(path, "TOML", text, error) from None
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -65,7 +77,7 @@ def read_json(path: Path) -> dict[str, Any]:
     try:
         table = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from None
+        raise syntax_error(path, "JSON", text, error) from None
     if not isinstance(table, dict):
         raise InputError(f"{path} should hold a JSON object.")
     return table
@@ -83,8 +95,8 @@ def make_folder(path: Path) -> Path:
     return path
 
 
-def _scratch_beside(path: Path) -> Path:
-    return make_folder(path.parent) / f".{path.name[:100]}.{os.getpid()}.part"
+def scratch_beside(path: Path) -> Path:
+    return make_folder(path.parent) / f".{path.name[:100]}.retrorig-{os.getpid()}.part"
 
 
 def flush(path: Path) -> None:
@@ -95,7 +107,7 @@ def flush(path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch path to write, which takes the place of `path` if the block succeeds."""
-    scratch = _scratch_beside(path)
+    scratch = scratch_beside(path)
     try:
         yield scratch
         flush(scratch)
@@ -131,7 +143,7 @@ def _claim(scratch: Path, target: Path) -> bool:
 
 
 def write_new(path: Path, data: bytes) -> Path:
-    scratch = _scratch_beside(path)
+    scratch = scratch_beside(path)
     try:
         scratch.write_bytes(data)
         return publish_new(scratch, path)

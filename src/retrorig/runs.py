@@ -1,25 +1,31 @@
-"""The run folder."""
+"""The run folder. It is the user's folder too: only what retrorig wrote is changed or deleted."""
 
 import fcntl
 import itertools
 import json
+import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from retrorig.config.aliases import setting_name
 from retrorig.config.run import Config, config_text, read_config
 from retrorig.errors import InputError
-from retrorig.files import flush, read_toml, write_bytes
+from retrorig.files import SCRATCH_FILES, flush, read_toml, write_bytes
+from retrorig.logs import Row, cut_back, read_rows
+
+_LOGS = ("metrics", "episodes", "evaluations", "events")
 
 
 class Run:
-    LOGS = ("metrics", "episodes", "evaluations")
-
     def __init__(self, path: Path) -> None:
+        self.given_path = path
+        self._reach_by(path)
+
+    def _reach_by(self, path: Path) -> None:
         self.path = path
         self.config_path = path / "config.toml"
         self.states = path / "states"
@@ -30,6 +36,20 @@ class Run:
         self.requests = path / "requests"
         self.opponents = path / "guests"
         self.standings = path / "league.json"
+        self.buffer = self.checkpoints / "memory"
+
+    @property
+    def location(self) -> Path:
+        """Where the user finds the folder now, even if it was renamed during training."""
+        with suppress(OSError):
+            if self.path.samefile(self.given_path):
+                return self.given_path
+        return self.path.resolve()
+
+    @property
+    def is_gone(self) -> bool:
+        """Deleted, or moved to another disk, which copies and then deletes."""
+        return not self.config_path.exists()
 
     @classmethod
     def vacant(cls, out: str | None, game: str) -> Self:
@@ -85,7 +105,7 @@ class Run:
 
     @contextmanager
     def training(self) -> Iterator[None]:
-        """Hold the run's lock. The system frees it however the trainer ends."""
+        """Hold the run's lock, which the system frees however we end, and follow the folder."""
         with (self.path / ".lock").open("a") as lock:
             for tries_left in reversed(range(10)):  # `in_progress` holds it for an instant.
                 try:
@@ -97,6 +117,18 @@ class Run:
                             f"{self.path} is being trained by another process. Stop that first."
                         ) from None
                     time.sleep(0.05)
+            with self._followed():
+                yield
+
+    @contextmanager
+    def _followed(self) -> Iterator[None]:
+        """On Linux, an open folder has a path that leads to it under any name, in workers too."""
+        with ExitStack() as stack:
+            stack.callback(os.close, descriptor := os.open(self.path, os.O_RDONLY))
+            held = Path(f"/proc/{os.getpid()}/fd/{descriptor}")
+            if held.exists() and held.samefile(self.path):
+                self._reach_by(held)
+                stack.callback(lambda: Run.__init__(self, self.location))
             yield
 
     @property
@@ -144,29 +176,22 @@ class Run:
     def log_event(self, step: int, event: str, **details: Any) -> None:
         self.append("events", {"step": step, "event": event, **details})
 
-    def read(self, log: str) -> list[dict[str, Any]]:
-        """A log's whole lines. The last may be torn, by a crash or a write under way."""
-        rows = []
-        with suppress(FileNotFoundError), self._log_path(log).open("rb") as file:
-            for line in file:
-                with suppress(ValueError):
-                    rows.append(json.loads(line))
-        return rows
+    def rows(self, log: str) -> Iterator[Row]:
+        return read_rows(self._log_path(log))
+
+    def read(self, log: str) -> list[Row]:
+        return list(self.rows(log))
 
     def flush_logs(self) -> None:
-        for path in self.path.glob("*.jsonl"):
+        for path in filter(Path.exists, map(self._log_path, _LOGS)):
             flush(path)
 
     def rewind(self, steps: int) -> None:
-        """Drop what training logged after a checkpoint, torn lines, and half-written files."""
-        for path in self.path.glob("*.jsonl"):
-            rows = self.read(path.stem)
-            kept = (
-                r for r in rows if r["step"] <= steps or "event" in r or r.get("source") == "eval"
-            )
-            write_bytes(path, "".join(json.dumps(row) + "\n" for row in kept).encode())
-        for scratch in self.path.rglob(".*.part"):
-            scratch.unlink()
+        """Set aside what training logged after a checkpoint, and delete half-written files."""
+        for path in map(self._log_path, _LOGS):
+            cut_back(path, steps, self.path / "cut-back" / path.name)
+        for scratch in (*self.path.rglob(SCRATCH_FILES), *self.buffer.glob(SCRATCH_FILES)):
+            scratch.unlink(missing_ok=True)
 
     def clip_path(self, replay: str) -> Path:
         return self.path / "clips" / f"{Path(replay).stem}.mp4"
@@ -176,10 +201,10 @@ class Run:
 
     def snapshots(self) -> list[Path]:
         """The league's, oldest first."""
-        return sorted(self.checkpoints.glob("snapshot-*.safetensors"))
+        return sorted(self.checkpoints.glob(f"snapshot-{'[0-9]' * 9}*.safetensors"))
 
     def milestones(self) -> list[Path]:
-        return sorted(self.checkpoints.glob("step-*.safetensors"))
+        return sorted(self.checkpoints.glob(f"step-{'[0-9]' * 9}*.safetensors"))
 
     def find_checkpoint(self, name: str) -> Path:
         """A checkpoint by name (latest, best, step-N), by its step, or by its path."""

@@ -372,8 +372,44 @@ def test_a_gpu_learns_what_the_cpu_does(settings):
     assert torch.allclose(on_gpu, trained(learner(**settings)), atol=2e-3)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        DRQN,
+        ENSEMBLE | {"next_bonus": 1, "mask_probability": 0.5},
+        {"backward_update": True, "average_steps": 9},
+    ],
+    ids=str,
+)
+def test_an_update_reads_nothing_back_from_its_device(settings):
+    """Tensors on the meta device have no values, so whatever would wait for one raises."""
+    buffer = filled(learner(**settings).network)[0]
+    remote = learner(device=torch.device("meta"), optimizer="rmsprop", **settings)
+    for _ in range(2):
+        remote.learn(buffer)
+        remote.sync_target()
+    assert remote.updates == 2
+
+
+def test_on_a_gpu_priorities_arrive_one_update_late_and_before_a_checkpoint(monkeypatch):
+    def priorities(updates, checkpoint=False):
+        dqn = learner(prioritized=True)
+        buffer = filled(dqn.network)[0]
+        for _ in range(updates):
+            dqn.learn(buffer)
+        if checkpoint:
+            dqn.under_way(buffer)
+        return buffer.state_dict()["priorities"]["leaves"].tolist()
+
+    none, one = priorities(0), priorities(1)
+    monkeypatch.setattr("retrorig.agents.dqn.runs_ahead", lambda _: True)
+    assert priorities(1) == none != one == priorities(2) == priorities(1, checkpoint=True)
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-@pytest.mark.parametrize("settings", [{}, ENSEMBLE], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{"prioritized": True}, DRQN, ENSEMBLE | {"next_bonus": 1}], ids=str
+)
 def test_an_update_never_waits_for_the_gpu(settings):
     on_gpu = learner(device=pick_device("cuda"), precision="auto", **settings)
     buffer = filled(on_gpu.network)[0]

@@ -28,8 +28,9 @@ def test_draws_and_weights_follow_the_errors_and_a_new_item_starts_highest():
     assert priorities.draw(1) is None
     priorities.replace(NONE, np.array([3, 200, 299]))
     assert priorities.draw(3)[0].tolist() == [3, 200, 299]
-    priorities.update(np.array([1, 16, 9]) - 1e-3)
+    priorities.update(priorities.drawn, np.array([1, 16, 9]) - 1e-3)
     priorities.replace(np.array([299]), np.array([7]))
+    priorities.update(np.array([299]), np.ones(1))  # It has gone meanwhile.
     drawn, weights = priorities.draw(900)
     assert dict(zip(*np.unique(drawn, return_counts=True), strict=True)) == {
         3: 100,

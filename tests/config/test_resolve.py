@@ -57,3 +57,29 @@ def test_workers_and_threads_suit_the_cores(monkeypatch, cores, wanted):
     monkeypatch.setattr(machine, "cores", lambda: cores)
     assert (retrorig.Config().workers, machine.suited_threads("axes")) == wanted
     assert machine.suited_threads("nature") == min(cores, 8)
+
+
+def test_a_containers_cpu_quota_limits_the_cores(monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 96)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(96)))
+    monkeypatch.setattr("loky.backend.context._cpu_count_cgroup", lambda _: 2)
+    assert retrorig.Config().workers == 8
+
+
+@pytest.mark.parametrize(
+    ("controller", "files"),
+    [
+        ("", "memory.max memory.current inactive_file"),
+        ("memory", "memory.limit_in_bytes memory.usage_in_bytes total_inactive_file"),
+    ],
+)
+def test_free_memory_is_the_least_that_any_enclosing_group_has_left(monkeypatch, controller, files):
+    limit, used, cache = files.split()
+    Path("own").write_text(f"1:cpu:/\n0:{controller}:/slice/job\n")
+    for group, most, taken in (("", "max", 9), ("slice", 1000, 700), ("slice/job", 800, 100)):
+        (folder := Path("groups", controller, group)).mkdir(parents=True)
+        for name, text in ((limit, most), (used, taken), ("memory.stat", f"{cache} 50")):
+            (folder / name).write_text(f"{text}\n")
+    monkeypatch.setattr(machine, "_CGROUPS", Path("groups"))
+    monkeypatch.setattr(machine, "_OWN_CGROUPS", Path("own"))
+    assert machine.available_bytes() == 350

@@ -35,18 +35,24 @@ def test_a_file_reads_as_people_save_it(tmp_path, written, encoding):
     ("data", "cause"),
     [
         (b"steps = ", "not valid TOML"),
+        ("steps\xa0= 1".encode(), r"Mend this line: .steps.xa0= 1"),
         (b'out = "\xe9"', "UTF-8"),
         (codecs.BOM_UTF8 + b"format_version = 99", "Upgrade"),
         (b"#" * 2_000_000, "limit"),
         (b"grey = true\n[env]\ngrey = false", "twice"),
         (b'env = "Pong"', "section"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_an_unusable_file_names_the_cause(tmp_path, data, cause):
     (tmp_path / "c.toml").write_bytes(data)
     with pytest.raises(InputError, match=cause):
         read_config(tmp_path / "c.toml")
+
+
+@pytest.mark.parametrize("word", ["RMSprop", " rmsprop.", "\uff52msprop"])
+def test_a_keyword_is_read_however_it_was_typed(word):
+    assert Config(optimizer=word).learner.optimizer == "rmsprop"
 
 
 def test_flags_override_the_file_and_defaults_fill_the_rest(tmp_path):

@@ -10,6 +10,7 @@ from retrorig.fight.saved import SavedFight
 from retrorig.games.catalog import find_game
 from retrorig.games.emulator import Emulator
 from retrorig.games.profiles import read_profile
+from retrorig.games.reading import read_integration
 from retrorig.games.states import State, find_state
 
 sys.path.insert(0, str(CHECKOUT / "tools" / "dojo"))
@@ -20,7 +21,7 @@ class Cabinet:
 
     def __init__(self, game):
         self.game, self.rules = game, read_profile(game).fight
-        self.emulator = Emulator(game, game.rom)
+        self.emulator = Emulator(game, game.rom, read_integration(game))
 
     def load(self, name, **changes):
         self._restore(find_state(self.game, name).payload, changes)

@@ -79,6 +79,20 @@ def test_each_file_passed_over_has_its_reason(empty_home):
         assert reason is None if cause is None else cause in reason
 
 
+def test_an_import_never_replaces_a_rom_that_works(empty_home):
+    body, folder = bytes(range(256)) * 96, Path("states/Mine-Nes")
+    folder.mkdir(parents=True)
+    (folder / "data.json").write_text("{}")
+    (folder / "rom.sha").write_text(hashlib.sha1(body).hexdigest())
+    good, other_mapper, bad = (
+        (b"NES\x1a" + sizes).ljust(16, b"\0") + body for sizes in (b"\1\1", b"\1\1\x10", b"\7")
+    )
+    for dump, stored in ((bad, bad), (good, good), (bad, good), (body, good), (other_mapper, good)):
+        [outcome] = import_roms([write("a.nes", dump)])
+        assert (empty_home / "games/Mine-Nes/rom.nes").read_bytes() == stored
+        assert ("is kept" in str(outcome.reason)) == (dump != stored)
+
+
 def test_a_wrong_rom_in_an_integration_is_refused(integration):
     (integration / "rom.md").write_bytes(ROM[:-1])
     with pytest.raises(InputError, match=SHA):

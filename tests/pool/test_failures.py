@@ -108,7 +108,7 @@ def test_a_worker_that_reads_no_commands_is_stopped():
 
 
 def test_a_worker_that_stalls_at_start_up_is_reported(monkeypatch):
-    monkeypatch.setattr("retrorig.pool.process._START_SECONDS", 2)
+    monkeypatch.setattr("retrorig.pool.process.START_SECONDS", 2)
     with pytest.raises(WorkerError, match=r"Worker 0 .* no progress"):
         WorkerPool(EnvSpec(factory=partial(time.sleep, 600)), 1, deadline_seconds=1)
 

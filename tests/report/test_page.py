@@ -1,11 +1,16 @@
 import base64
+import json
 import shutil
+import tracemalloc
 from html.parser import HTMLParser
 from pathlib import Path
 
-from support import DOJO
+from support import DOJO, rows
+from surface import RUNS
 
 import retrorig
+from retrorig.report.page import write_report
+from retrorig.runs import Run
 
 NAME = "<b>x $a_$ & é"
 
@@ -45,3 +50,19 @@ def test_the_page_stands_alone_keeps_names_as_text_and_compares_runs(cli, report
     assert all(source.startswith("data:") for source in page.sources)
     assert b"<svg" in base64.b64decode(page.sources[1].partition(",")[2])
     assert Path("report.html").read_text().count('class="differs"') == 1
+
+
+def test_a_long_runs_report_needs_little_memory_and_stays_small():
+    run = Run(shutil.copytree(RUNS / "dqn", Path("r")))
+    row, count = rows("r/episodes.jsonl")[-1], 20_000
+    lines = (json.dumps(row | {"step": step, "worker": step % 16}) for step in range(1, count))
+    write_report([run], run.report)  # The first chart loads fonts.
+    Path("r/episodes.jsonl").write_text("\n".join(lines))
+    tracemalloc.start()
+    try:
+        write_report([run], run.report)
+        peak_bytes = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak_bytes / count < 800
+    assert run.report.stat().st_size < 300_000

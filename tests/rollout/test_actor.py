@@ -18,6 +18,7 @@ from retrorig.envs.resolve import open_game
 from retrorig.games.bundle import Bundle
 from retrorig.games.catalog import find_game
 from retrorig.games.profiles import read_profile
+from retrorig.games.reading import read_integration
 from retrorig.rollout.cluster.actor import Actor
 from retrorig.rollout.cluster.connect import share_out
 from retrorig.rollout.cluster.handle import ActorHandle, ActorLostError
@@ -50,13 +51,16 @@ def test_rollouts_fill_the_buffer_as_a_local_pool_does(settings, tmp_path):
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
     with closing(Actor()) as actor:
         actor.open(
-            Job(version("retrorig"), config, Bundle.of(game.plan.game)), range(2, 4), states, 5
+            Job(version("retrorig"), config, Bundle.of(game.plan.game, game.plan.integration)),
+            range(2, 4),
+            states,
+            5,
         )
         rollouts = [actor.collect(Request(0, []), r) for r in (Weights(7, weights, {}), None)]
     sent.begin([2, 3], rollouts[0].opening)
     for step in (step for rollout in rollouts for step in unpack(rollout.packed)):
         sent.add(step)
-    Archive(tmp_path, loaded).load(Archive(tmp_path, sent).save("with two idle workers"))
+    Archive(loaded).load(tmp_path, Archive(sent).save(tmp_path / "two idle workers.zip"))
 
     assert loaded.store.newest.tolist() == [-1, -1, 66, 66]
     for worker in (0, 1):
@@ -101,7 +105,7 @@ def test_a_bundle_carries_a_profile_that_extends_a_file_beside_it(tmp_path):
     (folder / "base.toml").write_text('extends = "Dojo-Genesis/profile.toml"\nenv.frame_skip = 9')
     (folder / "profile.toml").write_text('extends = "base.toml"')
     game = find_game(str(folder))
-    there = Bundle.of(game).unpack(tmp_path / "node")
+    there = Bundle.of(game, read_integration(game)).unpack(tmp_path / "node")[0]
     assert read_profile(there) == read_profile(game)
     assert read_profile(there).env["frame_skip"] == 9
     assert there.rom.read_bytes() == (DOJO / "rom.md").read_bytes()

@@ -119,6 +119,26 @@ def test_a_drqn_run_outlives_a_node_and_a_hung_actor_and_resumes(lab, private, c
         assert {"event": "resume", "with_memory": True, "step": stop - 100} in run.read("events")
 
 
+def test_an_actor_that_hangs_while_it_opens_is_lost_but_not_one_that_waits_for_room(lab):
+    script = """
+import sys, time, ray, retrorig.rollout.cluster.handle as handle
+
+class Hanging:
+    def open(self, *_): time.sleep(600)
+
+ray.init(sys.argv[1])
+handle._RemoteActor, handle.START_SECONDS = ray.remote(Hanging), 1
+waiting, hanging = (handle.ActorHandle(range(1), cpus, 0.5) for cpus in (9, 1))
+for actor in (waiting, hanging): actor.launch(None, [], 0)
+try:
+    while not time.sleep(0.1):
+        for actor in (waiting, hanging): actor.check_pulse()
+except handle.ActorLostError as error: print(actor is hanging, error)
+"""
+    printed = finished(lab.start("python", "-c", script, ADDRESS, **PIPES))[0]
+    assert "True It did not open within 1 seconds." in printed
+
+
 @pytest.mark.parametrize(
     ("address", "env", "said"),
     [("127.0.0.1:9", {}, "No Ray cluster answers"), (ADDRESS, {"RAY_AUTH_TOKEN": "0"}, "token")],

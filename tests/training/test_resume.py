@@ -57,8 +57,9 @@ def assert_same(run, other):
         {"algo": "drqn", "sequence_steps": 5, "train_freq": 8, "sticky_probability": 0.3},
         {"game": "Boxing-Atari2600", "algo": "ensemble", "heads": 2, "next_bonus": 0.1},
         {"game": "Breakout-Atari2600", "max_episode_steps": 150},
+        {"game": "CartPole-v1", "backward_update": True, "parameter_noise": True, "train_freq": 16},
     ],
-    ids=["dqn", "drqn", "lua", "lives"],
+    ids=["dqn", "drqn", "lua", "lives", "backward and noise"],
 )
 def test_a_moved_and_resumed_run_ends_with_the_same_weights(cli, settings):
     config = Config(**SMALL | {"workers": 2, "max_episode_steps": 45} | settings)
@@ -110,6 +111,8 @@ def test_a_damaged_checkpoint_is_skipped_and_the_logs_go_back_with_it(damage, wh
         retrorig.resume("r", steps=700)
     assert_same("r", whole)
     assert [row["step"] for row in rows("r/metrics.jsonl")] == list(range(20, 701, 20))
+    assert [row["step"] for row in rows("r/cut-back/metrics.jsonl")] == list(range(520, 601, 20))
+    assert Path("r/cut-back/episodes.jsonl").read_text().endswith('{"step": 60\n')
 
 
 @pytest.mark.parametrize("left_out", [True, False])

@@ -1,15 +1,17 @@
 """Real windows on a virtual screen, with real key presses."""
 
+import ctypes
 import json
 import os
 import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from types import SimpleNamespace
 
+import numpy as np
+import psutil
 import pytest
 
 import retrorig
@@ -94,17 +96,32 @@ def test_without_a_display_or_a_second_pad_the_cause_is_named(cli, monkeypatch):
     assert "two human" in cli("play", "--against", "random", "--state", "level1", status=2)
 
 
-def test_a_gamepads_stick_hat_and_buttons_reach_the_pad():
-    def gamepad(axes, hat, held):
-        return SimpleNamespace(
-            get_numaxes=lambda: len(axes),
-            get_axis=axes.__getitem__,
-            get_numhats=lambda: 1,
-            get_hat=lambda _: hat,
-            get_numbuttons=lambda: 8,
-            get_button=held.__contains__,
+def test_a_gamepad_of_any_layout_reaches_the_consoles_pad(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setenv("SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", "1")
+    from retrorig.workbench.window import Window, pygame
+
+    loaded = (Path(part.path) for part in psutil.Process().memory_maps())
+    sdl = ctypes.CDLL(
+        next(p for p in loaded if "pygame" in str(p) and p.name.startswith("libSDL2-"))
+    )
+    sdl.SDL_JoystickOpen.restype = ctypes.c_void_p
+    with closing(Window("", 1)) as window:
+        index = sdl.SDL_JoystickAttachVirtual(0, 4, 12, 1)
+        virtual = ctypes.c_void_p(sdl.SDL_JoystickOpen(index))
+        layout = "a:b1,b:b2,x:b0,y:b3,start:b9,dpup:h0.1,dpleft:h0.8,leftx:a2,lefty:a3"
+        sdl.SDL_GameControllerAddMapping(
+            f"{pygame.Joystick(index).get_guid()},Pad,{layout}".encode()
         )
 
-    pads = Pads(CONSOLES["Genesis"])
-    assert pads.from_gamepad(gamepad((0.9, 0.2), (0, 0), {2, 7})) == pad("RIGHT+X+START")
-    assert pads.from_gamepad(gamepad((), (-1, 1), {0})) == pad("LEFT+UP+A")
+        def held(axis, hat, buttons):
+            sdl.SDL_JoystickSetVirtualAxis(virtual, 2, axis)
+            sdl.SDL_JoystickSetVirtualHat(virtual, 0, hat)
+            for button in range(12):
+                sdl.SDL_JoystickSetVirtualButton(virtual, button, button in buttons)
+            for _ in range(2):
+                window.show(np.zeros((8, 8, 3), np.uint8), 1000)
+            return Pads(CONSOLES["Genesis"]).from_gamepad(*window.gamepads)
+
+        assert held(30_000, 0, {0, 9}) == pad("RIGHT+X+START")
+        assert held(5_000, 1 | 8, {1, 7}) == pad("LEFT+UP+A")

@@ -42,7 +42,7 @@ def main() -> None:
         learner.update(batch)
         updated = time.thread_time()
         priorities.draw(BATCH)
-        priorities.update(errors)
+        priorities.update(priorities.drawn, errors)
         priorities.replace(slots + WORKERS, slots)
         times["update"].append(updated - started)
         times["priorities"].append(time.thread_time() - updated)

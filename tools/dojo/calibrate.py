@@ -45,7 +45,9 @@ class Arena:
     def __init__(self, matches: int, emulate: bool = False) -> None:
         spec = EnvSpec(game="Dojo-Genesis", fight=FightSpec(observation="features"))
         self._plan = plan = resolve(spec)[1]
-        self._console = Emulator(plan.game, plan.rom) if emulate else NativeDojo(plan.game)
+        self._console = (
+            Emulator(plan.game, plan.rom, plan.integration) if emulate else NativeDojo(plan.game)
+        )
         self._machine = BlindMachine(self._console, plan.spec, plan.rules)
         self._matches = matches
         self.actions = self._machine.action_names

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from retrorig.games.catalog import SHIPPED, find_game
 from retrorig.games.emulator import Emulator
+from retrorig.games.reading import read_integration
 from retrorig.games.states import POWER_ON, State, write_state
 
 FOLDER = SHIPPED / "Dojo-Genesis"
@@ -84,7 +85,7 @@ def play_menus(emulator: Emulator, recipe: Recipe) -> None:
 
 def make_states(folder: Path) -> None:
     game = find_game(str(FOLDER))
-    emulator = Emulator(game, FOLDER / "rom.md")
+    emulator = Emulator(game, FOLDER / "rom.md", read_integration(game))
     try:
         for name, recipe in RECIPES.items():
             play_menus(emulator, recipe)

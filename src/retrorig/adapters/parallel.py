@@ -29,7 +29,7 @@ class Fight(ParallelEnv):  # type: ignore[misc]
         check_two_sided(spec)
         game = open_game(spec.replace(side="left"))
         spec, plan, self._library = game.spec, game.plan, game.states
-        self._recording = RecordingSchedule(Path(record), 1, False) if record else None
+        self._recording = RecordingSchedule(record, 1, False) if record else None
         self._built = built = build(with_views(plan, [spec]), self._library.get(state))
         assert isinstance(built.stepper.machine, FightMachine)
         self._machine, (self._right,) = built.stepper.machine, built.views

@@ -80,8 +80,8 @@ class Agent:
                 "Lower learning_rate, or look for rewards or observations that are not finite."
             )
 
-    def state_dict(self) -> dict[str, Any]:
-        """What every checkpoint holds. The buffer is saved apart."""
+    def state_dict(self, to_resume: bool = False) -> dict[str, Any]:
+        """What every checkpoint holds, and `to_resume` the work under way; but not the buffer."""
         self.check_finite()
         network = self.learner.network
         return {
@@ -90,10 +90,11 @@ class Agent:
             "steps": self.steps,
             "learner": self.learner.state_dict(),
             "memory_since_step": self._buffer_since_step,
+            "under_way": self.learner.under_way(self.buffer) if to_resume else None,
         }
 
     def load_state_dict(self, state: dict[str, Any], with_buffer: bool) -> None:
         """Without its buffer, the agent warms up again."""
         self.steps = state["steps"]
         self._buffer_since_step = state["memory_since_step" if with_buffer else "steps"]
-        self.learner.load_state_dict(state["learner"])
+        self.learner.load_state_dict(state["learner"], state.get("under_way"))

@@ -1,5 +1,7 @@
 """Choosing the learner's device, and moving observations to it."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
@@ -46,6 +48,25 @@ def moved(array: np.ndarray, device: torch.device) -> torch.Tensor:
     if device.type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
+
+
+def runs_ahead(device: torch.device) -> bool:
+    """Whether work is queued there, so that reading a result means waiting."""
+    return device.type == "cuda"
+
+
+def fetch(tensor: torch.Tensor) -> Callable[[], np.ndarray]:
+    """Start a copy to the CPU. The function waits for that copy alone, and not for later work."""
+    if not tensor.is_cuda:
+        return tensor.cpu().numpy
+    copy, arrived = tensor.to("cpu", non_blocking=True), torch.cuda.Event()
+    arrived.record(torch.cuda.current_stream(tensor.device))
+
+    def result() -> np.ndarray:
+        arrived.synchronize()
+        return copy.numpy()
+
+    return result
 
 
 def to_device(parts: Parts, device: torch.device) -> Tensors:

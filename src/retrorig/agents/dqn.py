@@ -1,8 +1,8 @@
 """DQN's update. Recurrence, heads, bonuses, priorities and the backward update are options."""
 
 import copy
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from retrorig.agents import losses
-from retrorig.agents.devices import moved, to_device
+from retrorig.agents.devices import fetch, moved, runs_ahead, to_device
 from retrorig.agents.encoders import PixelEncoder
 from retrorig.agents.ensemble import Bonuses, bootstrap_masks
 from retrorig.agents.networks import InputTensors, QNetwork
@@ -49,11 +49,16 @@ class QLearner:
         """What is evaluated and kept. Averaging takes out the jitter of the latest updates."""
         if self._config.average_steps:
             self.averaged = copy.deepcopy(network).requires_grad_(False)
+        for layer in nn.ModuleList([self.target, self.averaged]).modules():
+            if isinstance(layer, nn.LSTM):
+                layer.flatten_parameters()  # Or cuDNN would gather a copy's weights on every call.
         self.updates = self.syncs = 0
         self._parameters = list(network.learned.parameters())
         self._optimizer = _optimizer(network.learned, self._config)
         self._bonuses = Bonuses(self._config)
-        self._episode: Iterator[tuple[Transitions, Tensor]] = iter(())
+        self._episode: tuple[Transitions, Tensor] | None = None
+        """For the backward update: the steps that are still to be learned, and their targets."""
+        self._late_priorities: Callable[[ReplayBuffer], None] | None = None
         # Summed on the device, so that an update never waits for a GPU.
         self._sums, self._summed = torch.zeros(2, device=self._device), 0
 
@@ -78,7 +83,20 @@ class QLearner:
             if config.prioritized:
                 if isinstance(batch, Sequences):
                     errors = losses.sequence_priority(errors, self._tensor(batch.valid))
-                buffer.update_priorities(errors.cpu().numpy())
+                self._update_priorities(buffer, errors)
+
+    def _update_priorities(self, buffer: ReplayBuffer, errors: Tensor) -> None:
+        """Errors on a GPU are put in one update late, by when they have arrived by themselves."""
+        self._put_late_priorities(buffer)
+        slots, fetched = buffer.last_sampled, fetch(errors)
+        self._late_priorities = lambda buffer: buffer.update_priorities(slots, fetched())
+        if not runs_ahead(self._device):
+            self._put_late_priorities(buffer)
+
+    def _put_late_priorities(self, buffer: ReplayBuffer) -> None:
+        if self._late_priorities:
+            self._late_priorities(buffer)
+        self._late_priorities = None
 
     def update(self, batch: Batch) -> Tensor:
         """The absolute errors, averaged over heads."""
@@ -139,25 +157,22 @@ class QLearner:
         return Values(online[: len(batch.action)], chooser[later], target[later])
 
     def _learn_backwards(self, buffer: ReplayBuffer) -> None:
-        if (due := next(self._episode, None)) is None and (episode := buffer.sample(1)):
+        if self._episode is None and (episode := buffer.sample(1)):
             assert isinstance(episode, Transitions)
-            self._episode = self._latest_first(episode)
-            due = next(self._episode)
-        if due:
-            batch, targets = due
-            self._descend(batch, self.network(to_device(batch.obs, self._device)), targets)
+            self._episode = replace(episode, next_obs={}), self._episode_targets(episode)
+        if self._episode:
+            steps, targets = self._episode
+            rest = max(0, len(targets) - self._config.batch_size)
+            self._episode = (steps[:rest], targets[:rest]) if rest else None
+            batch = steps[rest:]
+            self._descend(batch, self.network(to_device(batch.obs, self._device)), targets[rest:])
 
-    def _latest_first(self, episode: Transitions) -> Iterator[tuple[Transitions, Tensor]]:
-        """An episode's batches with their targets, which are all worked out at the start."""
-        length, size = len(episode.action), self._config.batch_size
+    def _episode_targets(self, episode: Transitions) -> Tensor:
         with torch.no_grad():
-            starts = range(0, length, _EPISODE_CHUNK_STEPS)
+            starts = range(0, len(episode.action), _EPISODE_CHUNK_STEPS)
             chunks = [self._paired(episode[at : at + _EPISODE_CHUNK_STEPS]) for at in starts]
         now, table = torch.cat([c.now for c in chunks]), torch.cat([c.next_target for c in chunks])
-        targets = self.targets(episode, Values(now, table, table))
-        for end in range(length, 0, -size):
-            part = slice(max(0, end - size), end)
-            yield episode[part], targets[part]
+        return self.targets(episode, Values(now, table, table))
 
     def _descend(self, batch: Batch, values: Tensor, targets: Tensor) -> Tensor:
         config, valid = self._config, batch.valid[..., None]
@@ -218,7 +233,16 @@ class QLearner:
             "bonuses": self._bonuses.state_dict(),
         }
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
+    def under_way(self, buffer: ReplayBuffer) -> dict[str, Any] | None:
+        """What else an exact resume needs. The buffer is up to date afterwards."""
+        self._put_late_priorities(buffer)
+        if self._episode is None:
+            return None
+        return {"steps": vars(self._episode[0]), "targets": self._episode[1]}
+
+    def load_state_dict(self, state: dict[str, Any], under_way: dict | None = None) -> None:
+        if under_way:
+            self._episode = Transitions(**under_way["steps"]), under_way["targets"].to(self._device)
         self.averaged.load_state_dict(state.get("averaged") or state["network"])
         self.network.load_state_dict(state["network"])
         self.target.load_state_dict(state["target"])

@@ -118,11 +118,13 @@ class QFunction(nn.Module):
         self, inputs: InputTensors, state: torch.Tensor, lengths: torch.Tensor
     ) -> torch.Tensor:
         """The state after each sequence's first `lengths` steps, which may be none."""
-        fed = pack_padded_sequence(
-            self._feed(inputs)[1], lengths.clamp(min=1), enforce_sorted=False
-        )
-        after = torch.cat(self.lstm(fed, self._opened(state, inputs))[1], -1)[0]
-        return torch.where(lengths.to(state.device)[:, None] > 0, after, state)
+        # Left to sort them itself, PyTorch would wait for a GPU to copy the order to it.
+        longest_first, order = lengths.clamp(min=1).sort(descending=True)
+        there, back = (moved(indices.numpy(), state.device) for indices in (order, order.argsort()))
+        fed = pack_padded_sequence(self._feed(inputs)[1][:, there], longest_first)
+        hidden, cell = (part[:, there] for part in self._opened(state, inputs))
+        after = torch.cat(self.lstm(fed, (hidden, cell))[1], -1)[0, back]
+        return torch.where(moved(lengths.numpy()[:, None] > 0, state.device), after, state)
 
     def _feed(self, inputs: InputTensors) -> tuple[torch.Tensor, torch.Tensor]:
         seen = self._embed(inputs.flat_obs).unflatten(0, inputs.first.shape)

@@ -74,14 +74,23 @@ class NoisyPolicy:
         self.scale *= _GROWTH if divergence(clean, noisy) < wanted else 1 / _GROWTH
 
     def state_dict(self) -> dict[str, Any]:
-        return {"scale": self.scale, "steps": self.steps, "rng": self._generator.get_state()}
+        return {
+            "scale": self.scale,
+            "steps": self.steps,
+            "rng": self._generator.get_state(),
+            "copies": [noisy.state_dict() for noisy in self._copies],
+            "recent": [vars(inputs) for inputs in self._recent],
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """The episodes under way get new noise."""
         self.scale, self.steps = state["scale"], state["steps"]
         self._generator.set_state(state["rng"])
-        for noisy in self._copies:
-            self._perturb(noisy)
+        self._recent = [PolicyInput(**inputs) for inputs in state.get("recent", ())]
+        for worker, noisy in enumerate(self._copies):
+            if "copies" in state:
+                noisy.load_state_dict(state["copies"][worker])
+            else:  # The first release did not keep them.
+                self._perturb(noisy)
 
 
 def make_explorer(network: QNetwork, workers: int, rng: np.random.Generator) -> Policy:

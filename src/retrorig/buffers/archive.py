@@ -2,7 +2,6 @@
 
 import zipfile
 import zlib
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -18,32 +17,31 @@ _DAMAGE = (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZip
 
 
 class Archive:
-    def __init__(self, folder: Path, buffer: ReplayBuffer) -> None:
-        self._folder, self._buffer, self._store = folder, buffer, buffer.store
+    def __init__(self, buffer: ReplayBuffer) -> None:
+        self._buffer, self._store = buffer, buffer.store
         self._parts: list[dict[str, Any]] = []
         """Each one's file, and per worker the first and last time in it."""
 
-    def save(self, name: str) -> dict[str, Any]:
+    def save(self, path: Path) -> dict[str, Any]:
         """Write what is new. The result goes into a checkpoint."""
         last = self._store.newest.copy()
         kept = np.maximum(last - self._store.length + 1, 0)
         # The slot that was newest has had its action filled in since, so it is written again.
         first = np.maximum(self._parts[-1]["last"], kept) if self._parts else kept
-        file = f"{name}.zip"
         with (
-            replacing(self._folder / file) as scratch,
+            replacing(path) as scratch,
             zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as part,
         ):
             for worker in range(self._store.workers):
                 times = np.arange(first[worker], last[worker] + 1)
                 part.writestr(str(worker), save(self._buffer.slots(times, worker)))
         self._parts = [p for p in self._parts if (p["last"] > np.maximum(p["first"], kept)).any()]
-        self._parts.append({"file": file, "first": first.tolist(), "last": last.tolist()})
+        self._parts.append({"file": path.name, "first": first.tolist(), "last": last.tolist()})
         return {"parts": list(self._parts), "rest": self._buffer.state_dict()}
 
-    def load(self, saved: dict[str, Any]) -> None:
+    def load(self, folder: Path, saved: dict[str, Any]) -> None:
         for part in saved["parts"]:
-            path = self._folder / Path(part["file"]).name
+            path = folder / Path(part["file"]).name
             try:
                 with zipfile.ZipFile(path) as archive:
                     for worker in range(self._store.workers):
@@ -51,7 +49,7 @@ class Archive:
                             archive, worker, part["first"][worker], part["last"][worker]
                         )
             except (*_DAMAGE, SafetensorError) as error:
-                raise InputError(f"{path} is missing or damaged ({error}).") from None
+                raise InputError(f"{path.resolve()} is missing or damaged ({error}).") from None
         self._buffer.load_state_dict(saved["rest"])
         self._parts = saved["parts"]
 
@@ -60,8 +58,3 @@ class Archive:
         with archive.open(str(worker)) as member:
             data = member.read(2 * len(times) * self._buffer.most_slot_bytes + MIB)
         self._buffer.load_slots(times, worker, load(data))
-
-    def remove_all_but(self, files: Collection[str]) -> None:
-        for path in self._folder.glob("*.zip"):
-            if path.name not in files:
-                path.unlink()

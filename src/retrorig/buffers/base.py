@@ -70,9 +70,12 @@ class ReplayBuffer:
         newest = self.store.newest[workers]
         return newest - (newest - slots) % self.store.length, workers, drawn[1]
 
-    def update_priorities(self, errors: np.ndarray) -> None:
-        """Of the latest sample."""
-        self._priorities.update(errors)
+    @property
+    def last_sampled(self) -> np.ndarray:
+        return self._priorities.drawn
+
+    def update_priorities(self, slots: np.ndarray, errors: np.ndarray) -> None:
+        self._priorities.update(slots, errors)
 
     def observations(self, count: int) -> Parts:
         store = self.store

@@ -1,28 +1,17 @@
 """Every frame stored once, with what happened after it."""
 
 import math
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
+from retrorig.config.machine import available_bytes
 from retrorig.errors import InputError
 from retrorig.records import DTYPES, Parts, Shapes, Step, as_parts
 
 # What a slot is: a frame that an action was taken on, or an episode's last frame.
 ACTED, TERMINAL, TRUNCATED = 0, 1, 2
 _BOOKKEEPING_BYTES = 19  # Action, reward, kind, age and priority.
-
-
-def available_bytes() -> int:
-    """Free memory, or a container's limit where that is lower."""
-    available = psutil.virtual_memory().available
-    for limit in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            available = min(available, int(Path("/sys/fs/cgroup", limit).read_text()))
-    return available
 
 
 def bytes_per_step(shapes: Shapes) -> int:

@@ -57,7 +57,7 @@ class Priorities:
     def __init__(self, size: int, config: LearnerConfig, rng: np.random.Generator) -> None:
         self._tree, self._config, self._rng = SumTree(size), config, rng
         self._highest = 1.0
-        self._drawn = np.zeros(0, int)
+        self.drawn = np.zeros(0, int)
 
     def replace(self, gone: np.ndarray, new: np.ndarray) -> None:
         values = np.repeat([0, self._highest], [len(gone), len(new)])
@@ -67,18 +67,18 @@ class Priorities:
         """One index from each equal share of the total, and its importance weight."""
         if not self._tree.total:
             return None
-        self._drawn = self._tree.find((np.arange(size) + self._rng.random(size)) / size)
-        priorities = self._tree.leaves[self._drawn]
+        self.drawn = self._tree.find((np.arange(size) + self._rng.random(size)) / size)
+        priorities = self._tree.leaves[self.drawn]
         weights = (priorities.min() / priorities) ** self._config.importance_exponent
-        return self._drawn, weights.astype(np.float32)
+        return self.drawn, weights.astype(np.float32)
 
-    def update(self, errors: np.ndarray) -> None:
-        """For the latest draw."""
+    def update(self, indices: np.ndarray, errors: np.ndarray) -> None:
+        """An item that has gone since it was drawn stays gone."""
         # A loss that is not finite is reported by the loop; here it must only not break the sums.
         errors = np.where(np.isfinite(errors), errors, 0).astype(float)
         priorities = (errors + _LEAST_ERROR) ** self._config.priority_exponent
         self._highest = max(self._highest, float(priorities.max()))
-        self._tree.set(self._drawn, priorities)
+        self._tree.set(indices, priorities * (self._tree.leaves[indices] > 0))
 
     def state_dict(self) -> dict[str, Any]:
         leaves = self._tree.leaves

@@ -1,11 +1,15 @@
 """A run's checkpoints: the rotating ones that it resumes from, the best, and milestones."""
 
 import os
+import re
+import shlex
 import warnings
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from retrorig.agents.policy import QPolicy
 from retrorig.buffers.archive import Archive
 from retrorig.buffers.base import ReplayBuffer
 from retrorig.checkpoints.file import (
@@ -13,16 +17,23 @@ from retrorig.checkpoints.file import (
     checkpoint_bytes,
     load_checkpoint,
     save_checkpoint,
+    save_policy,
 )
 from retrorig.errors import InputError
-from retrorig.files import replacing
-from retrorig.runs import Run, milestone_name
+from retrorig.files import replacing, write_new
+from retrorig.runs import Run, milestone_name, snapshot_name
 
 _ROTATION = ("latest", "previous-1", "previous-2")
 
 
 def newest_whole(run: Run) -> dict[str, Any] | None:
     """None if the run was stopped before its first checkpoint."""
+    for folder in (run.checkpoints, run.buffer):
+        if folder.is_symlink() and not folder.exists():
+            raise InputError(
+                f"{run.location / folder.relative_to(run.path)} links to {folder.readlink()}, "
+                "which is not there. Mount that disk, or remove the link."
+            )
     damaged = []
     for path in filter(Path.exists, map(run.checkpoint_path, _ROTATION)):
         try:
@@ -40,19 +51,26 @@ def newest_whole(run: Run) -> dict[str, Any] | None:
     if damaged:
         raise InputError(
             f"Every checkpoint to resume from is damaged: {', '.join(damaged)}. If another in "
-            f"{run.checkpoints} is whole, `train --init-from` takes its network."
+            f"{run.location} is whole, `train --init-from` takes its network."
+        )
+    if others := sorted(run.checkpoints.glob("*.safetensors"), key=lambda p: p.stem != "best"):
+        start = shlex.quote(str(run.location / "checkpoints" / others[0].name))
+        raise InputError(
+            f"{run.location} has no latest or previous checkpoint to resume from. To go on from "
+            f"{others[0].stem} in a new run: retrorig train --init-from {start}"
         )
     return None
 
 
 class Checkpoints:
     def __init__(self, run: Run, buffer: ReplayBuffer) -> None:
-        self._run, self._archive = run, Archive(run.checkpoints / "memory", buffer)
+        self._run, self._archive = run, Archive(buffer)
         self._serial = 0
         self._buffer_files: list[list[str]] = []
         """Those of each checkpoint in the rotation, newest first."""
         self._snapshots: list[list[str]] = []
         """Likewise, their leagues'."""
+        self._new_snapshots: set[Path] = set()
         self._best_score: list[float] = []
         with suppress(InputError):
             self._best_score = load_checkpoint(run.checkpoint_path("best"))["score"]
@@ -60,8 +78,13 @@ class Checkpoints:
     def save_latest(self, tree: dict[str, Any], with_buffer: bool, snapshots: list[str]) -> None:
         """At every moment each checkpoint in the rotation is whole, with its buffer and league."""
         self._serial += 1
-        parts = self._archive.save(f"{self._serial:06d}") if with_buffer else None
+        parts = (
+            self._archive.save(self._run.buffer / f"{self._serial:06d}.zip")
+            if with_buffer
+            else None
+        )
         files = [part["file"] for part in parts["parts"]] if parts else []
+        before = self._files_in_use() | self._new_snapshots
         self._buffer_files = [files, *self._buffer_files][: len(_ROTATION)]
         own = {"serial": self._serial, "memory": parts, "memory_files": self._buffer_files}
         own["snapshots"] = self._snapshots = [snapshots, *self._snapshots][: len(_ROTATION)]
@@ -73,10 +96,31 @@ class Checkpoints:
                 previous.replace(oldest)
             with suppress(FileNotFoundError):
                 _keep_as(latest, previous)
-        self._archive.remove_all_but({file for files in self._buffer_files for file in files})
-        for path in self._run.snapshots():
-            if not any(path.stem in names for names in self._snapshots):
-                path.unlink()
+        for path in before - self._files_in_use():
+            path.unlink(missing_ok=True)
+        self._new_snapshots = set()
+
+    def _files_in_use(self) -> set[Path]:
+        """A stranger's checkpoint may list anything, so only names like our own count."""
+        run, parts, snapshots = self._run, chain(*self._buffer_files), chain(*self._snapshots)
+        return {run.buffer / name for name in parts if re.fullmatch(r"[0-9]+\.zip", name)} | {
+            run.checkpoint_path(name)
+            for name in snapshots
+            if re.fullmatch(r"snapshot-[0-9]+", name)
+        }
+
+    def save_snapshot(self, policy: QPolicy, steps: int) -> None:
+        """It is deleted once no checkpoint in the rotation needs it."""
+        self._new_snapshots.add(path := self._run.checkpoint_path(snapshot_name(steps)))
+        save_policy(path, policy, steps)
+
+    def rescue(self, tree: dict[str, Any]) -> Path:
+        """A checkpoint beside the place where the run's folder was, without the buffer."""
+        own = {"serial": self._serial, "memory": None, "memory_files": self._buffer_files}
+        path = self._run.given_path.absolute()
+        return write_new(
+            path.with_name(f"{path.name}-latest.safetensors"), checkpoint_bytes(tree | own)
+        )
 
     def restore(self, tree: dict[str, Any]) -> bool:
         """Whether the replay buffer is back."""
@@ -85,7 +129,7 @@ class Checkpoints:
         problem = "The checkpoint was saved without the replay buffer."
         if tree["memory"]:
             try:
-                self._archive.load(tree["memory"])
+                self._archive.load(self._run.buffer, tree["memory"])
                 return True
             except InputError as error:
                 problem = str(error)

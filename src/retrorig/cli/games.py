@@ -47,7 +47,8 @@ def import_roms(options: Options) -> None:
     ):
         outcomes.append(outcome)
         if not options.json:
-            print(f"{outcome.status:8} {outcome.file}: {outcome.game or outcome.reason}")
+            said = ". ".join(filter(None, (outcome.game, outcome.reason)))
+            print(f"{outcome.status:8} {outcome.file}: {said}")
     found = {outcome.game for outcome in outcomes if outcome.game}
     if options.json:
         print_json({"store": str(store()), "files": [asdict(outcome) for outcome in outcomes]})

@@ -1,7 +1,6 @@
 """The entry point, and how errors reach the user."""
 
 import io
-import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from importlib.metadata import version
 from retrorig.cli import doctor, evaluate, games, league, play, replay, runs, states, train
 from retrorig.cli.parsing import Parser
 from retrorig.errors import InputError, RetrorigError
+from retrorig.streams import discard
 
 
 def build_parser() -> Parser:
@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # The reader, such as head, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
         return 1
     except (RetrorigError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)

@@ -11,6 +11,7 @@ from retrorig.cli.parsing import Commands, Options, user_path
 from retrorig.cli.progress import progress_display
 from retrorig.config.run import HARDWARE, Config, read_config, stated_text
 from retrorig.runs import Run, read_any_config
+from retrorig.streams import forgiving_output
 
 if TYPE_CHECKING:
     from retrorig.training.train import Finished
@@ -19,7 +20,7 @@ _RAY = "Play the episodes on this Ray cluster: its head's HOST:PORT, or auto."
 _COMMON = """game states steps total_timesteps minutes workers num_envs seed out device frame_skip
     frame_stack algo learning_rate lr gamma batch_size buffer_size learning_starts train_freq
     target_update_interval tau prioritized"""
-_STATUS = {"SIGINT": 130, "SIGTERM": 143}
+_STATUS = {"SIGHUP": 129, "SIGINT": 130, "SIGTERM": 143}
 
 
 def register(commands: Commands) -> None:
@@ -70,6 +71,7 @@ def _showing(options: Options) -> Iterator[Callable[[dict[str, Any]], None]]:
         yield show
 
 
+@forgiving_output()
 def resume(options: Options) -> int:
     Run.open(options.run)  # A wrong path need not wait for PyTorch to load.
     from retrorig.training.train import resume
@@ -81,6 +83,7 @@ def resume(options: Options) -> int:
     return _report(done, options)
 
 
+@forgiving_output()
 def run(options: Options) -> int:
     if any(name.startswith("--") for name in options.settings) and not (
         options.config and options.config.is_file()

@@ -1,10 +1,22 @@
-"""The defaults that depend on this machine's cores."""
+"""What this machine, or the container on it, has to give; and the defaults that depend on that."""
 
-import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import loky
+import psutil
+
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_MEMORY_FILES = {  # By controller, in versions 2 and 1: the limit, the use, and the idle cache.
+    "": ("memory.max", "memory.current", "inactive_file"),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+}
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Within this process's affinity and its container's CPU quota."""
+    return loky.cpu_count()
 
 
 def suited_threads(network: str = "small") -> int:
@@ -15,3 +27,20 @@ def suited_threads(network: str = "small") -> int:
 def suited_workers() -> int:
     """One per core that the learner leaves; and never so few that acting has no batch."""
     return max(8, min(32, cores() - suited_threads()))
+
+
+def available_bytes() -> int:
+    """Free memory, within what is left to this process's control group and each one above it."""
+    return max(0, min([psutil.virtual_memory().available, *_left_to_groups()]))
+
+
+def _left_to_groups() -> Iterator[int]:
+    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else ():
+        _, controller, own = line.split(":", 2)
+        for group in (Path(own), *Path(own).parents) if controller in _MEMORY_FILES else ():
+            folder = _CGROUPS / controller / group.relative_to("/")
+            limit, used, cache = _MEMORY_FILES[controller]
+            with suppress(OSError, ValueError):  # It has no limit, or is outside the container.
+                stats = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                taken = int((folder / used).read_text()) - int(stats.get(cache, 0))
+                yield int((folder / limit).read_text()) - taken

@@ -1,5 +1,6 @@
 """Where each setting of a new run comes from."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from retrorig.config.env import EnvSpec
@@ -8,7 +9,10 @@ from retrorig.config.run import Config
 from retrorig.config.settings import preset
 from retrorig.envs.resolve import open_game, retro_game
 from retrorig.envs.versus import check_two_sided
-from retrorig.games.profiles import read_profile
+from retrorig.games.actions import training_actions
+from retrorig.games.catalog import Game
+from retrorig.games.profiles import Profile, read_profile
+from retrorig.games.reading import read_integration
 from retrorig.pool.trial import probe
 from retrorig.records import PIXELS
 from retrorig.runs import Run
@@ -28,6 +32,8 @@ def resolve_config(stated: Config, hardware: str) -> Config:
         if config.env.fight.observation != "features":
             config = config.with_defaults(profile.train_on.get(hardware, {}))
         config = config.with_defaults(profile.train)
+        if not (profile.fight or "actions" in profile.env or config.env.actions):
+            config = config.replace(actions=_default_actions(config, game, profile))
     if config.league.active:
         config = _for_a_league(config, bool(stated.states))
     # The picture's size comes first, because the user's wrappers may make a vector of it.
@@ -58,6 +64,15 @@ def _from_earlier_run(config: Config) -> dict[str, Any]:
         if not config.matchmaking.stages:
             kept["states"] = source.states
     return kept
+
+
+def _default_actions(config: Config, game: Game, profile: Profile) -> Sequence[str]:
+    if config.init_from:  # A network with an output for each basic action keeps those.
+        earlier = Run.with_checkpoint(config.init_from)[0].settings()
+        if len(earlier.get("actions", ())) == len(game.console.basic_actions):
+            return game.console.basic_actions
+    integration = read_integration(game, config.env.with_defaults(profile.env).scenario)
+    return training_actions(game.console, integration.scenario.get("actions"))
 
 
 def _sees_pixels(config: Config) -> bool:

@@ -4,11 +4,14 @@ A setting's name is unique across sections. So a flag needs no prefix, and a key
 stand in its section or at the top.
 """
 
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib import resources
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
@@ -17,25 +20,44 @@ from retrorig.config.aliases import ALIASES, HINTS, flag, overlaid, setting_name
 from retrorig.errors import InputError, did_you_mean
 
 
-def _number(value: Any) -> Any:
+def as_number(value: Any) -> Any:
+    """Text such as 1e6 and 0xFF. Pydantic reads the other forms."""
     if isinstance(value, bool):
         raise ValueError("should be a number")
-    if isinstance(value, str) and "e" in value.lower():
-        try:
-            return float(value)
-        except ValueError:
-            pass
+    if isinstance(value, str) and re.search("[ex]", text := value.lower()):
+        with suppress(ValueError):
+            return int(text, 16) if "x" in text else float(text)
     return value
+
+
+def as_keyword(value: Any) -> Any:
+    """One of a few fixed words, however it was typed."""
+    if not isinstance(value, str):
+        return value
+    return unicodedata.normalize("NFKC", value).strip().removesuffix(".").lower()
+
+
+def complaint(name: str, fault: Any) -> str:
+    """One of pydantic's faults, as a sentence about the key with this name."""
+    message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if fault["type"] == "missing":
+        return f"{name}: is missing; add it."
+    if isinstance(fault["input"], dict):
+        return f"{name}: {message}."
+    near = ""
+    if fault["type"] == "literal_error":
+        near = did_you_mean(str(fault["input"]), fault["ctx"]["expected"].split("'")[1::2])
+    return f"{name} = {fault['input']!r:.200}: {message}.{near}"
 
 
 def _one_or_many(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value,)
 
 
-Count = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_number)]
-Positive = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_number)]
-Real = Annotated[float, BeforeValidator(_number)]
-Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
+Count = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(as_number)]
+Positive = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(as_number)]
+Real = Annotated[float, BeforeValidator(as_number)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(as_number)]
 Many = BeforeValidator(_one_or_many)
 
 
@@ -128,7 +150,8 @@ class Settings(BaseModel):
                 elif name not in leaves:
                     faults.append(cls._unknown(key))
                 elif name not in keys:
-                    keys[name], flat[spelled] = spelled, value
+                    is_keyword = get_origin(leaves[name].annotation) is Literal
+                    keys[name], flat[spelled] = spelled, as_keyword(value) if is_keyword else value
                 elif keys[name] == spelled:
                     faults.append(f"{key}: is given twice; keep one.")
                 elif not _same(earlier := flat[keys[name]], value):
@@ -153,17 +176,13 @@ class Settings(BaseModel):
 
     @classmethod
     def _describe(cls, fault: Any, keys: Mapping[str, str]) -> str:
-        message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
         names = [keys.get(part, part) for part in fault["loc"] if part in cls.leaves()]
         if not names:
-            return f"{message}."
+            return f"{fault['msg'].removeprefix('Value error, ')}."
         if fault["type"] == "missing":
             part = fault["loc"][-1]
             return f"{names[0]}: lacks {part if isinstance(part, str) else 'a value'}."
-        near = ""
-        if fault["type"] == "literal_error":
-            near = did_you_mean(str(fault["input"]), fault["ctx"]["expected"].split("'")[1::2])
-        return f"{names[0]} = {fault['input']!r}: {message}.{near}"
+        return complaint(names[0], fault)
 
     def given(self) -> dict[str, Any]:
         """The settings that were stated and not left to their defaults, flat."""

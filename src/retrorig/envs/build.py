@@ -71,12 +71,12 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
 
 def _machine(plan: Plan, on_frame: Callable[[], object]) -> Machine:
     spec = plan.spec
-    if plan.game is None or plan.rom is None:
+    if not (plan.game and plan.rom and plan.integration):
         made = (
             _imported(spec.factory)() if spec.factory else make_registered(spec.game, plan.renders)
         )
         return GymMachine(made, on_frame)
-    emulator = Emulator(plan.game, plan.rom, spec.scenario, on_frame)
+    emulator = Emulator(plan.game, plan.rom, plan.integration, on_frame)
     try:
         if plan.rules:
             return FightMachine(emulator, spec, plan.rules)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from retrorig.config.rules import Rules
 from retrorig.games.catalog import Game
+from retrorig.games.integration import Integration
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
@@ -18,6 +19,7 @@ class Plan:
     game: Game | None = None
     """None for a Gymnasium environment."""
     rom: Path | None = None
+    integration: Integration | None = None
     rules: Rules | None = None
     """None unless the game is a fighter."""
     renders: bool = False

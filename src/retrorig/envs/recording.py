@@ -1,6 +1,5 @@
 """Recording whole episodes: a Retro game as a replay, and any other as a video."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 
 from retrorig.envs.episodes import Reset, Transition
 from retrorig.envs.stepper import FIRE, Stepper
-from retrorig.files import make_folder, publish_new
+from retrorig.files import publish_new, scratch_beside
 from retrorig.games.emulator import Emulator
 from retrorig.records import rank
 from retrorig.replays.recording import Decisions, save_replay
@@ -109,7 +108,7 @@ class VideoRecorder(Recorder):
             if self._video is None:
                 from retrorig.replays.encoders import Mp4  # Only a worker that films pays for it.
 
-                self._scratch = make_folder(self.request.folder) / f".film.{os.getpid()}.part"
+                self._scratch = scratch_beside(self.request.folder / "film")
                 self._video = Mp4(self._scratch, self._rate)
             self._video.add(picture)
 

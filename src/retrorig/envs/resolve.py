@@ -16,7 +16,9 @@ from retrorig.envs.states import StateLibrary
 from retrorig.errors import InputError, missing_extra
 from retrorig.fight.moves import default_actions, macros_for
 from retrorig.games.catalog import Game, lookup_game, unknown_game
+from retrorig.games.integration import Integration
 from retrorig.games.profiles import read_profile
+from retrorig.games.reading import read_integration
 from retrorig.games.roms import checked_rom
 from retrorig.records import PIXELS, Shapes
 
@@ -33,8 +35,12 @@ class OpenGame:
     states: StateLibrary
 
 
-def open_game(spec: EnvSpec, game: Game | None = None) -> OpenGame:
-    spec, plan = resolve(spec, game)
+def open_game(
+    spec: EnvSpec, game: Game | None = None, integration: Integration | None = None
+) -> OpenGame:
+    if not isinstance(spec, EnvSpec):
+        raise InputError(f"Give a retrorig.EnvSpec, such as EnvSpec(game=...), not {spec!r:.80}.")
+    spec, plan = resolve(spec, game, integration)
     return OpenGame(spec, plan, StateLibrary(plan.game))
 
 
@@ -42,7 +48,9 @@ def retro_game(spec: EnvSpec) -> Game | None:
     return None if spec.factory else lookup_game(spec.game)
 
 
-def resolve(spec: EnvSpec, game: Game | None = None) -> tuple[EnvSpec, Plan]:
+def resolve(
+    spec: EnvSpec, game: Game | None = None, integration: Integration | None = None
+) -> tuple[EnvSpec, Plan]:
     """The spec with its game's defaults filled in, and the plan that builds it."""
     if game := game or retro_game(spec):
         rom = checked_rom(game)
@@ -50,7 +58,8 @@ def resolve(spec: EnvSpec, game: Game | None = None) -> tuple[EnvSpec, Plan]:
         profile = read_profile(game)
         spec = spec.with_defaults(profile.env)
         spec = _as_fighter(spec, profile.fight) if profile.fight else _as_plain_retro(spec, game)
-        return spec, Plan(plain(spec), game, rom, profile.fight)
+        integration = integration or read_integration(game, spec.scenario)
+        return spec, Plan(plain(spec), game, rom, integration, profile.fight)
     _refuse_fight_settings(spec)
     if spec.actions:
         raise InputError("actions names buttons, which only Retro games have. Leave it out.")
@@ -67,7 +76,8 @@ def resolve(spec: EnvSpec, game: Game | None = None) -> tuple[EnvSpec, Plan]:
 
 def plain_plan(game: Game) -> Plan:
     """The game with nothing pressed and no fighter's rules, on which any of its states runs."""
-    return Plan(plain(EnvSpec(game=game.name, actions=("NOOP",))), game, checked_rom(game))
+    spec = plain(EnvSpec(game=game.name, actions=("NOOP",)))
+    return Plan(spec, game, checked_rom(game), read_integration(game))
 
 
 def _as_fighter(spec: EnvSpec, rules: Rules) -> EnvSpec:
@@ -80,7 +90,7 @@ def _as_fighter(spec: EnvSpec, rules: Rules) -> EnvSpec:
 
 def _as_plain_retro(spec: EnvSpec, game: Game) -> EnvSpec:
     _refuse_fight_settings(spec)
-    spec = spec.replace(actions=spec.actions or game.console.default_actions)
+    spec = spec.replace(actions=spec.actions or game.console.basic_actions)
     for action in spec.actions:
         game.console.mask(action)
     return spec

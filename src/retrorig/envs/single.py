@@ -1,5 +1,6 @@
 """One environment in this process."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from retrorig.envs.build import Built, build
 from retrorig.envs.episodes import Reset, Transition
 from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
 from retrorig.envs.stack import FrameStack
+from retrorig.errors import InputError
 
 
 def make_env(spec: EnvSpec, state: str | Path | None = None) -> gymnasium.Env:
@@ -29,6 +31,10 @@ class Stacked(gymnasium.Wrapper):
         self.observation_space, self.shapes = self._stack.space, self._stack.shapes
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
+        if not isinstance(options, Mapping | None):
+            raise InputError(
+                f'options should be a dict, such as {{"state": ...}}, not {options!r:.80}.'
+            )
         if options and "state" in options:
             self._stepper.next_state = self._library.get(options["state"])
         frame, info = self.env.reset(seed=seed, options=options)

@@ -1,12 +1,14 @@
 """From references to states: names, paths, globs, and NAME@3 or NAME@1..8 for difficulties."""
 
 import glob
+import os
 import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import cast
 
 from retrorig.envs.provenance import Provenance
 from retrorig.errors import InputError
@@ -50,7 +52,8 @@ class StateLibrary:
     def get_all(self, references: Iterable[Reference] | str | Path | None) -> list[State]:
         """States in the order given, repeats included. Every bad one is reported."""
         states, faults = [], []
-        for reference in [references] if isinstance(references, str | Path) else references or ():
+        single = isinstance(references, str) or not isinstance(references, Iterable)
+        for reference in cast(Iterable[Reference], [references] if single else references):
             try:
                 states += self._expand(reference)
             except InputError as error:
@@ -79,6 +82,8 @@ class StateLibrary:
     def _expand(self, reference: Reference | None) -> list[State]:
         if isinstance(reference, State):
             return [self._keep(reference)]
+        if not isinstance(reference, str | os.PathLike | None) or "\0" in str(reference):
+            raise InputError(f"A state is a name or a path, and not {reference!r:.80}.")
         if self._game is None:
             if reference not in (None, "default"):
                 raise InputError("Only Retro games have save states. Leave the states out.")

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 
 from retrorig.envs.machine import Machine
-from retrorig.errors import checked_index
+from retrorig.errors import RetrorigError, checked_count, checked_index
 from retrorig.games.states import State
 
 if TYPE_CHECKING:
@@ -36,23 +36,27 @@ class Stepper(gymnasium.Env):
         self.action_names = machine.action_names
         self.action_space = gymnasium.spaces.Discrete(len(machine.action_names))
         self.observation_space = machine.observation_space
-        self._settings = spec
+        self._settings, self._started, self._closed = spec, False, False
         steps_per_second = round(machine.frame_rate / spec.frame_skip) or 1
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": steps_per_second}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        self._check(started=False)
+        seed = None if seed is None else checked_count(seed, "seed")
         super().reset(seed=seed)
-        self.state = self.next_state
+        self.state, self._started = self.next_state, False
         self.machine.restart(self.state, seed, self.np_random)
         for _ in range(self.np_random.integers(self._settings.noop_max_frames + 1)):
             if any(self.machine.advance()[1:]):
                 self.machine.restart(self.state, None, self.np_random)
                 break
+        self._started = True
         return self.machine.observe(), self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._check()
         machine, settings = self.machine, self._settings
         sticky, pending = settings.sticky_probability, action is not FIRE
         if not pending:
@@ -80,10 +84,18 @@ class Stepper(gymnasium.Env):
         return info
 
     def render(self) -> Any:
+        self._check(started=False)
         return self.machine.render()
 
     def close(self) -> None:
+        self._closed = True
         self.machine.close()
+
+    def _check(self, started: bool = True) -> None:
+        if self._closed:
+            raise RetrorigError("The environment is closed. Make a new one.")
+        if started and not self._started:
+            raise RetrorigError("No episode is under way. Call reset() first.")
 
 
 def _brighter(earlier: Any, latest: Any) -> Any:

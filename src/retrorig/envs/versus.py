@@ -22,6 +22,11 @@ def is_versus(rules: Rules | None, state: State) -> bool:
     return bool(rules and readable and len(SavedFight(rules, state.payload).humans) == 2)
 
 
+def takes_pairs(rules: Rules | None, state: State) -> bool:
+    """Where a state cannot be read, only playing it tells."""
+    return bool(rules) and (is_versus(rules, state) or not (rules and rules.state and state.packed))
+
+
 def versus_states(game: OpenGame, references: Sequence[str]) -> list[State]:
     """Those named, which must have two human players; by default the game's first that has."""
     plan, library = game.plan, game.states

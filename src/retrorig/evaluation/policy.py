@@ -1,5 +1,6 @@
 """A trained policy for the user's own loop."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ class TrainedPolicy:
         """
         parts, single = self._batch(obs)
         count = len(next(iter(parts.values())))
+        reward, first = (_numbers(v, n, count) for n, v in (("reward", reward), ("first", first)))
         if self._actions is None or len(self._actions) != count:
             self._policy_state, self._actions, first = PolicyState(), np.zeros(count, int), True
         starts = np.broadcast_to(np.asarray(first, bool), count).copy()
@@ -57,7 +59,7 @@ class TrainedPolicy:
     def _batch(self, obs: Any) -> tuple[dict[str, np.ndarray], bool]:
         shapes = self._network.shapes
         named = obs if isinstance(obs, dict) else {next(iter(shapes)): obs}
-        parts = {name: np.asarray(part) for name, part in named.items()}
+        parts = {name: _numbers(part, "obs") for name, part in named.items()}
         for single in (True, False):
             if {name: part.shape[not single :] for name, part in parts.items()} == shapes:
                 return {
@@ -68,6 +70,15 @@ class TrainedPolicy:
             f"The policy takes observations of {shapes}, or batches of them, and got "
             f"{ {name: part.shape for name, part in parts.items()} }. Play on policy.spec."
         )
+
+
+def _numbers(value: Any, name: str, count: int | None = None) -> np.ndarray:
+    """With a `count`, one number or that many."""
+    with suppress(TypeError, ValueError):
+        if (array := np.asarray(value)).dtype.kind in "biuf":
+            return array if count is None else np.broadcast_to(array, count)
+    wanted = "an array of numbers" if count is None else f"one number, or a list of {count}"
+    raise InputError(f"{name} should be {wanted}, not {value!r:.80}.")
 
 
 def load_policy(

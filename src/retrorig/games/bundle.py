@@ -8,6 +8,7 @@ import tomli_w
 
 from retrorig.files import TEXT_LIMIT_BYTES, read_bytes, write_bytes
 from retrorig.games.catalog import Game
+from retrorig.games.integration import Integration
 from retrorig.games.profiles import profile_table
 from retrorig.games.roms import ROM_LIMIT_BYTES, checked_rom
 
@@ -17,26 +18,21 @@ class Bundle:
     """The ROM, the integration and the profile. States travel by themselves."""
 
     game: Game
+    integration: Integration
     files: dict[str, bytes] = field(repr=False)
 
     @classmethod
-    def of(cls, game: Game) -> Self:
-        paths = {
-            str(path.relative_to(folder)): path
-            for folder in reversed(game.folders)
-            for pattern in ("*.json", "rom.sha", "**/*.lua")
-            for path in folder.glob(pattern)
-            if not path.name.endswith(".state.json") and path.stat().st_size <= TEXT_LIMIT_BYTES
-        }
-        files = {name: path.read_bytes() for name, path in paths.items()}
+    def of(cls, game: Game, integration: Integration) -> Self:
+        paths = filter(None, map(game.file, ("metadata.json", "rom.sha")))
+        files = {path.name: read_bytes(path, TEXT_LIMIT_BYTES) for path in paths}
         rom = checked_rom(game)
         files[rom.name] = read_bytes(rom, ROM_LIMIT_BYTES)
         if profile := game.file("profile.toml"):
             files[profile.name] = tomli_w.dumps(profile_table(profile)).encode()
-        return cls(game, files)
+        return cls(game, integration, files)
 
-    def unpack(self, folder: Path) -> Game:
+    def unpack(self, folder: Path) -> tuple[Game, Integration]:
         """The game keeps the name of its custom folder, which replays note."""
         for name, data in self.files.items():
             write_bytes(folder / name, data)
-        return Game(self.game.retro_name, (folder,), self.game.custom_folder)
+        return Game(self.game.retro_name, (folder,), self.game.custom_folder), self.integration

@@ -1,6 +1,6 @@
 """The consoles that stable-retro emulates, and a usable set of actions for each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import stable_retro.data
 
@@ -26,6 +26,8 @@ class Console:
     name: str
     buttons: tuple[str | None, ...]
     extensions: tuple[str, ...]
+    actions: list[list[list[str]]] = field(compare=False)
+    """Groups of combinations. An action takes one from each group."""
 
     @property
     def action_buttons(self) -> tuple[str, ...]:
@@ -38,8 +40,11 @@ class Console:
         return _LOADS_PER_PROCESS.get(self.name)
 
     @property
-    def default_actions(self) -> tuple[str, ...]:
-        """With one button, every combination. With more, each one alone and while moving."""
+    def basic_actions(self) -> tuple[str, ...]:
+        """An environment's default, whose numbering users' programs rely on.
+
+        With one button, every combination. With more, each one alone and while moving.
+        """
         buttons = self.action_buttons
         moves = (*_WALK[1:], *_DIAGONALS) if len(buttons) == 1 else ("LEFT", "RIGHT", "DOWN")
         chords = [f"{move}+{button}" for button in buttons for move in moves]
@@ -59,10 +64,21 @@ class Console:
 
 
 CONSOLES = {
-    name: Console(name, tuple(core["buttons"]), tuple(f".{ext}" for ext in core["ext"]))
+    name: Console(
+        name, tuple(core["buttons"]), tuple(f".{ext}" for ext in core["ext"]), core["actions"]
+    )
     for name, core in stable_retro.data.EMU_INFO.items()
 }
 
 
+def missing_core(what: object) -> InputError:
+    return InputError(
+        f"stable-retro is installed without its emulator's files ({what}). Reinstall it: "
+        "pip install --force-reinstall --no-deps stable-retro"
+    )
+
+
 def console_named(name: str) -> Console | None:
+    if not CONSOLES:
+        raise missing_core(stable_retro.core_path())
     return CONSOLES.get(_ALIASES.get(name, name))

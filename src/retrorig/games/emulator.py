@@ -1,19 +1,24 @@
 """The emulator core, driven directly."""
 
 import gc
+import json
+import tempfile
 import zlib
 from array import array
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import stable_retro
 
 from retrorig.errors import InputError, RetrorigError
 from retrorig.games.catalog import Game
+from retrorig.games.consoles import missing_core
+from retrorig.games.integration import Integration
+from retrorig.games.lua import SANDBOX
 from retrorig.games.states import State
 
 PLAYERS = 2
@@ -41,7 +46,20 @@ def _buttons(mask: int) -> np.ndarray:
     return np.array([mask >> bit & 1 for bit in range(PAD_BITS)], np.uint8)
 
 
+def _unnamed_file(text: str) -> IO[bytes]:
+    """It leaves nothing behind, however the process ends."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    file.write(text.encode())
+    file.seek(0)
+    return file
+
+
 def _open_core(rom: Path) -> Any:
+    if rom.suffix not in stable_retro.data.EMU_EXTENSIONS:
+        raise missing_core(f"no core takes {rom.suffix}")
+    core = Path(stable_retro.get_core_path(stable_retro.get_romfile_system(str(rom))))
+    if not core.is_file():
+        raise missing_core(core)
     for _ in range(2):
         try:
             return stable_retro.RetroEmulator(str(rom))
@@ -62,29 +80,50 @@ class Emulator:
         self,
         game: Game,
         rom: Path,
-        scenario: str = "scenario",
+        integration: Integration,
         on_frame: Callable[[], object] = lambda: None,
     ) -> None:
-        self.game, self.rom = game, rom
+        self.game, self.rom, self.integration = game, rom, integration
         self.tape, self._masks = Tape(b""), [0] * PLAYERS
         self.by_hand: dict[int, int] = {}
         """The pads that people hold, by player. They override `press`."""
-        self.scenario_file = scenario.removesuffix(".json") + ".json"
-        data_path, scenario_path = game.file("data.json"), game.file(self.scenario_file)
-        if scenario_path is None:
-            raise InputError(
-                f"{game.name} has no {self.scenario_file}. Add one that defines its reward."
-            )
-        game.json("data.json"), game.json(self.scenario_file)  # These say where a file is bad.
-        self._on_frame = on_frame
+        self._on_frame, self._script = on_frame, _unnamed_file(self.integration.script or "")
         self._core = _open_core(rom)
         self.data: Any = stable_retro.data.GameData()
         self._core.configure_data(self.data)
         self._core.step()
         self._power_on = zlib.compress(self._core.get_state(), 1)
-        if not self.data.load(str(data_path), str(scenario_path)):
+        try:
+            self._load_integration()
+        except BaseException:
             self.close()
-            raise InputError(f"stable-retro cannot load {data_path} with {scenario_path}.")
+            raise
+
+    def _load_integration(self) -> None:
+        """The core reads only files, and looks for scripts from the scenario's folder, /dev/fd."""
+        integration, scenario = self.integration, self.integration.scenario
+        if integration.script:
+            scenario = scenario | {"scripts": [f"../../..{SANDBOX}", str(self._script.fileno())]}
+        with (
+            _unnamed_file(json.dumps(integration.data)) as data,
+            _unnamed_file(json.dumps(scenario)) as rules,
+        ):
+            if not self.data.load(f"/dev/fd/{data.fileno()}", f"/dev/fd/{rules.fileno()}"):
+                raise RetrorigError(f"stable-retro cannot load {integration.scenario_path}.")
+        spans = [range(at, at + len(block)) for at, block in self.data.memory.blocks.items()]
+        for name, variable in integration.needed.items():
+            first, last = variable["address"], variable["address"] + int(variable["type"][-1]) - 1
+            if not all(any(address in span for span in spans) for address in (first, last)):
+                ram = ", ".join(f"{span[0]} to {span[-1]} ({span[0]:#x} on)" for span in spans)
+                raise InputError(
+                    f"{integration.data_path}: info.{name}.address = {first} ({first:#x}) is "
+                    f"outside the {self.game.console.name}'s RAM. Give one from {ram}."
+                )
+
+    def reset_scenario(self) -> None:
+        """This runs the scripts afresh."""
+        self._script.seek(0)  # On macOS, the core's reads move this file's position.
+        self.data.reset()
 
     def load(self, state: State, payload: bytes | None = None) -> None:
         """Restore a state, or a changed `payload` of it, and run one idle frame as reset does."""
@@ -160,3 +199,4 @@ class Emulator:
 
     def close(self) -> None:
         self._core = self.data = None
+        self._script.close()

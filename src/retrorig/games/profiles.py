@@ -10,6 +10,7 @@ from retrorig.config import rules
 from retrorig.config.aliases import overlaid
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import HARDWARE, Config
+from retrorig.config.settings import as_number, complaint
 from retrorig.errors import InputError, check_format, did_you_mean
 from retrorig.files import read_toml
 from retrorig.games.catalog import SHIPPED, Game
@@ -74,7 +75,7 @@ def _merged(base: Any, over: Any) -> Any:
 
 def _rules(table: dict[str, Any], game: Game) -> rules.Rules:
     try:
-        found = _RULES.validate_python(table)
+        found = _RULES.validate_python(_with_numbers(table))
     except ValidationError as error:
         raise InputError("\n  ".join(["Bad rules:", *map(_describe, error.errors())])) from None
     codes = found.button_table.codes if found.button_table else ()
@@ -83,9 +84,18 @@ def _rules(table: dict[str, Any], game: Game) -> rules.Rules:
     return found
 
 
+def _with_numbers(value: Any) -> Any:
+    """Pydantic reads decimal numbers that are in quotes, but not addresses."""
+    if isinstance(value, dict):
+        return {key: _with_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_numbers, value))
+    return as_number(value) if str(value).startswith("0x") else value
+
+
 def _describe(fault: Any) -> str:
     where = ".".join(map(str, ("fight", *fault["loc"])))
     if fault["type"] == "unexpected_keyword_argument":
         keys = [f.name for kind in vars(rules).values() if is_dataclass(kind) for f in fields(kind)]
         return f"{where}: unknown.{did_you_mean(str(fault['loc'][-1]), keys)}"
-    return f"{where}: {fault['msg'].removeprefix('Value error, ').removeprefix('Input ')}."
+    return complaint(where, fault)

@@ -85,6 +85,33 @@ def import_roms(paths: Iterable[Path]) -> Iterator[Outcome]:
                 yield Outcome(str(file), "skipped", reason=str(error))
 
 
+def _is_sound(rom: bytes, game: Game) -> bool:
+    """An NES ROM's hash leaves out its header, which at least has to give the right sizes."""
+    if game.console.name == "Nes":
+        signature, (program, graphics, flags) = rom[:4], rom.ljust(7)[4:7]
+        size = 16 + 512 * bool(flags & 4) + 0x4000 * program + 0x2000 * graphics
+        if signature != b"NES\x1a" or size != len(rom):
+            return False
+    return not game.hashes or rom_hash(rom) in game.hashes
+
+
+def _store(file: str, rom: bytes, game: Game) -> Outcome:
+    """A ROM that is in use is replaced, or hidden, only if it is faulty and the new one is not."""
+    target = game.store_folder / game.rom_name
+    for path in filter(Path.is_file, (target, game.rom or target)):
+        held = read_bytes(path, ROM_LIMIT_BYTES)
+        if held == rom and path == target:
+            return Outcome(file, "present", game.name)
+        usable = _is_sound(held, game) or (
+            rom_hash(held) in game.hashes and not _is_sound(rom, game)
+        )
+        if held != rom and usable:
+            why = f"It differs from {path}, which is kept. To replace that, delete it first."
+            return Outcome(file, "present", game.name, why)
+    write_bytes(target, rom)
+    return Outcome(file, "imported", game.name)
+
+
 def _layouts(data: bytes, known: Container[str]) -> Iterator[bytes]:
     """The dump as it is, without a copier's header, and with the SMD interleaving undone."""
     yield data
@@ -164,11 +191,7 @@ class _Importer:
         for rom in _layouts(data, self.by_hash):
             if games := self.by_hash.get(rom_hash(rom)):
                 for game in games:
-                    target = game.store_folder / game.rom_name
-                    present = target.is_file() and target.read_bytes() == rom
-                    if not present:
-                        write_bytes(target, rom)
-                    yield Outcome(name, "present" if present else "imported", game.name)
+                    yield _store(name, rom, game)
                 return
         reason = f"No known game has its SHA-1, {rom_hash(data)}."
         if name.lower().endswith((".7z", ".rar", ".gz")):

@@ -1,20 +1,11 @@
 """Reward and ending as an integration's scenario defines them, at less cost per frame."""
 
-from collections.abc import Iterator
-from typing import Any
-
-from retrorig.errors import InputError
+from retrorig.errors import InputError, RetrorigError
 from retrorig.games.emulator import Emulator
 
 
-def _values_under(key: str, tree: Any) -> Iterator[Any]:
-    if isinstance(tree, dict):
-        if key in tree:
-            yield tree[key]
-        tree = list(tree.values())
-    if isinstance(tree, list):
-        for branch in tree:
-            yield from _values_under(key, branch)
+class ScriptError(RetrorigError):
+    """A Lua script failed in mid-episode. Like any failure there, it costs only the worker."""
 
 
 class Scenario:
@@ -25,32 +16,34 @@ class Scenario:
     """
 
     def __init__(self, emulator: Emulator) -> None:
-        game, file = emulator.game, emulator.scenario_file
-        data_path, scenario_path = game.file("data.json"), game.file(file)
-        rules, known = game.json(file), game.json("data.json").get("info", {})
-        self._emulator = emulator
-        self._scripted = bool(rules.get("scripts")) or any(_values_under("script", rules))
-        self._watched = sorted({n for names in _values_under("variables", rules) for n in names})
-        if unknown := [name for name in self._watched if name not in known]:
-            raise InputError(f"{scenario_path} uses {', '.join(unknown)}: add them to {data_path}.")
+        self._emulator, self._integration = emulator, emulator.integration
         self._values: list[int] | None = None
         self._settled = False
         self._verdict = (0.0, False)
 
     def reset(self) -> None:
-        self._emulator.data.reset()
-        self._emulator.data.update_ram()
+        self._emulator.reset_scenario()
+        self._update(InputError)
         self._values, self._settled = None, False
 
     def judge(self) -> tuple[float, bool]:
-        """The reward of the frame just emulated, and whether it ends the game."""
+        """The reward of the frame just emulated, and whether it ends the episode."""
         data = self._emulator.data
-        if not self._scripted:
-            values = [data.lookup_value(name) for name in self._watched]
+        if not self._integration.script:
+            values = [data.lookup_value(name) for name in self._integration.watched]
             unchanged = values == self._values
             if unchanged and self._settled:
                 return self._verdict
             self._values, self._settled = values, unchanged
-        data.update_ram()
+        self._update(ScriptError)
         self._verdict = (data.current_reward(), data.is_done())
         return self._verdict
+
+    def _update(self, failure: type[Exception]) -> None:
+        try:
+            self._emulator.data.update_ram()
+        except RuntimeError as error:
+            raise failure(
+                f"A script of {self._integration.scenario_path} failed: "
+                f"{str(error).removeprefix('Lua call failed: ')}. Mend the script."
+            ) from None

@@ -121,6 +121,7 @@ def state_files(game: Game) -> dict[str, Path]:
 def default_state(game: Game) -> str:
     metadata = game.json("metadata.json")
     named = (metadata.get("default_player_state") or [metadata.get("default_state")])[0]
+    named = named and str(named).removesuffix(".")  # Two of stable-retro's end in a stray dot.
     return named or next(iter(state_files(game)), POWER_ON)
 
 

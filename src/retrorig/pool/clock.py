@@ -6,6 +6,7 @@ from contextlib import suppress
 import psutil
 
 TICK_SECONDS = 0.1
+START_SECONDS = 40.0  # Imports show no frames, and a short deadline is not meant for them.
 _STATUS_IS_EXACT = sys.platform == "linux"  # macOS calls a sleeping process running.
 
 

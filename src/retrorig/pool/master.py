@@ -3,9 +3,10 @@
 import os
 import warnings
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,8 +18,8 @@ from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
 from retrorig.envs.stack import FrameStack
 from retrorig.envs.states import Reference
 from retrorig.envs.stepper import checked_action
-from retrorig.envs.versus import view_key, with_views
-from retrorig.errors import InputError, RetrorigError, checked_index
+from retrorig.envs.versus import takes_pairs, view_key, with_views
+from retrorig.errors import InputError, RetrorigError, checked_count, checked_index
 from retrorig.games.states import State
 from retrorig.pool.handle import WorkerHandle
 from retrorig.pool.process import close_all
@@ -52,15 +53,16 @@ class WorkerPool:
         record_best: bool = False,
         _views: Sequence[EnvSpec] = (),
     ) -> None:
-        if workers < 1 or seed < 0 or deadline_seconds <= 0:
-            raise InputError("A pool needs workers >= 1, seed >= 0 and deadline_seconds > 0.")
+        workers, seed = checked_count(workers, "workers", 1), checked_count(seed, "seed")
+        max_failures = checked_count(max_failures, "max_failures")
+        if not (isinstance(deadline_seconds, int | float | np.number) and deadline_seconds > 0):
+            raise InputError(f"deadline_seconds should be above 0, not {deadline_seconds!r:.80}.")
         self.game = game = spec if isinstance(spec, OpenGame) else open_game(spec)
-        self.recording = (
-            RecordingSchedule(Path(record), record_every, record_best) if record else None
-        )
+        self.recording = RecordingSchedule(record, record_every, record_best) if record else None
         plan = replace(with_views(game.plan, _views), renders=bool(record and record_every))
         self._view_keys = [view_key(view) for view in plan.views]
         self.workers = workers
+        self._takes_pairs = cache(partial(takes_pairs, plan.rules))
         self._warned: set[str] = set()
         dealt = self.load_states(states)
         if unplayed := {state.name for state in dealt} - {s.name for s in dealt[:workers]}:
@@ -132,19 +134,22 @@ class WorkerPool:
 
         `values` are the agent's estimates, for replays to show.
         """
-        if len(actions) != self.workers:
-            raise InputError(f"Give one action per worker: {self.workers}, not {len(actions)}.")
-        count = len(self.action_names)
-        listed = actions.tolist() if isinstance(actions, np.ndarray) else actions
+        count, listed = len(self.action_names), _one_each(actions, self.workers, "action")
         chosen = {i: checked_action(a, count) for i, a in enumerate(listed) if a is not None}
-        if not self._started:
-            raise RetrorigError("Call reset() before the first step.")
+        estimates = [None] * self.workers if values is None else _estimates(values, self.workers)
+        for worker in (worker for worker, action in chosen.items() if action[1:]):
+            if not self._takes_pairs(state := self._handles[worker].state):
+                raise InputError(
+                    f"Worker {worker} is on {state.name}. Only a fighter's state with two human "
+                    "players takes a pair of actions. Give one."
+                )
+        self._check_started()
         with self._talking():
             for index, action in chosen.items():
                 handle = self._handles[index]
                 if self.recording and handle.fresh:
                     handle.process.send("record", self.recording.next(handle.state.name))
-                handle.send_step(action, None if values is None else round(float(values[index]), 3))
+                handle.send_step(action, estimates[index])
         self._busy = list(chosen)
 
     def receive(self) -> Step:
@@ -199,9 +204,11 @@ class WorkerPool:
         A state that cannot be used raises InputError and leaves the pool as it was.
         """
         worker = checked_index(worker, self.workers, "worker")
+        if not (now is None or isinstance(now, int | np.bool_)):
+            raise InputError(f"now should be True or False, not {now!r:.80}.")
         (found,) = self.load_states([self.game.states.get(state)])
         with self._closing_on_failure():
-            self._handles[worker].set_state(found, now)
+            self._handles[worker].set_state(found, bool(now))
 
     def get_total_rewards(self) -> list[list[float]]:
         """Per worker, the unclipped returns of all its finished episodes."""
@@ -210,8 +217,12 @@ class WorkerPool:
 
     def render(self) -> list[Any]:
         """Each worker's screen."""
+        self._check_started()
         with self._talking():
-            return [handle.process.call("render") for handle in self._handles]
+            screens = [handle.process.call("render") for handle in self._handles]
+        for refusal in (screen for screen in screens if isinstance(screen, InputError)):
+            raise refusal
+        return screens
 
     def save_state(self, worker: int) -> bytes:
         with self._talking():
@@ -259,8 +270,12 @@ class WorkerPool:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _check_started(self) -> None:
+        if self._close.alive and not self._started:
+            raise RetrorigError("No episode is under way. Call reset() first.")
+
     def _talking(self) -> Any:
-        if self._busy is not None:
+        if self._busy is not None and self._close.alive:
             raise RetrorigError("A step is under way. Call receive() first.")
         return self._closing_on_failure()
 
@@ -277,12 +292,27 @@ class WorkerPool:
 
 
 def _seeds(seed: Any, workers: int) -> list[int | None]:
-    if not np.iterable(seed):
+    if not np.iterable(seed) or isinstance(seed, str):
         first = None if seed is None else checked_index(seed, _SEEDS, "seed")
         return [None if first is None else first + worker for worker in range(workers)]
-    if len(seed := list(seed)) != workers:
-        raise InputError(f"Give one seed, or one per worker: {workers}, not {len(seed)}.")
-    return [None if one is None else checked_index(one, _SEEDS, "seed") for one in seed]
+    seeds = _one_each(seed, workers, "seed")
+    return [None if one is None else checked_index(one, _SEEDS, "seed") for one in seeds]
+
+
+def _one_each(given: Any, workers: int, what: str) -> list[Any]:
+    listed = given.tolist() if hasattr(given, "tolist") else given
+    if np.iterable(listed) and not isinstance(listed, str | bytes | Mapping | Set):
+        listed = list(listed)
+        if len(listed) == workers:
+            return listed
+    raise InputError(f"Give a list of {workers}, one {what} per worker, and not {given!r:.80}.")
+
+
+def _estimates(values: Any, workers: int) -> list[Any]:
+    try:
+        return [round(float(np.squeeze(one)), 3) for one in _one_each(values, workers, "value")]
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"Give {workers} numbers as values, and not {values!r:.80}.") from None
 
 
 def _close_own(owner: int, handles: list[WorkerHandle]) -> None:

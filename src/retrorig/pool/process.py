@@ -14,7 +14,7 @@ import cloudpickle
 from retrorig.envs.plan import Plan
 from retrorig.errors import InputError, WorkerError
 from retrorig.games.states import State
-from retrorig.pool.clock import TICK_SECONDS, OwnClock
+from retrorig.pool.clock import START_SECONDS, TICK_SECONDS, OwnClock
 from retrorig.pool.protocol import (
     BAD_INPUT,
     OK,
@@ -28,7 +28,6 @@ from retrorig.pool.protocol import (
 Job = Callable[[Callable[[], None]], Any]
 """In place of an environment: a function to run once, given what to call on each frame."""
 
-_START_SECONDS = 40.0  # Imports show no frames, and a short deadline is not meant for them.
 _CLOSE_SECONDS = 2.0
 # Collecting garbage during the imports finds none, and takes a tenth of the start.
 _WORKER = "import gc; gc.disable(); from retrorig.pool.worker import main; main()"
@@ -91,7 +90,7 @@ class WorkerProcess:
         self._stalled_seconds += self._clock.tick()
         if self._frames[0] != self._seen_frames:
             self._seen_frames, self._stalled_seconds = self._frames[0], 0.0
-        seconds = max(self.deadline_seconds, _START_SECONDS if self._starting else 0)
+        seconds = max(self.deadline_seconds, START_SECONDS if self._starting else 0)
         if self._stalled_seconds >= seconds:
             self._stopped = f"made no progress for {seconds:g} seconds and was stopped"
             self._process.kill()

@@ -1,10 +1,11 @@
 """Deciding which of a pool's episodes are recorded."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 from retrorig.envs.recording import RecordRequest
-from retrorig.errors import InputError
+from retrorig.errors import InputError, checked_count
 from retrorig.files import make_folder
 from retrorig.records import rank
 
@@ -14,20 +15,21 @@ _NEVER = (float("inf"),)
 class RecordingSchedule:
     """Every Nth episode to start, over all workers; with `best`, each state's records too."""
 
-    def __init__(self, folder: Path, every: int, best: bool) -> None:
-        if every < 0:
-            raise InputError("record_every should be 0 or more.")
-        self._folder, self._every, self._best = folder.expanduser().absolute(), every, best
+    def __init__(self, folder: str | Path, every: int, best: bool) -> None:
+        if not isinstance(folder, str | os.PathLike):
+            raise InputError(f"record should be the path of a folder, not {folder!r:.80}.")
+        self.folder = Path(folder).expanduser().absolute()
+        self._every, self._best = checked_count(every, "record_every"), best
         self._started = 0
         self.best_ranks: dict[str, tuple[float, ...]] = {}
 
     def next(self, state: str) -> RecordRequest:
         if not self._started:
-            make_folder(self._folder)
+            make_folder(self.folder)
         number, self._started = self._started, self._started + 1
         always = bool(self._every) and number % self._every == 0
         to_beat = self.best_ranks.get(state, ()) if self._best else _NEVER
-        return RecordRequest(self._folder, number, always, to_beat)
+        return RecordRequest(self.folder, number, always, to_beat)
 
     def note(self, state: str, result: dict[str, Any]) -> None:
         self.best_ranks[state] = max(self.best_ranks.get(state, ()), rank(result))

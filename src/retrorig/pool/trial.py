@@ -1,5 +1,6 @@
 """Emulating in a process that can be thrown away. A bad state can hang the core for good."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -61,6 +62,8 @@ def try_states(plan: Plan, states: Sequence[State]) -> None:
                 for _ in range(_TRIAL_STEPS):
                     process.call("step", 0)
             except WorkerError as error:
+                if script := re.search(r"ScriptError: (.*)", str(error)):
+                    raise InputError(script[1]) from None
                 raise InputError(
                     f"The state {state.path or state.name} hangs or crashes the emulator: it is "
                     f"damaged, or from another console. Use a state saved from {plan.spec.game}."

@@ -21,6 +21,7 @@ from retrorig.errors import InputError
 from retrorig.games.states import State
 from retrorig.pool.protocol import BAD_INPUT, FAILED, OK, Greeting, Pipe, frame_counter, frame_slots
 from retrorig.records import Parts
+from retrorig.streams import forgiving_output
 
 # The master may send these while a step is under way.
 _UNANSWERED = ("set_state", "record")
@@ -52,7 +53,7 @@ class Worker:
             "restore": self.restore,
             "renew": self.renew,
             "save_state": lambda: (emulator := self._stepper.machine.emulator) and emulator.save(),
-            "render": self._stepper.render,
+            "render": self.render,
             "close": self._env.close,
         }
 
@@ -88,6 +89,13 @@ class Worker:
         """Whether the episode lasted through its actions, as it did before."""
         self.reset(seed, episode)
         return not any(self.step(action)[4] for action in actions)
+
+    def render(self) -> Any:
+        """Having no picture is no failure, so the refusal is an answer."""
+        try:
+            return self._stepper.render()
+        except InputError as refusal:
+            return refusal
 
     def renew(self) -> None:
         """Become a fresh worker, with the same pid and pipes, to get back what a core leaked."""
@@ -140,6 +148,7 @@ def _die_with_master(lifeline: int) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
+@forgiving_output()
 def main() -> None:
     pipe_descriptor, shared_file, lifeline = map(int, sys.argv[1:])
     _die_with_master(lifeline)

@@ -10,6 +10,8 @@ from typing import Any
 from retrorig.errors import InputError
 from retrorig.games.catalog import Game, find_game, lookup_game
 from retrorig.games.emulator import Emulator, split_pads
+from retrorig.games.integration import Integration
+from retrorig.games.reading import read_integration
 from retrorig.games.roms import checked_rom, rom_facts
 from retrorig.replays.bk2 import Replay, read_replay
 
@@ -22,10 +24,11 @@ class Playable:
     replay: Replay
     game: Game
     rom: Path
+    integration: Integration
 
     def frames(self, on_frame: OnFrame) -> Iterator[tuple[int, Emulator]]:
         """The number of frames played, and the console, after each."""
-        with closing(Emulator(self.game, self.rom, on_frame=on_frame)) as emulator:
+        with closing(Emulator(self.game, self.rom, self.integration, on_frame)) as emulator:
             emulator.restore(self.replay.payload, f"the start state of {self.path}")
             for played, pads in enumerate(self.replay.pads, 1):
                 for player, mask in enumerate(split_pads(pads)):
@@ -50,7 +53,7 @@ def open_playable(path: Path, game_name: str | None = None) -> Playable:
             f"{path} was recorded on the ROM with SHA-1 {wanted}, and {rom} has {found}. "
             "Give a folder that holds that ROM as --game."
         )
-    return Playable(path, replay, game, rom)
+    return Playable(path, replay, game, rom, read_integration(game))
 
 
 def verify(playable: Playable, on_frame: OnFrame) -> dict[str, Any]:

@@ -17,7 +17,7 @@ _LOOK = Look(scale=1, seconds=90, small=True)
 def make_clips(run: Run) -> None:
     """Those that are there are kept. Without the ROM, the report does without the others."""
     try:
-        for episode in best_episodes(run.read("episodes")).values():
+        for episode in best_episodes(run.rows("episodes")).values():
             replay, clip = run.path / episode["replay"], run.clip_path(episode["replay"])
             if not clip.exists():
                 with replacing(clip) as scratch:

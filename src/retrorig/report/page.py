@@ -1,7 +1,8 @@
 """From run folders to the page."""
 
 import base64
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,11 @@ _CURVES = {
     "steps_per_second": "Steps a second",
 }
 _JOBS = ("acting", "learning", "waiting", "emulating")
+_KEYS = {
+    "metrics": ("step", "seconds", "games", *_CURVES, *(f"seconds_{job}" for job in _JOBS)),
+    "episodes": ("step", "worker", "state", "ending", "return", "won", "replay"),
+    "evaluations": None,
+}
 _EPISODES_PER_POINT = 10
 _MOST_CLIPS = 16
 
@@ -46,7 +52,7 @@ def write_report(runs: Sequence[Run], out: Path) -> None:
     if len(set(names)) < len(names):
         names = [str(run.path) for run in runs]
     logs = [
-        _Logs(run, name, colour, run.settings(), *map(run.read, Run.LOGS))
+        _Logs(run, name, colour, run.settings(), *(_slim(run, log) for log in _KEYS))
         for run, name, colour in zip(runs, names, colours(len(runs)), strict=True)
     ]
     played = (row["state"] for log in logs for row in log.episodes)
@@ -64,10 +70,21 @@ def write_report(runs: Sequence[Run], out: Path) -> None:
     write_bytes(out, page.encode(errors="replace"))
 
 
-def best_episodes(episodes: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+def _slim(run: Run, log: str) -> list[dict[str, Any]]:
+    """A long run's rows fit in memory with only the keys that the page shows, and texts shared."""
+
+    def shared(value: Any) -> Any:
+        return sys.intern(value) if isinstance(value, str) else value
+
+    return [{k: shared(row[k]) for k in _KEYS[log] or row if k in row} for row in run.rows(log)]
+
+
+def best_episodes(episodes: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     """Each state's best episode that has a replay; of very many states, an even sample."""
-    recorded = (row for row in episodes if row.get("replay", "").endswith(".bk2") and rank(row))
-    best = {row["state"]: row for row in sorted(recorded, key=rank)}
+    best: dict[str, dict[str, Any]] = {}
+    for row in episodes:
+        if row.get("replay", "").endswith(".bk2") and rank(row):
+            best[row["state"]] = max(row, best.get(row["state"], row), key=rank)
     names, count = sorted(best, key=natural_order), min(len(best), _MOST_CLIPS)
     return {name: best[name] for name in (names[n * len(names) // count] for n in range(count))}
 

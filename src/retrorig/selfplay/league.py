@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from retrorig.agents.agent import Agent
-from retrorig.checkpoints.file import read_policy, save_policy
+from retrorig.checkpoints.file import read_policy
+from retrorig.checkpoints.rotation import Checkpoints
 from retrorig.config.run import Config
 from retrorig.envs.versus import is_versus
 from retrorig.errors import InputError
@@ -27,12 +28,13 @@ class League:
         pool: WorkerPool,
         assigner: StateAssigner,
         agent: Agent,
+        checkpoints: Checkpoints,
         fixed: Sequence[Opponent],
         rng: np.random.Generator,
     ) -> None:
         """The pool has a view for the agent's snapshots, and for the fixed opponents."""
         self._config, self._run, self._pool = config, run, pool
-        self._assigner, self._agent = assigner, agent
+        self._assigner, self._agent, self._checkpoints = assigner, agent, checkpoints
         self._fixed = {opponent.name: opponent for opponent in (Opponent(RANDOM), *fixed)}
         self._snapshots: dict[str, Opponent] = {}
         self._members = Members(config, [opponent.name for opponent in fixed], rng)
@@ -58,7 +60,7 @@ class League:
     def _take_snapshot(self) -> None:
         agent, name = self._agent, snapshot_name(self._agent.steps)
         agent.check_finite()
-        save_policy(self._run.checkpoint_path(name), agent.eval_policy, agent.steps)
+        self._checkpoints.save_snapshot(agent.eval_policy, agent.steps)
         self._load(name)
         self._members.admit(agent.steps)
         self._snapshots = {n: self._snapshots[n] for n in self.snapshots_in_use}

@@ -46,6 +46,7 @@ def build_trainer(
     saved: dict[str, Any] | None = None,
 ) -> Trainer:
     """A trainer at the start, or at a `saved` checkpoint. The folder is written to last."""
+    held = stack.enter_context(ExitStack())  # The folder is let go after all that writes there.
     game = open_game(config.env)
     if new and config.league.active:
         config = with_versus_apart(config, game)
@@ -63,9 +64,9 @@ def build_trainer(
         pool = stack.enter_context(open_pool(config, game, assigner.first, run.replays, views))
         config = _settled(config, game, pool.greeting).replace(against=list(fixed))
         agent = _make_agent(config, pool.greeting, saved, sampling, exploring)
-        league = None
+        league, checkpoints = None, Checkpoints(run, agent.buffer)
         if config.league.active:
-            league = League(config, run, pool, assigner, agent, opponents, pairing)
+            league = League(config, run, pool, assigner, agent, checkpoints, opponents, pairing)
         collector = LocalCollector(pool, Runner(pool, acting, league.opponents if league else None))
     else:
         if config.league.active:
@@ -77,29 +78,32 @@ def build_trainer(
         greeting = probe(game.plan, assigner.first[0], config.deadline_seconds)
         config, league = _settled(config, game, greeting), None
         agent = _make_agent(config, greeting, saved, sampling, exploring)
-        collector = RayCollector(config, run, game.plan.game, assigner.first)
+        checkpoints = Checkpoints(run, agent.buffer)
+        collector = RayCollector(config, run, game.plan, assigner.first)
         stack.callback(collector.close)
     evaluator = stack.enter_context(closing(Evaluator(config, game, states, opponents)))
 
-    if new:
-        run.create()
-        stack.enter_context(run.training())
-        keep_opponents(run, fixed)
-    steps = saved["steps"] if saved else 0
-    logger = stack.enter_context(closing(Logger(run, config, callbacks, steps)))
-    pins = PinServer(run, game, assigner, collector.workers)
-    checkpoints, stops = Checkpoints(run, agent.buffer), Stops(config, logger)
+    logger = stack.enter_context(closing(Logger(run, config, callbacks)))
+    pins, stops = PinServer(run, game, assigner, collector.workers), Stops(config, logger)
     trainer = Trainer(
         config, run, agent, collector, assigner, league, evaluator, logger, checkpoints, pins, stops
     )
-    for state in states.values() if new else ():
-        pins.keep_state(state)
-    run.rewind(steps)
+
+    if new:
+        run.create()
+        held.enter_context(run.training())
+        keep_opponents(run, fixed)
+        for state in states.values():
+            pins.keep_state(state)
+    if ray is None and pool.recording:
+        pool.recording.folder = run.replays.absolute()  # Now it follows a rename.
     if saved:
         _resume(trainer, saved, game, states)
     else:
         trainer.start()
+    run.rewind(agent.steps)
     run.write_config(config)
+    logger.open_tensorboard(agent.steps)
     return trainer
 
 
@@ -137,6 +141,6 @@ def _resume(
         if isinstance(error, InputError):
             raise
         raise InputError(
-            f"The checkpoint does not fit {run.config_path} ({error!r:.200}). Undo any edit to "
-            "the workers, states, network or replay buffer there."
+            f"The checkpoint does not fit the config.toml of {run.location} ({error!r:.200}). "
+            "Undo any edit to the workers, states, network or replay buffer there."
         ) from None

@@ -31,11 +31,9 @@ def checked_callbacks(*functions: Callback | None) -> dict[str, Callback]:
 
 
 class Logger:
-    def __init__(
-        self, run: Run, config: Config, callbacks: Mapping[str, Callback], steps: int
-    ) -> None:
+    def __init__(self, run: Run, config: Config, callbacks: Mapping[str, Callback]) -> None:
         self._run, self._callbacks = run, callbacks
-        self._board = SummaryWriter(str(run.tensorboard), purge_step=steps + 1)
+        self._board: SummaryWriter | None = None
         self._recent: deque[float] = deque(maxlen=config.recent_episodes)
         self._started = time.monotonic()
         self._last = (0, 0.0)
@@ -52,6 +50,9 @@ class Logger:
         """Of the recent episodes."""
         return statistics.fmean(self._recent) if self._recent else None
 
+    def open_tensorboard(self, steps: int) -> None:
+        self._board = SummaryWriter(str(self._run.tensorboard), purge_step=steps + 1)
+
     def tell(self, callback: str, row: dict[str, Any]) -> Any:
         return callback in self._callbacks and self._callbacks[callback](row)
 
@@ -64,6 +65,7 @@ class Logger:
             elif result := info.get("result"):
                 row = {"step": steps, "worker": worker, "state": info["state"], **result}
                 if "replay" in row:  # Relative, so that the run can be moved.
+                    result["replay"] = str(Path(row["replay"]).resolve())
                     row["replay"] = f"{self._run.replays.name}/{Path(row['replay']).name}"
                 self._run.append("episodes", row)
                 rows.append(row)
@@ -99,7 +101,7 @@ class Logger:
 
     def _plot(self, steps: int, values: dict[str, Any]) -> None:
         for name, value in values.items():
-            if name != "step" and isinstance(value, int | float):
+            if self._board and name != "step" and isinstance(value, int | float):
                 self._board.add_scalar(name, value, steps)
 
     def state_dict(self) -> dict[str, Any]:
@@ -113,4 +115,5 @@ class Logger:
         self._tally.load_state_dict(state["tally"])
 
     def close(self) -> None:
-        self._board.close()
+        if self._board and not self._run.is_gone:
+            self._board.close()

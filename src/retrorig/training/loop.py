@@ -1,15 +1,15 @@
 """The training loop, and the tasks that it does now and then."""
 
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from retrorig.agents.agent import Agent
 from retrorig.checkpoints.rotation import Checkpoints
 from retrorig.config.run import Config
-from retrorig.errors import WorkerError
+from retrorig.errors import RetrorigError, WorkerError
 from retrorig.evaluation.evaluator import Evaluator
 from retrorig.games.states import State
 from retrorig.matchmaking.assigner import StateAssigner
@@ -63,16 +63,9 @@ class Trainer:
 
     def train(self) -> str:
         """Loop until a stop, save the run, and name the stop: a setting, stop_when or a signal."""
-        first_step = self._logged_step = self._saved_step = self.agent.steps
-        with self.stops.catching_signals(self.collector.workers.hurry):
-            try:
-                stop = self.loop()
-            except WorkerError as error:
-                steps = self.agent.steps
-                self.run.log_event(steps, "gave up", incident=str(error))
-                self._checkpoint()
-                raise WorkerError(f"{error}\nThe run is saved at step {steps:,}.") from None
-            steps = self.agent.steps
+        self._logged_step = self._saved_step = first_step = self.agent.steps
+        with self.stops.catching_signals(self.collector.workers.hurry), self._saving_on_failure():
+            stop, steps = self.loop(), self.agent.steps
             if steps > self._logged_step:
                 self._log()
             if steps > self._saved_step or not steps:
@@ -81,6 +74,26 @@ class Trainer:
             if stale and not self.stops.signal:
                 self._evaluate()
         return stop
+
+    @contextmanager
+    def _saving_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (RetrorigError, OSError) as error:
+            steps = self.agent.steps
+            if self.run.is_gone:
+                raise RetrorigError(
+                    f"{self.run.given_path} was deleted or moved to another disk. Step {steps:,} "
+                    f"is saved as {self.checkpoints.rescue(self._state_dict())}. To resume, put "
+                    "that into the moved folder as checkpoints/latest.safetensors."
+                ) from None
+            if isinstance(error, WorkerError):
+                self.run.log_event(steps, "gave up", incident=str(error))
+                self._checkpoint()
+                raise WorkerError(f"{error}\nThe run is saved at step {steps:,}.") from None
+            if isinstance(error, BrokenPipeError):  # A callback printed, and nobody reads.
+                self._checkpoint()
+            raise
 
     def _follow_episodes(self, infos: Infos) -> None:
         """Log those that ended, and choose their workers' next states and opponents."""
@@ -115,17 +128,25 @@ class Trainer:
             self.logger.tell("on_evaluation", {"step": steps} | summary)
 
     def _checkpoint(self) -> None:
-        agent, recent = self.agent.state_dict(), self.logger.mean_return
-        rest = self.collector.state_dict(self.agent) | {  # The keys are those of format 1.
+        snapshots, recent = (
+            self.league.snapshots_in_use if self.league else [],
+            self.logger.mean_return,
+        )
+        self.checkpoints.save_latest(self._state_dict(), self.config.save_buffer, snapshots)
+        self.checkpoints.keep_if_best(
+            self.agent.state_dict(), [0] if recent is None else [0, recent]
+        )
+        self._saved_step = self.agent.steps
+
+    def _state_dict(self) -> dict[str, Any]:
+        return {  # The keys are those of format 1.
+            **self.agent.state_dict(to_resume=True),
+            **self.collector.state_dict(self.agent),
             "roster": self.assigner.state_dict(),
             "examiner": self.evaluator.state_dict(),
             "journal": self.logger.state_dict(),
             "league": self.league and self.league.state_dict(),
         }
-        snapshots = self.league.snapshots_in_use if self.league else []
-        self.checkpoints.save_latest(agent | rest, self.config.save_buffer, snapshots)
-        self.checkpoints.keep_if_best(agent, [0] if recent is None else [0, recent])
-        self._saved_step = self.agent.steps
 
     def start(self) -> None:
         self.collector.start(self.agent)

@@ -1,5 +1,6 @@
 """Pinning a worker of a run in progress. Requests and answers are files in the run's folder."""
 
+import glob
 import json
 import shutil
 import time
@@ -65,7 +66,9 @@ class PinServer:
     def keep_state(self, state: State) -> None:
         """A run has a copy of every state that it plays, so that it can be moved."""
         if (game := self._game.plan.game) and state.packed:
-            write_state(self._run.states / f"{state.name}.state", state.payload, game)
+            path = self._run.states / f"{state.name}.state"
+            if not path.exists():
+                write_state(path, state.payload, game)
 
     def serve(self, steps: int) -> None:
         if time.monotonic() < self._due:
@@ -89,6 +92,9 @@ class PinServer:
         else:
             state = read_state(file) if file.exists() else State("", b"")
             state = replace(state, name=Path(str(name)).name, path=None)
+            for copy in self._run.states.glob(f"{glob.escape(state.name)}*.state"):
+                with suppress(InputError):  # Another state by such a name keeps the name.
+                    self._game.states.get(copy)
             (pins[worker],) = load_states(self._game, [state])
             self.keep_state(pins[worker])
         self._assigner.deal(self._workers, worker, steps, now)

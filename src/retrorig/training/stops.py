@@ -1,4 +1,4 @@
-"""What ends a run: its settings, the user's `stop_when`, Ctrl-C and SIGTERM."""
+"""What ends a run: its settings, the user's `stop_when`, and signals."""
 
 import signal
 import threading
@@ -37,13 +37,16 @@ class Stops:
         """The first signal asks to stop between two steps. A second interrupts at once."""
 
         def note(number: int, frame: object) -> None:
-            if self.signal:
+            if self.signal and number != signal.SIGHUP:  # A terminal may hang up twice.
                 raise KeyboardInterrupt
-            self.signal = signal.Signals(number).name
+            self.signal = self.signal or signal.Signals(number).name
             on_signal()
 
         in_main = threading.current_thread() is threading.main_thread()
-        before = {n: signal.signal(n, note) for n in (signal.SIGINT, signal.SIGTERM) if in_main}
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
+            numbers.append(signal.SIGHUP)
+        before = {number: signal.signal(number, note) for number in numbers if in_main}
         try:
             yield
         finally:

@@ -138,6 +138,6 @@ def _naming_a_full_disk(run: Run) -> Iterator[None]:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise RetrorigError(
-            f"Cannot write in {run.path}: {error.strerror}. Its last checkpoint is intact. Free "
-            f"some space, then run: retrorig resume {shlex.quote(str(run.path))}"
+            f"Cannot write in {run.location}: {error.strerror}. Its last checkpoint is intact. "
+            f"Free some space, then run: retrorig resume {shlex.quote(str(run.location))}"
         ) from None

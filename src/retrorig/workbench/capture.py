@@ -13,6 +13,7 @@ from retrorig.evaluation.trained import TrainedAgent
 from retrorig.fight.notation import parse_inputs
 from retrorig.games.catalog import Game
 from retrorig.games.emulator import PAD_BITS, Emulator, split_pads
+from retrorig.games.reading import read_integration
 from retrorig.games.roms import checked_rom
 from retrorig.games.states import State, pack
 from retrorig.pool.trial import run_apart, try_states
@@ -29,7 +30,7 @@ def after_script(game: Game, state: State, script: str) -> bytes:
     second = {f"2:{name}": mask << PAD_BITS for name, mask in first.items()}
     frames = parse_inputs(script, first | second, _PART_FRAMES, SCRIPT_LIMIT_FRAMES)
     try_states(plain_plan(game), [state])
-    with closing(Emulator(game, checked_rom(game))) as emulator:
+    with closing(Emulator(game, checked_rom(game), read_integration(game))) as emulator:
         emulator.load(state)
         for pads in frames:
             for player, mask in enumerate(split_pads(pads)):

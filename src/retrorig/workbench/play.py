@@ -20,6 +20,7 @@ from retrorig.fight.saved import SavedFight
 from retrorig.games.catalog import Game
 from retrorig.games.emulator import Emulator
 from retrorig.games.profiles import read_profile
+from retrorig.games.reading import read_integration
 from retrorig.games.roms import checked_rom
 from retrorig.games.states import State, write_state
 from retrorig.pool.trial import try_states
@@ -48,7 +49,7 @@ class Controls:
         window.play_sound(emulator.sound())
         if "f2" in window.show(emulator.screen(), emulator.frame_rate):
             self._save_state()
-        masks = [self._pads.from_gamepad(gamepad) for gamepad in window.gamepads.values()] or [0]
+        masks = [self._pads.from_gamepad(gamepad) for gamepad in window.gamepads] or [0]
         masks[0] |= self._pads.from_keys(window.keys)
         emulator.by_hand = dict(zip(self._players, [*masks, 0], strict=False))
 
@@ -78,7 +79,7 @@ def play(game: Game, state: State, record: Path | None, scale: int, say: Say) ->
     try_states(plain_plan(game), [state])
     with (
         closing(Window(game.name, scale)) as window,
-        closing(Emulator(game, checked_rom(game))) as emulator,
+        closing(Emulator(game, checked_rom(game), read_integration(game))) as emulator,
     ):
         controls = Controls(window, emulator, _humans(game, state), say)
         emulator.load(state)

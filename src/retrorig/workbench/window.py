@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -12,11 +13,30 @@ from retrorig.errors import InputError, missing_extra
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 try:
     import pygame
+    from pygame._sdl2 import controller
 except ImportError:
     raise missing_extra("A window", "play") from None
 
 _SOUND_CHUNK_FRAMES = 4
 _MOST_LAG_SECONDS = 0.25
+_DEAD_ZONE = 2**14
+_BUTTONS = {
+    name: getattr(pygame, f"CONTROLLER_BUTTON_{name}")
+    for name in (
+        "A",
+        "B",
+        "X",
+        "Y",
+        "LEFTSHOULDER",
+        "RIGHTSHOULDER",
+        "BACK",
+        "START",
+        "DPAD_UP",
+        "DPAD_DOWN",
+        "DPAD_LEFT",
+        "DPAD_RIGHT",
+    )
+}
 
 
 class ClosedError(Exception):
@@ -35,7 +55,7 @@ class Window:
                 "watch what `retrorig replay video` makes of it."
             )
         pygame.font.init()
-        pygame.joystick.init()
+        controller.init()
         pygame.display.set_caption(title)
         self._scale, self._due = scale, time.monotonic()
         self._surface: Any = None
@@ -44,7 +64,7 @@ class Window:
         self._channel: Any = None
         self.keys: set[str] = set()
         """Those that were down at any moment since the frame before, so that no tap is lost."""
-        self.gamepads: dict[int, Any] = {}
+        self._gamepads: dict[int, Any] = {}
 
     def open_sound(self, rate: float) -> None:
         with suppress(pygame.error):  # Without a sound device, the game is silent.
@@ -83,11 +103,34 @@ class Window:
         elif event.type == pygame.KEYUP:
             self._held.discard(pygame.key.name(event.key))
         elif event.type == pygame.JOYDEVICEADDED:
-            gamepad = pygame.Joystick(event.device_index)
-            self.gamepads[gamepad.get_instance_id()] = gamepad
+            self._open_gamepad(event.device_index)
         elif event.type == pygame.JOYDEVICEREMOVED:
-            self.gamepads.pop(event.instance_id, None)
+            self._gamepads.pop(event.instance_id, None)
         return event
+
+    def _open_gamepad(self, index: int) -> None:
+        joystick = pygame.Joystick(index)
+        if controller.is_controller(index):
+            self._gamepads[joystick.get_instance_id()] = controller.Controller(index)
+        else:
+            warnings.warn(
+                f"SDL does not know the layout of {joystick.get_name()}. Put a mapping for it in "
+                "the environment variable SDL_GAMECONTROLLERCONFIG.",
+                stacklevel=1,
+            )
+
+    @property
+    def gamepads(self) -> list[set[str]]:
+        """What is held on each, in SDL's names. The left stick counts as the cross."""
+        found = []
+        for gamepad in self._gamepads.values():
+            x, y = map(
+                gamepad.get_axis, (pygame.CONTROLLER_AXIS_LEFTX, pygame.CONTROLLER_AXIS_LEFTY)
+            )
+            pulls = {"DPAD_UP": -y, "DPAD_DOWN": y, "DPAD_LEFT": -x, "DPAD_RIGHT": x}
+            held = {name for name in _BUTTONS if gamepad.get_button(_BUTTONS[name])}
+            found.append(held | {name for name, pull in pulls.items() if pull > _DEAD_ZONE})
+        return found
 
     def ask(self, question: str) -> str:
         """A line typed over the paused picture; empty if Escape cancels it."""

@@ -38,7 +38,7 @@ class Actor:
             raise InputError(f"A node has retrorig {own}. Install {job.version} on every node.")
         use_threads(1)
         self._config = config = job.config.replace(seed=seed)
-        game = open_game(config.env, job.game.unpack(self._folder / "game") if job.game else None)
+        game = open_game(config.env, *(job.game.unpack(self._folder / "game") if job.game else ()))
         game.states.tried.update(state.name for state in states)
         self._pool = pool = open_pool(config, game, states, self._folder / "replays")
         cpu, rng = torch.device("cpu"), np.random.default_rng([seed, 1])

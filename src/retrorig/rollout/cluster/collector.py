@@ -13,10 +13,10 @@ import ray
 
 from retrorig.agents.agent import Agent
 from retrorig.config.run import Config
+from retrorig.envs.plan import Plan
 from retrorig.errors import WorkerError
 from retrorig.files import write_new
 from retrorig.games.bundle import Bundle
-from retrorig.games.catalog import Game
 from retrorig.games.states import State
 from retrorig.pool.recording import RecordingSchedule
 from retrorig.records import Experience
@@ -35,14 +35,15 @@ _PATIENCE_DEADLINES = 4  # An actor may first have to wait out a worker of its o
 class RayCollector:
     """A step is of whichever actor has sent a rollout, so a slow or lost one holds nobody up."""
 
-    def __init__(self, config: Config, run: Run, game: Game | None, first: Sequence[State]) -> None:
+    def __init__(self, config: Config, run: Run, plan: Plan, first: Sequence[State]) -> None:
         self._config, self._run, self.workers = config, run, self
         self.playing, self.upcoming = list(first), list(first)
         self._states = {state.name: state for state in first}
         spans, self._cpus = share_out(config.workers, config.actors, node_cpus())
         patience_seconds = _PATIENCE_DEADLINES * config.deadline_seconds
         self._actors = [ActorHandle(span, self._cpus, patience_seconds) for span in spans]
-        self._job = ray.put(Job(version("retrorig"), config, Bundle.of(game) if game else None))
+        bundle = Bundle.of(plan.game, plan.integration) if plan.game and plan.integration else None
+        self._job = ray.put(Job(version("retrorig"), config, bundle))
         self._recording = RecordingSchedule(run.replays, config.record_every, config.record_best)
         self._unread: deque[tuple[Experience, list[str]]] = deque()
         self._weights: Any = None

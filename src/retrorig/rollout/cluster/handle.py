@@ -1,5 +1,6 @@
 """The learner's handle on one actor. It outlasts the actor."""
 
+import math
 import time
 from collections import deque
 from typing import Any
@@ -8,6 +9,7 @@ import ray
 
 from retrorig.errors import RetrorigError, WorkerError
 from retrorig.games.states import State
+from retrorig.pool.clock import START_SECONDS
 from retrorig.rollout.cluster.actor import Actor
 from retrorig.rollout.cluster.messages import Request, Rollout
 
@@ -33,6 +35,7 @@ class ActorHandle:
         """Ray starts the actor once a node has room for it."""
         options = {"num_cpus": self._cpus, "scheduling_strategy": "SPREAD"}
         self._actor = _RemoteActor.options(**options).remote()
+        self._placed, self._opening_since = self._actor.__ray_ready__.remote(), math.inf
         self._calls = deque([self._actor.open.remote(job, self.workers, states, seed)])
         self._weights, self.swaps, self.playing = None, [], False
 
@@ -68,8 +71,15 @@ class ActorHandle:
 
     def check_pulse(self) -> None:
         """For an actor whose `next_call` is not ready."""
-        if self.playing and time.monotonic() - self._asked > self._patience_seconds:
-            raise ActorLostError(f"It sent nothing for {self._patience_seconds:g} seconds.")
+        now, patience = time.monotonic(), self._patience_seconds
+        if self.playing and now - self._asked > patience:
+            raise ActorLostError(f"It sent nothing for {patience:g} seconds.")
+        if (
+            not self.playing and ray.wait([self._placed], timeout=0)[0]
+        ):  # No longer waiting for room.
+            self._opening_since = min(self._opening_since, now)
+            if now - self._opening_since > (seconds := max(patience, START_SECONDS)):
+                raise ActorLostError(f"It did not open within {seconds:g} seconds.")
 
     def ask_to_close(self) -> Any:
         return self._actor.close.remote()

@@ -1,0 +1,23 @@
+"""A game's variables, scenario and scripts, checked and ready for the core in any process."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from retrorig.games.catalog import STOCK
+
+
+@dataclass(frozen=True)
+class Integration:
+    data_path: Path
+    scenario_path: Path
+    data: dict = field(repr=False)
+    scenario: dict = field(repr=False)
+    """Without its `scripts`, which `script` runs."""
+    script: str | None = field(repr=False)
+    watched: tuple[str, ...]
+
+    @property
+    def needed(self) -> dict[str, dict]:
+        """The variables that must lie in RAM. A few of stable-retro's own are only for show."""
+        stock = self.data_path.is_relative_to(STOCK)
+        return {n: v for n, v in self.data["info"].items() if n in self.watched or not stock}
