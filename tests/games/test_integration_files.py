@@ -56,7 +56,7 @@ def test_ordinary_respellings_give_the_same_result(integration, lives, pay, cond
         ("data", "```json\n{}\n```", "Mend this line: '```json'"),
         ("scenario", "", "is empty"),
         ("scenario", "[]", "should be an object"),
-        ("scenario", '{"reward": {}, "reward": {}}', "Duplicate key"),
+        ("scenario", '{"done": {}, "done": {"nodes": {}}}', "'done' is there twice"),
         ("scenario", '{"reward": {"variables": {"scor": {"reward": 1}}}}', "Did you mean score"),
         ("scenario", '{"reward": {"variables": {"score": {"reward": "n/a"}}}}', r"score\.reward"),
         (

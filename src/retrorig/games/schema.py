@@ -7,6 +7,7 @@ default, without a word. So it only ever gets what these models have checked and
 import difflib
 import re
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -34,6 +35,15 @@ def _variable_type(text: str) -> str:
             "i signed, d or n decimal) and a size from 1 to 8, as in '|u1' or '>i2'"
         )
     return text
+
+
+def _table(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in table and table[key] != value:
+            raise ValueError(f"the key {key!r} is there twice, with different values; keep one")
+        table[key] = value
+    return table
 
 
 Keyword = BeforeValidator(as_keyword)
@@ -82,7 +92,7 @@ class Table(BaseModel):
     def read(cls, path: Path) -> Self:
         text = read_text(path)
         try:
-            return cls.model_validate(json5.loads(text, allow_duplicate_keys=False), context=path)
+            return cls.model_validate(json5.loads(text, object_pairs_hook=_table), context=path)
         except ValidationError as error:
             faults = (complaint(".".join(map(str, f["loc"])) or "it", f) for f in error.errors())
             raise InputError("\n  ".join([f"{path} has faults:", *faults])) from None
