@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from retrorig.pool.master import WorkerPool
     from retrorig.records import Matchmaker, Step
     from retrorig.training.train import resume, train
+    from retrorig.workbench.evaluate import evaluate
 
 __all__ = [
     "Config",
@@ -31,6 +32,7 @@ __all__ = [
     "WorkerPool",
     "as_gymnasium",
     "as_sb3",
+    "evaluate",
     "load_policy",
     "make_env",
     "make_parallel_env",
@@ -50,6 +52,7 @@ _HOMES = {
     "as_gymnasium": "adapters",
     "as_sb3": "adapters",
     "make_parallel_env": "adapters",
+    "evaluate": "workbench.evaluate",
     "load_policy": "evaluation.policy",
     "make_env": "envs.single",
     "resume": "training.train",

@@ -15,6 +15,10 @@ class InputError(RetrorigError, ValueError):
     """A name, value or file from the user is unusable. The command line exits with status 2."""
 
 
+class ScriptError(RetrorigError):
+    """A Lua script or a reward function failed in mid-episode. That costs only the worker."""
+
+
 class WorkerError(RetrorigError):
     """A worker raised, died or missed its deadline."""
 

@@ -5,33 +5,59 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
+from gymnasium import spaces
 
 if TYPE_CHECKING:
     from retrorig.games.states import State
 
 PIXELS = "pixels"
+FLOAT_PIXELS = "float_pixels"
+RAM = "ram"
 FEATURES = "features"
 REWARD = "reward"
 RANDOM = "random"
 """The player without a policy."""
 
-# Inside retrorig an observation is always named parts: PIXELS, uint8 (channels, height, width),
-# FEATURES, float32 (n,), or both. A stack joins frames along that first axis, oldest first.
+# Inside retrorig an observation is always named parts: a picture, (channels, height, width), or
+# RAM, (n,); FEATURES, (n,); or both. A stack joins frames along that first axis, oldest first.
 Parts = dict[str, np.ndarray]
 Shapes = dict[str, tuple[int, ...]]
 Infos = dict[int, dict[str, Any]]  # By worker, of those that took a step.
-DTYPES: dict[str, type] = {PIXELS: np.uint8, FEATURES: np.float32, REWARD: np.float64}
+DTYPES: dict[str, type] = {
+    PIXELS: np.uint8,
+    FLOAT_PIXELS: np.float32,
+    RAM: np.uint8,
+    FEATURES: np.float32,
+    REWARD: np.float64,
+}
 
 
 def as_parts(obs: Any) -> Parts:
+    """Of one observation, or a batch."""
     if isinstance(obs, dict):
         return obs
-    return {PIXELS if obs.dtype == np.uint8 else FEATURES: obs}
+    if obs.ndim > 2:
+        return {PIXELS if obs.dtype == np.uint8 else FLOAT_PIXELS: obs}
+    return {RAM if obs.dtype == np.uint8 else FEATURES: obs}
+
+
+def picture_shape(shapes: Shapes) -> tuple[int, ...] | None:
+    return shapes.get(PIXELS) or shapes.get(FLOAT_PIXELS)
 
 
 def as_public(parts: dict[str, Any]) -> Any:
     """What users see: the one array itself, or a dict where there are two."""
     return next(iter(parts.values())) if len(parts) == 1 else parts
+
+
+def space_of(shapes: Shapes) -> spaces.Space:
+    boxes: dict[str, spaces.Space] = {
+        name: spaces.Box(0, 255, shape, np.uint8)
+        if DTYPES[name] == np.uint8
+        else spaces.Box(-np.inf, np.inf, shape, np.float32)
+        for name, shape in shapes.items()
+    }
+    return as_public(boxes) if len(boxes) == 1 else spaces.Dict(boxes)
 
 
 def rank(result: dict[str, Any]) -> tuple[float, ...]:
@@ -94,8 +120,8 @@ class PolicyState:
 @dataclass(frozen=True)
 class PolicyOutput:
     actions: np.ndarray
-    values: np.ndarray
-    """Of each worker's best action."""
+    values: np.ndarray | None
+    """Of each worker's best action, if the policy tells."""
     policy_state: PolicyState
 
 

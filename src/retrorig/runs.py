@@ -6,7 +6,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +18,8 @@ from retrorig.files import SCRATCH_FILES, flush, read_toml, write_bytes
 from retrorig.logs import Row, cut_back, read_rows
 
 _LOGS = ("metrics", "episodes", "evaluations", "events")
+Trust = bool | Collection[str]
+"""All of a run's code, none of it, or what has one of these names."""
 
 
 class Run:
@@ -140,18 +142,20 @@ class Run:
             return isinstance(error, BlockingIOError)
         return False
 
-    def config(self, trust_code: bool = False, **changes: Any) -> Config:
+    def config(self, trust_code: Trust = False, **changes: Any) -> Config:
         """The run's settings. Those that would import somebody's code need `trust_code`."""
         config = read_config(self.config_path, changes, stored=True)
-        env = config.env
-        code = [*env.wrappers] if "wrappers" not in changes else []
-        code += [env.factory] if env.factory and "factory" not in changes else []
-        if ":" in env.game and not env.factory and not Path(env.game).is_dir():
-            code.append(env.game)
-        if code and not trust_code:
+        named = (names for setting, names in config.code().items() if setting not in changes)
+        code = [
+            n
+            for names in named
+            for n in names
+            if trust_code is not True and n not in (trust_code or ())
+        ]
+        if code:
             raise InputError(
-                f"{self.path} imports and runs this code: {', '.join(map(str, code))}. "
-                "If you trust it, add --trust-code; to fine-tune it, name that code yourself."
+                f"{self.path} imports and runs this code: {', '.join(code)}. If you trust it, add "
+                "--trust-code, or in Python trust_code=True; or to train, name it yourself."
             )
         return config
 

@@ -69,7 +69,7 @@ def test_a_drqn_run_outlives_a_node_and_a_hung_actor_and_resumes(lab, private, c
     flags = """--states level1 --algo drqn --workers 4 --minutes 10 --max-episode-steps 100
         --record-every 4 --log-every-steps 128 --learning-starts 200 --train-freq 50
         --publish-every-steps 200 --hidden-units 16 --lstm-units 8 --deadline-seconds 3
-        --wrappers support:Leisurely --json"""
+        --wrappers support:Leisurely --reward styles:damage --network styles:torso --json"""
     trainer = lab.start(*shlex.split(train), "--game", game, *flags.split(), **PIPES)
 
     def goes_on_with(actors):
@@ -104,6 +104,7 @@ def test_a_drqn_run_outlives_a_node_and_a_hung_actor_and_resumes(lab, private, c
     assert len(losses) >= 2
     assert losses[-1] == "It sent nothing for 12 seconds."
     assert played() == pairs
+    assert all(game["trained_return"] >= game["damage_dealt"] for game in games)
     replays = [run.path / game["replay"] for game in games if "replay" in game]
     assert sorted(replays) == sorted(run.replays.iterdir())
     assert json.loads(cli("replay", "verify", replays[-1], "--json"))["frames"] > 0

@@ -8,6 +8,7 @@ from gymnasium import Space
 from pettingzoo import ParallelEnv
 
 from retrorig.config.env import EnvSpec
+from retrorig.envs.actions import Numbering
 from retrorig.envs.build import build
 from retrorig.envs.fight_machine import SIDES, FightMachine
 from retrorig.envs.resolve import open_game, with_stack_default
@@ -37,9 +38,9 @@ class Fight(ParallelEnv):  # type: ignore[misc]
         self._stack = FrameStack(built.env.shapes, depth, len(SIDES))
         self.metadata = built.stepper.metadata | {"name": "retrorig_fight_v0"}
         self.possible_agents, self.agents = list(SIDES), list[str]()
-        self.action_names = built.stepper.action_names
+        self.action_names, self._numbering = built.action_names, Numbering(built.action_space)
         self.observation_spaces = dict.fromkeys(SIDES, self._stack.space)
-        self.action_spaces = {side: copy.deepcopy(built.env.action_space) for side in SIDES}
+        self.action_spaces = {side: copy.deepcopy(built.action_space) for side in SIDES}
 
     def observation_space(self, agent: str) -> Space:
         return self.observation_spaces[agent]
@@ -60,9 +61,9 @@ class Fight(ParallelEnv):  # type: ignore[misc]
                 "such as Dojo's versus."
             )
         built.recorder.request = self._recording.next(info["state"]) if self._recording else None
-        self.agents = list(SIDES)
+        self.agents, self._right_return = list(SIDES), 0.0
         for player, seen in enumerate((frame, self._right.seen)):
-            self._stack.start(player, seen)
+            self._stack.start(player, seen or frame)  # Its wrappers may still be starting.
         return self._observations(), _sided(info, info | self._machine.info(1))
 
     def step(self, actions: BySide) -> tuple[BySide, BySide, BySide, BySide, BySide]:
@@ -70,16 +71,21 @@ class Fight(ParallelEnv):  # type: ignore[misc]
             raise RetrorigError("No fight is under way. Call reset() first.")
         if set(actions) != set(SIDES):
             raise InputError(f"Give one action each for left and right, not for {list(actions)}.")
-        pair = tuple(actions[side] for side in SIDES)
-        frame, reward, terminated, truncated, info = self._built.env.step(pair)
+        left, right = (self._numbering.number(actions[side]) for side in SIDES)
+        frame, reward, terminated, truncated, info = self._built.step_pair(
+            self._numbering.action(left), self._right.actions[right]
+        )
         for player, seen in enumerate((frame, self._right.seen)):
             self._stack.push(player, seen)
+        self._right_return += (right_reward := seen[REWARD].item())
         other = info | self._machine.info(1)
         if "result" in info:
-            own = self._machine.outcome(1) | {"return": self._right.episode_return}
+            own = self._machine.outcome(1) | {"return": self._right.game_return}
+            if "trained_return" in info["result"]:
+                own["trained_return"] = self._right_return
             other["result"] = info["result"] | own
             self.agents = []
-        rewards = _sided(reward, self._right.seen[REWARD].item())
+        rewards = _sided(reward, right_reward)
         ends = _sided(terminated, terminated), _sided(truncated, truncated)
         return self._observations(), rewards, *ends, _sided(info, other)
 

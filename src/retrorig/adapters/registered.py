@@ -34,6 +34,12 @@ class RetroEnv(gymnasium.Env):
         self.action_space = self._env.action_space
         self.action_names = self._env.get_wrapper_attr("action_names")
 
+    def __getattr__(self, name: str) -> Any:
+        """What stable-retro's wrappers reach for, such as `data` and `buttons`."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._env.unwrapped, name)
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
         super().reset(seed=seed)
         return self._env.reset(seed=seed, options=options)

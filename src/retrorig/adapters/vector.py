@@ -20,10 +20,11 @@ class PoolVectorEnv(VectorEnv):
     render_mode = "rgb_array"
 
     def __init__(self, pool: WorkerPool, autoreset_mode: AutoresetMode | str) -> None:
+        self.closed = True  # Gymnasium 1.1 closes even what failed to be built.
         mode = next((mode for mode in _MODES if autoreset_mode in (mode, mode.value)), None)
         if mode is None:
             raise InputError(f"autoreset_mode is {autoreset_mode!r}. Use NextStep or SameStep.")
-        self.pool, self.num_envs = pool, pool.workers
+        self.pool, self.num_envs, self.closed = pool, pool.workers, False
         self.metadata = {
             "autoreset_mode": mode,
             "render_modes": ["rgb_array"],

@@ -1,6 +1,7 @@
 """Choosing the learner's device, and moving observations to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -72,3 +73,11 @@ def fetch(tensor: torch.Tensor) -> Callable[[], np.ndarray]:
 def to_device(parts: Parts, device: torch.device) -> Tensors:
     """Pixels travel as uint8; the network scales them."""
     return {name: moved(part, device) for name, part in parts.items()}
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """For the user's layers, which draw from PyTorch's own generator. It is put back afterwards."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield

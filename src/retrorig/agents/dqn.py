@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,13 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from retrorig.agents import losses
-from retrorig.agents.devices import fetch, moved, runs_ahead, to_device
-from retrorig.agents.encoders import PixelEncoder
+from retrorig.agents.devices import fetch, moved, runs_ahead, seeded, to_device
+from retrorig.agents.encoders import Scaler
 from retrorig.agents.ensemble import Bonuses, bootstrap_masks
 from retrorig.agents.networks import InputTensors, QNetwork
 from retrorig.buffers.base import ReplayBuffer
 from retrorig.config.learner import LearnerConfig
-from retrorig.records import PIXELS, Batch, Parts, Sequences, Transitions
+from retrorig.records import Batch, Parts, Sequences, Transitions
 
 _EPISODE_CHUNK_STEPS = 256
 
@@ -68,13 +69,17 @@ class QLearner:
 
     def calibrate(self, obs: Parts) -> None:
         """Fit the input scaling to the warm-up's observations, before the first update."""
-        if self._config.pixel_scaling == "centred" and PIXELS in obs:
+        if self._config.pixel_scaling == "centred":
             for layer in nn.ModuleList([self.network, self.target, self.averaged]).modules():
-                if isinstance(layer, PixelEncoder):
-                    layer.centre_on(to_device(obs, self._device)[PIXELS])
+                if isinstance(layer, Scaler):
+                    layer.centre_on(self._tensor(obs[layer.part]))
 
     def learn(self, buffer: ReplayBuffer) -> None:
         """One update, if the buffer has anything to give yet."""
+        with seeded(self.updates) if self._config.own_network else nullcontext():
+            self._learn(buffer)
+
+    def _learn(self, buffer: ReplayBuffer) -> None:
         config = self._config
         if config.backward_update:
             self._learn_backwards(buffer)
@@ -207,6 +212,11 @@ class QLearner:
     def _follow(self, follower: nn.Module, share: float) -> None:
         for own, online in zip(follower.parameters(), self._parameters, strict=True):
             own.lerp_(online, share)
+        if self._config.own_network:  # Such as a batch norm's statistics.
+            for kept, latest in zip(
+                follower.buffers(), self.network.learned.buffers(), strict=True
+            ):
+                kept.copy_(latest)
 
     def sync_target(self) -> None:
         self._follow(self.target, self._config.tau)

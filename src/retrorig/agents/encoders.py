@@ -1,10 +1,14 @@
 """From each part of an observation to a vector."""
 
+import math
+from typing import cast
+
 import torch
 from torch import nn
 
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
+from retrorig.records import FEATURES, FLOAT_PIXELS, PIXELS, Shapes, picture_shape
 
 # In grey levels. A warm-up in which nothing moved must not blow up what moves later.
 _LEAST_SPREAD = 16.0
@@ -55,12 +59,33 @@ def _layers(shape: tuple[int, ...], network: str) -> list[nn.Module]:
     return layers
 
 
-class PixelEncoder(nn.Module):
-    """uint8 (batch, channels, height, width) to (batch, width_out)."""
+class Scaler(nn.Module):
+    """A picture or RAM as floats of about unit size."""
 
-    def __init__(self, shape: tuple[int, ...], config: LearnerConfig) -> None:
+    def __init__(self, part: str, shape: tuple[int, ...], config: LearnerConfig) -> None:
         super().__init__()
-        self.layers = nn.Sequential(*_layers(shape, config.network))
+        self.part, self._unit = part, 1 if part == FLOAT_PIXELS else 255
+        self.mean = nn.Buffer(torch.zeros(1, *shape))
+        self.scale = nn.Buffer(
+            torch.tensor(1.0 if config.pixel_scaling == "none" else 1 / self._unit)
+        )
+
+    def centre_on(self, pixels: torch.Tensor) -> None:
+        """Take the still background out. Beside it, a ball is too faint to learn from quickly."""
+        self.mean.copy_(pixels.float().mean(0))
+        spread = (pixels - self.mean).std().clamp(min=_LEAST_SPREAD * self._unit / 255)
+        self.scale.copy_(1 / spread)
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        return (pixels - self.mean).mul_(self.scale)
+
+
+class PixelEncoder(Scaler):
+    """(batch, channels, height, width) to (batch, width_out)."""
+
+    def __init__(self, part: str, shape: tuple[int, ...], config: LearnerConfig) -> None:
+        super().__init__(part, shape, config)
+        self.layers = nn.Sequential(*_layers(shape, str(config.network)))
         try:
             self.width_out = self.layers(torch.zeros(1, *shape)).numel()
         except RuntimeError:
@@ -68,13 +93,6 @@ class PixelEncoder(nn.Module):
                 f"Frames of {shape[1]}x{shape[2]} are too small for the {config.network} "
                 "network. Raise size to 36 or more."
             ) from None
-        self.mean = nn.Buffer(torch.zeros(1, *shape))
-        self.scale = nn.Buffer(torch.tensor(1.0 if config.pixel_scaling == "none" else 1 / 255))
-
-    def centre_on(self, pixels: torch.Tensor) -> None:
-        """Take the still background out. Beside it, a ball is too faint to learn from quickly."""
-        self.mean.copy_(pixels.float().mean(0))
-        self.scale.copy_(1 / (pixels - self.mean).std().clamp(min=_LEAST_SPREAD))
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         # Stacking puts the channels last in under half the time of a change of memory format.
@@ -83,7 +101,40 @@ class PixelEncoder(nn.Module):
         return self.layers(pixels).permute(0, 2, 3, 1).flatten(1)  # No copy, in this layout.
 
 
+class FlatEncoder(Scaler):
+    """RAM, or a picture of floats that is taken as a vector."""
+
+    def __init__(self, part: str, shape: tuple[int, ...], config: LearnerConfig) -> None:
+        super().__init__(part, shape, config)
+        self.layers = FeatureEncoder((math.prod(shape),), config)
+        self.width_out = self.layers.width_out
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        return self.layers(super().forward(pixels).flatten(1))
+
+
 class FeatureEncoder(nn.Sequential):
     def __init__(self, shape: tuple[int, ...], config: LearnerConfig) -> None:
         super().__init__(nn.Linear(shape[0], config.hidden_units), nn.ReLU(inplace=True))
         self.width_out = config.hidden_units
+
+
+class Encoders(nn.ModuleDict):
+    """One for each part of the observation, with their outputs side by side."""
+
+    def __init__(self, shapes: Shapes, config: LearnerConfig) -> None:
+        flat = config.network == "mlp"
+        if PIXELS in shapes if flat else not picture_shape(shapes):
+            seen, fits = ("pixels", "another, such as small") if flat else ("vectors", "mlp")
+            raise InputError(f"network = {config.network!r} cannot take {seen}. Use {fits}.")
+        kind = FlatEncoder if flat else PixelEncoder
+        encoders: dict[str, Scaler | FeatureEncoder]
+        encoders = {n: kind(n, shape, config) for n, shape in shapes.items() if n != FEATURES}
+        if FEATURES in shapes:
+            encoders[FEATURES] = FeatureEncoder(shapes[FEATURES], config)
+        super().__init__(encoders)
+        self.width_out = sum(cast(int, encoder.width_out) for encoder in encoders.values())
+
+    def forward(self, obs: dict[str, torch.Tensor]) -> torch.Tensor:
+        encoded = [encoder(obs[name]) for name, encoder in self.items()]
+        return encoded[0] if len(encoded) == 1 else torch.cat(encoded, 1)

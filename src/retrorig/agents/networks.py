@@ -8,12 +8,13 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence
 
-from retrorig.agents.devices import Tensors, moved, to_device, uses_bfloat16
-from retrorig.agents.encoders import FeatureEncoder, PixelEncoder
+from retrorig.agents.devices import Tensors, moved, seeded, to_device, uses_bfloat16
+from retrorig.agents.encoders import Encoders
 from retrorig.agents.losses import squash
+from retrorig.agents.torso import Torso
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
-from retrorig.records import FEATURES, PIXELS, PolicyInput, Shapes
+from retrorig.records import PolicyInput, Shapes, picture_shape
 
 _HEAD_UNITS = 64
 
@@ -74,12 +75,9 @@ class QFunction(nn.Module):
         self, shapes: Shapes, actions: int, config: LearnerConfig, recurrent: bool
     ) -> None:
         super().__init__()
-        kinds: dict[str, type[PixelEncoder | FeatureEncoder]]
-        kinds = {PIXELS: PixelEncoder, FEATURES: FeatureEncoder}
-        encoders = {name: kinds[name](shapes[name], config) for name in kinds if name in shapes}
-        self.encoders, self._actions, width = nn.ModuleDict(encoders), actions, config.hidden_units
-        self._precision = config.precision
-        self.hidden = nn.Linear(sum(encoder.width_out for encoder in encoders.values()), width)
+        self.encoders = (Torso if config.own_network else Encoders)(shapes, config)
+        self._actions, self._precision, width = actions, config.precision, config.hidden_units
+        self.hidden = nn.Linear(self.encoders.width_out, width)
         norm = nn.LayerNorm if config.layer_norm else nn.Identity
         self.norm, self.deeper = norm(width), nn.Sequential()
         for _ in range(config.hidden_layers - 1):
@@ -98,8 +96,7 @@ class QFunction(nn.Module):
         device = self.hidden.weight.device
         mixed = uses_bfloat16(self._precision, device) and not torch.is_inference_mode_enabled()
         with torch.autocast(device.type, torch.bfloat16) if mixed else nullcontext():
-            encoded = [encoder(obs[name]) for name, encoder in self.encoders.items()]
-            hidden = self.hidden(encoded[0] if len(encoded) == 1 else torch.cat(encoded, 1))
+            hidden = self.hidden(self.encoders(obs))
         return self.deeper(self.norm(hidden.float()).relu_())
 
     def forward(self, obs: Tensors) -> torch.Tensor:
@@ -143,11 +140,6 @@ class QNetwork(nn.Module):
 
     def __init__(self, shapes: Shapes, actions: int, config: LearnerConfig) -> None:
         super().__init__()
-        if (config.network == "mlp") == (PIXELS in shapes):
-            seen, fits = (
-                ("pixels", "another, such as small") if PIXELS in shapes else ("vectors", "mlp")
-            )
-            raise InputError(f"network = {config.network!r} cannot take {seen}. Use {fits}.")
         self.shapes, self.actions, self.config = shapes, actions, config
         self.learned = QFunction(shapes, actions, config, config.recurrent)
         self.prior = QFunction(shapes, actions, config, False) if config.prior_scale else None
@@ -181,15 +173,17 @@ def make_network(
     shapes: Shapes, actions: int, config: LearnerConfig, seed: int, device: torch.device
 ) -> QNetwork:
     """A network whose weights depend on the seed alone."""
-    network = QNetwork(shapes, actions, config)
+    with seeded(seed):  # The user's torso keeps the weights that it gives itself.
+        network = QNetwork(shapes, actions, config)
+    theirs = {m for torso in network.modules() if isinstance(torso, Torso) for m in torso.modules()}
     generator = torch.Generator().manual_seed(seed)
     # He's scale keeps a few moving pixels visible at the top. Learned values start near zero, and
     # a prior's at a tenth of a clipped reward. On pictures it is a hundredth: there the prior is
     # too rough a function for a small network to cancel, and more would drown the action gaps.
     gains = {network.learned.heads.out: 0.01}
     if network.prior:
-        gains[network.prior.heads.out] = 0.01 if PIXELS in shapes else 0.1
-    for layer in network.modules():
+        gains[network.prior.heads.out] = 0.01 if picture_shape(shapes) else 0.1
+    for layer in (layer for layer in network.modules() if layer not in theirs):
         if isinstance(layer, nn.Conv2d | nn.Linear):
             deviation = gains.get(layer, 2**0.5) / layer.weight[0].numel() ** 0.5  # type: ignore[arg-type]
             nn.init.normal_(layer.weight, std=deviation, generator=generator)
@@ -201,4 +195,6 @@ def make_network(
                 nn.init.uniform_(parameter, -reach, reach, generator=generator)
             # An open forget gate lets a cue last until learning can find it.
             nn.init.ones_(layer.get_parameter("bias_ih_l0").data.view(4, -1)[1])
+    if theirs:  # It may take a view of a convolution's output.
+        return network.to(device)
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -60,9 +60,7 @@ class NoisyPolicy:
         if len(self._recent) * len(outputs) >= _ADAPT_EVERY_STEPS:
             self._adapt()
         actions = np.concatenate([output.actions for output in outputs])
-        return PolicyOutput(
-            actions, np.concatenate([output.values for output in outputs]), policy_state
-        )
+        return PolicyOutput(actions, np.ravel([output.values for output in outputs]), policy_state)
 
     def _adapt(self) -> None:
         network, seen = self._network, PolicyInput.joined(self._recent)

@@ -1,7 +1,6 @@
 """retrorig eval"""
 
 import argparse
-from contextlib import suppress
 from pathlib import Path
 
 from retrorig.cli.output import console, print_json, table, warn_of_identical
@@ -30,46 +29,24 @@ def register(commands: Commands) -> None:
         help="Who takes the other side of two-player states; a checkpoint's file will do too.",
     )
     parser.add_recording("RUN/replays, or ./replays")
+    parser.add_argument("--video", action="store_true", help="Record, and film each replay.")
     parser.add_json()
     own = ("states", "workers", "seed", "device", "win_return")
     parser.add_settings((*own, *EnvSpec.leaves()), common=(*own, "game", "episode", "side"))
 
 
 def run(options: Options) -> None:
-    from retrorig.evaluation.episodes import episode_seeds, play_episodes
-    from retrorig.evaluation.summary import summarise
-    from retrorig.evaluation.trained import open_agent
     from retrorig.report.tables import evaluation_table
-    from retrorig.rollout.opponents import Opponent
+    from retrorig.workbench.evaluate import evaluate
 
-    agent = open_agent(options.run, options.checkpoint, options.settings, options.trust_code)
-    opponents: list[Opponent] = []
-    if options.against:
-        from retrorig.selfplay.fixed import challenge
-
-        agent, opponents = challenge(agent, options.against, options.settings)
-    config, states = agent.config, agent.states
-    seeds = episode_seeds(config.seed, options.episodes)
-    folder = options.out or (agent.run.replays if agent.run else Path("replays"))
-    workers = min(config.workers, len(seeds) * len(states) * max(1, len(opponents)))
-    with (
-        agent.open_pool(
-            workers, folder if options.record or options.out else None, opponents
-        ) as pool,
-        console(stderr=True).status("Playing..."),
-    ):
-        results = play_episodes(
-            pool, agent.policy, states, seeds, config.eval_epsilon, against=opponents
-        )
-    summary = summarise(results, config.matchmaking.win_return)
-    if agent.run:
-        with suppress(OSError):  # The run may be somebody else's, and not ours to write in.
-            agent.run.append("evaluations", {"step": agent.steps, "source": "eval"} | summary)
-    replays = [one["replay"] for played in results.values() for one in played if "replay" in one]
+    names = ("episodes", "checkpoint", "against", "video", "trust_code")
+    given = {name: getattr(options, name) for name in names} | options.settings
+    with console(stderr=True).status("Playing..."):
+        summary = evaluate(options.run, record=options.out or options.record, **given)
     if options.json:
-        print_json(summary | {"replays": replays})
+        print_json(summary)
     else:
         console().print(table(*evaluation_table(summary)))
-        if replays:
-            print(f"Recorded {len(replays)} episodes in {folder}")
+        if replays := summary["replays"]:
+            print(f"Recorded {len(replays)} episodes in {Path(replays[0]).parent}")
     warn_of_identical(summary["identical"], summary["episodes"])

@@ -25,6 +25,7 @@ def register(commands: Commands) -> None:
     add("--states", nargs="+", default=[], metavar="S", help="Two-player states. [the runs']")
     add("--cpu-state", metavar="S", help="Where the CPU is met. [the game's own]")
     parser.add_recording("the first RUN's replays/league")
+    parser.add_trust("the runs'")
     parser.add_json()
     parser.add_settings(_SETTINGS)
 
@@ -38,7 +39,7 @@ def run(options: Options) -> None:
     from retrorig.selfplay.tournament import Tournament, enter
 
     use_threads(1)
-    entrants = enter(options.runs, options.snapshots, config.device)
+    entrants = enter(options.runs, options.snapshots, config.device, options.trust_code)
     tournament = Tournament(entrants, config, options.episodes, options.levels, options.cpu_state)
     folder = options.out or (runs[0].replays / "league" if options.record else None)
     with console(stderr=True).status(f"Playing {tournament.episodes:,} episodes...") as status:

@@ -39,7 +39,11 @@ class Parser(argparse.ArgumentParser):
         self.add_argument(
             "--checkpoint", default="latest", help="latest, best, a step or a file. [latest]"
         )
-        self.add_argument("--trust-code", action="store_true", help="Import the run's wrappers.")
+        self.add_trust("the run's")
+
+    def add_trust(self, whose: str) -> None:
+        text = f"Import {whose} own code: wrappers, reward, network or factory."
+        self.add_argument("--trust-code", action="store_true", help=text)
 
     def add_settings(self, names: Collection[str], common: Collection[str] = ()) -> None:
         """A flag for each. If some are `common`, only --help-all shows the others."""

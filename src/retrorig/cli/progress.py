@@ -16,12 +16,14 @@ _MOST_STATES = 16
 
 
 def _cells(row: dict[str, Any]) -> dict[str, str]:
+    trained = row.get("mean_trained_return")
     return {
         "time": str(timedelta(seconds=round(row["seconds"]))),
         "step": f"{row['step']:,}",
         "steps/s": f"{row['steps_per_second']:.0f}",
         "episodes": str(row["games"]),
         "return": number(row["mean_return"]),
+        **({} if trained is None else {"trained on": number(trained)}),
         "epsilon": number(row["epsilon"], ".3f"),
         "loss": number(row.get("loss"), ".4f"),
     }

@@ -56,7 +56,7 @@ def info(options: Options) -> None:
     replay = read_replay(options.file)
     found = {"game": replay.game.removesuffix("-v0"), "console": replay.console.name}
     counts = {"players": replay.players, "frames": len(replay.pads)}
-    noted = {key: replay.notes.get(key) for key in ("state", "rom_sha1", "result")}
+    noted = {key: replay.notes.get(key) for key in ("state", "rom_sha1", "result", "caveat")}
     _print(options, found | counts | noted)
 
 

@@ -33,6 +33,7 @@ def register(commands: Commands) -> None:
     parser.set_defaults(takes_settings=True)
     parser.add_argument("config", nargs="?", type=user_path, help="A TOML file; flags override it.")
     parser.add_argument("--ray", metavar="ADDRESS", help=_RAY)
+    parser.add_trust("other runs'")
     parser.add_json()
     parser.add_settings(Config.leaves(), _COMMON.split())
 
@@ -43,7 +44,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--minutes", help="How much longer to train.")
     parser.add_argument("--device", help="Where to learn. [the run's, if it is here]")
     parser.add_argument("--ray", metavar="ADDRESS", help=_RAY)
-    parser.add_argument("--trust-code", action="store_true", help="Import the run's wrappers.")
+    parser.add_trust("the run's")
     parser.add_json()
 
     parser = commands.add("preset", "Print the settings that a game trains with.", print_preset)
@@ -93,7 +94,7 @@ def run(options: Options) -> int:
     from retrorig.training.train import train
 
     with _showing(options) as show:
-        done = train(config, on_progress=show, ray=options.ray)
+        done = train(config, on_progress=show, ray=options.ray, trust_code=options.trust_code)
     return _report(done, options)
 
 
@@ -106,13 +107,14 @@ def _report(done: "Finished", options: Options) -> int:
     else:
         more = "" if done.stop in _STATUS else " --minutes 10"
         more += f" --ray {shlex.quote(options.ray)}" if options.ray else ""
-        in_league = Run(done.path).config(trust_code=True).league.active
-        rate = f"  rate:     retrorig league {shlex.quote(path)}\n" if in_league else ""
+        config = Run(done.path).config(trust_code=True)
+        named = shlex.quote(path) + " --trust-code" * bool(config.code_names())
+        rate = f"  rate:     retrorig league {named}\n" if config.league.active else ""
         print(
             f"Stopped by {done.stop} at step {done.steps:,}; recent mean return "
             f"{number(done.mean_return)}. Saved in {path}\n"
-            f"  evaluate: retrorig eval {shlex.quote(path)}\n{rate}"
-            f"  go on:    retrorig resume {shlex.quote(path)}{more}\n"
+            f"  evaluate: retrorig eval {named}\n{rate}"
+            f"  go on:    retrorig resume {named}{more}\n"
             f"  report:   {done.path / 'report.html'}\n"
             f"  curves:   tensorboard --logdir {shlex.quote(path)}"
         )

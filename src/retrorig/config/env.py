@@ -1,6 +1,6 @@
 """The description of one environment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -31,6 +31,17 @@ Name = Annotated[
     str, Field(min_length=1), BeforeValidator(lambda v: str(v) if isinstance(v, Path) else v)
 ]
 Side = Annotated[Positive, Field(le=2048)]
+_RAW = {
+    "buttons": "filtered",
+    "noop_max_frames": 0,
+    "frame_skip": 1,
+    "max_pool": False,
+    "grey": False,
+    "resize": False,
+    "frame_stack": 1,
+    "clip_rewards": False,
+    "max_episode_steps": 108_000,
+}
 
 
 class FightSpec(Settings):
@@ -40,8 +51,8 @@ class FightSpec(Settings):
     """What one episode spans. A ladder ends at the first lost match, or at the top."""
     side: Literal["auto", "left", "right", "either"] = "auto"
     """Whom the agent plays. auto is the state's human, or the left of two; either draws by seed."""
-    observation: Literal["pixels", "features", "both"] = "pixels"
-    """What the agent sees: the screen, numbers from RAM, or both."""
+    observation: Literal["pixels", "features", "both", "ram"] = "pixels"
+    """What the agent sees: the screen, a fight's numbers, both, or any Retro game's whole RAM."""
     macros: Annotated[tuple[Name, ...], Many] = ()
     """Moves of your own, such as "D, DF, F+LP", added after the actions."""
     dealt_weight: Real = 3.0
@@ -52,6 +63,8 @@ class FightSpec(Settings):
     """Reward for a round won, and penalty for one lost."""
     zero_sum: bool = False
     """Damage taken weighs as much as damage dealt, so one side gains what the other loses."""
+    obey_scenario: bool = True
+    """A scenario of your own gives the reward, and may end the episode."""
 
 
 class EnvSpec(Settings):
@@ -63,8 +76,16 @@ class EnvSpec(Settings):
     """Your function that makes a Gymnasium environment, as module:name; replaces the game."""
     wrappers: Annotated[tuple[Code, ...], Many] = ()
     """Your Gymnasium wrappers, as module:name, innermost first."""
+    reward: Code | None = None
+    """Your function of the variables before and after a step, as module:name."""
     scenario: Name = "scenario"
-    """The integration's JSON file that defines reward and ending."""
+    """What defines reward and ending: a JSON file's path, or the name of one of the game's."""
+    raw: bool = False
+    """Give wrappers what stable-retro's make gives: every whole frame, and arrays of buttons."""
+    buttons: Literal["auto", "filtered", "all"] = "auto"
+    """Take arrays of buttons, as stable-retro's Actions do. auto does if a wrapper needs them."""
+    outer_spaces: bool = True
+    """Take wrappers' own actions, and pictures of any type or layout; off, as the game has them."""
     actions: Annotated[tuple[Name, ...], Many] = ()
     """Button combinations such as RIGHT+B, or a fighter's moves; by default the game's own."""
     noop_max_frames: Annotated[Count, Field(le=100_000)] = 30
@@ -97,3 +118,9 @@ class EnvSpec(Settings):
     """Truncate an episode after this many steps; 0 never does."""
 
     fight: FightSpec = FightSpec()
+
+    @classmethod
+    def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        if str(values.get("raw")).lower() in ("true", "1", "yes", "on"):
+            return dict(_RAW)
+        return {"clip_rewards": False} if values.get("reward") else {}

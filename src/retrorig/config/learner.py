@@ -1,11 +1,12 @@
 """How the agent learns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from retrorig.config.settings import Count, Positive, Real, Settings, Share
+from retrorig.config.settings import Count, Positive, Real, Settings, Share, as_keyword
+from retrorig.errors import did_you_mean
 
 NETWORK_SETTINGS = (
     "algo",
@@ -30,6 +31,16 @@ _FOR_HEADS = (
     "next_bonus",
     "normalise_bonuses",
 )
+_NETWORKS = ("axes", "deep-axes", "small", "nature", "impala", "mlp")
+
+
+def _network(value: Any) -> Any:
+    if callable(value) or (isinstance(value, str) and all(value.partition(":"))):
+        return value
+    if (name := as_keyword(value)) in _NETWORKS:
+        return name
+    near = did_you_mean(str(value), _NETWORKS)
+    raise ValueError(f"should be {', '.join(_NETWORKS)}, or your own as module:name.{near}")
 
 
 class LearnerConfig(Settings):
@@ -37,8 +48,8 @@ class LearnerConfig(Settings):
 
     algo: Literal["dqn", "drqn", "ensemble"] = "dqn"
     """The algorithm. drqn adds an LSTM; ensemble is dqn with 10 heads and random priors."""
-    network: Literal["nature", "axes", "deep-axes", "small", "impala", "mlp"] = "nature"
-    """For pixels, cheapest first: axes, deep-axes, small, nature, impala. For vectors: mlp."""
+    network: Annotated[str | Callable[..., Any], BeforeValidator(_network)] = "nature"
+    """Cheapest first: axes, deep-axes, small, nature, impala; mlp for vectors; or module:name."""
     layer_norm: bool = False
     """Apply layer normalisation to the hidden layers."""
     hidden_units: Annotated[Positive, Field(le=16_384)] = 512
@@ -142,6 +153,10 @@ class LearnerConfig(Settings):
     @property
     def recurrent(self) -> bool:
         return self.algo == "drqn"
+
+    @property
+    def own_network(self) -> bool:
+        return self.network not in _NETWORKS
 
     @classmethod
     def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:

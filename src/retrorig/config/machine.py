@@ -19,9 +19,10 @@ def cores() -> int:
     return loky.cpu_count()
 
 
-def suited_threads(network: str = "small") -> int:
+def suited_threads(network: object = "small") -> int:
     """A large network is most of the work. Another is half, and has little to share out."""
-    return min(8, cores()) if network in ("nature", "impala") else max(1, min(4, cores() // 2))
+    small = network in ("axes", "deep-axes", "small", "mlp")
+    return max(1, min(4, cores() // 2)) if small else min(8, cores())
 
 
 def suited_workers() -> int:

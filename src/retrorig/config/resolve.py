@@ -8,28 +8,29 @@ from retrorig.config.learner import NETWORK_SETTINGS
 from retrorig.config.run import Config
 from retrorig.config.settings import preset
 from retrorig.envs.resolve import open_game, retro_game
-from retrorig.envs.versus import check_two_sided
+from retrorig.envs.versus import check_two_sided, either_side
 from retrorig.games.actions import training_actions
 from retrorig.games.catalog import Game
 from retrorig.games.profiles import Profile, read_profile
 from retrorig.games.reading import read_integration
-from retrorig.pool.trial import probe
-from retrorig.records import PIXELS
+from retrorig.pool.trial import load_states, probe
+from retrorig.records import RAM, picture_shape
 from retrorig.runs import Run
 from retrorig.selfplay.fixed import first_opponents_controls
 
 _FINE_TUNING_EPSILON = 0.1
+_RAM_BUFFER_BYTES = 2 * 10**9
 
 
-def resolve_config(stated: Config, hardware: str) -> Config:
+def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> Config:
     """`stated` holds the flags and the file. Each source fills what those above it left open."""
-    config = stated.with_defaults(_from_earlier_run(stated))
+    config = stated.with_defaults(_from_earlier_run(stated, trust_code))
     config = config.with_defaults(first_opponents_controls(config.league.against))
     if config.learner.recurrent:
         config = config.with_defaults(preset("drqn"))
-    if game := retro_game(config.env):
+    if (game := retro_game(config.env)) and not config.env.raw:
         profile = read_profile(game)
-        if config.env.fight.observation != "features":
+        if config.env.fight.observation in ("pixels", "both"):
             config = config.with_defaults(profile.train_on.get(hardware, {}))
         config = config.with_defaults(profile.train)
         if not (profile.fight or "actions" in profile.env or config.env.actions):
@@ -38,7 +39,7 @@ def resolve_config(stated: Config, hardware: str) -> Config:
         config = _for_a_league(config, bool(stated.states))
     # The picture's size comes first, because the user's wrappers may make a vector of it.
     config = config.with_defaults(EnvSpec.flatten(preset(hardware))[0])
-    return config.with_defaults(preset(hardware if _sees_pixels(config) else "vector"))
+    return _for_what_is_seen(config, hardware, "network" in stated.given())
 
 
 def _for_a_league(config: Config, states_named: bool) -> Config:
@@ -46,21 +47,25 @@ def _for_a_league(config: Config, states_named: bool) -> Config:
     check_two_sided(config.env)
     if config.league.cpu_share is None and not (states_named or config.matchmaking.stages):
         config = config.replace(cpu_share=0)
-    return config.replace(side="either") if config.env.fight.side == "auto" else config
+    if config.env.fight.side != "auto":
+        return config
+    return config.replace(side=either_side(config.env))
 
 
-def _from_earlier_run(config: Config) -> dict[str, Any]:
+def _from_earlier_run(config: Config, trust_code: bool) -> dict[str, Any]:
     """For fine-tuning: its network and, unless the game changes, its environment and states."""
     if not config.init_from:
         return {}
-    own_code = {k: v for k, v in config.given().items() if k in ("wrappers", "factory")}
-    source = Run.with_checkpoint(config.init_from)[0].config(**own_code)
+    own_code = {k: v for k, v in config.given().items() if k in config.code() and k != "game"}
+    source = Run.with_checkpoint(config.init_from)[0].config(trust_code, **own_code)
     stated, names = source.given(), (*NETWORK_SETTINGS, "size", "grey", "frame_stack")
     kept = {name: stated[name] for name in names if name in stated}
     kept["epsilon_start"] = max(_FINE_TUNING_EPSILON, config.learner.epsilon_end)
     games = [retro_game(c.env) or c.env.game for c in (config, source)]
     if "game" not in config.given() or games[0] == games[1]:
         kept |= source.env.given()
+        if "scenario" in config.given():
+            kept["obey_scenario"] = True
         if not config.matchmaking.stages:
             kept["states"] = source.states
     return kept
@@ -75,10 +80,20 @@ def _default_actions(config: Config, game: Game, profile: Profile) -> Sequence[s
     return training_actions(game.console, integration.scenario.get("actions"))
 
 
-def _sees_pixels(config: Config) -> bool:
+def _for_what_is_seen(config: Config, hardware: str, network_stated: bool) -> Config:
     """Only other people's code has to be run to tell. So a Retro game needs no ROM for this."""
-    if retro_game(config.env) and not config.env.wrappers:
-        return config.env.fight.observation != "features"
-    game = open_game(config.env)
-    first = game.states.get_all(config.states)[0]
-    return PIXELS in probe(game.plan, first, config.deadline_seconds).shapes
+    env = config.env
+    if retro_game(env) and not (env.wrappers or env.reward or env.fight.observation == "ram"):
+        return config.with_defaults(
+            preset("vector" if env.fight.observation == "features" else hardware)
+        )
+    game = open_game(env)
+    shapes = probe(game.plan, load_states(game, config.states)[0], config.deadline_seconds).shapes
+    if picture_shape(shapes):
+        return config.with_defaults(preset(hardware))
+    if RAM in shapes:
+        fitting = min(config.learner.buffer_size, _RAM_BUFFER_BYTES // shapes[RAM][0])
+        config = config.with_defaults({"buffer_size": fitting})
+    if not (network_stated or config.learner.own_network):  # A game's preset is for its pictures.
+        config = config.replace(network="mlp")
+    return config.with_defaults(preset("vector"))

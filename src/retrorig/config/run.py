@@ -17,6 +17,7 @@ from retrorig.config.settings import Count, Many, Positive, Real, Settings, Shar
 from retrorig.errors import InputError, check_format
 from retrorig.files import read_toml
 from retrorig.records import RANDOM
+from retrorig.user_code import code_name
 
 FORMAT_VERSION = 2
 HARDWARE = ("cpu", "gpu")
@@ -81,6 +82,22 @@ class Config(Settings):
     matchmaking: MatchmakingConfig = MatchmakingConfig()
     league: LeagueConfig = LeagueConfig()
 
+    def code(self) -> dict[str, list[str]]:
+        """By setting, the names of whatever would be imported and run."""
+        env, learner = self.env, self.learner
+        imports_game = ":" in env.game and not env.factory and not Path(env.game).is_dir()
+        named: dict[str, Any] = {
+            "wrappers": env.wrappers,
+            "factory": [env.factory],
+            "reward": [env.reward],
+            "network": [learner.network] * learner.own_network,
+            "game": [env.game] * imports_game,
+        }
+        return {key: [code_name(one) for one in all_ if one] for key, all_ in named.items()}
+
+    def code_names(self) -> set[str]:
+        return {name for names in self.code().values() for name in names}
+
 
 def read_config(
     path: Path | None = None, flags: Mapping[str, Any] | None = None, stored: bool = False
@@ -92,6 +109,8 @@ def read_config(
     table = read_toml(path) if path else {}
     check_format(table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
     values, faults = Config.flatten(table)
+    if stored and not Path(scenario := str(values.get("scenario", ""))).is_absolute():
+        values |= {"scenario": scenario.removesuffix(".json")} if scenario else {}  # The game's.
     if path:
         values |= _paths_beside(path.resolve().parent, values)
     values = overlaid(values, flags or {})
@@ -132,6 +151,8 @@ def _paths_beside(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
         found["stages"] = [stage(table) for table in values["stages"]]
     if "/" in str(values.get("game")) and (folder / str(values["game"])).is_dir():
         found["game"] = str(folder / values["game"])
+    if (scenario := folder / str(values.get("scenario"))).suffix == ".json" and scenario.is_file():
+        found["scenario"] = str(scenario)
     return found
 
 
@@ -143,7 +164,7 @@ def _plain(value: Any) -> Any:
         return {key: _plain(item) for key, item in value.items() if item is not None}
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
-    return f"{value.__module__}:{value.__qualname__}" if callable(value) else value
+    return code_name(value) if callable(value) else value
 
 
 def config_text(config: Config) -> str:

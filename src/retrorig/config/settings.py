@@ -47,7 +47,8 @@ def complaint(name: str, fault: Any) -> str:
     near = ""
     if fault["type"] == "literal_error":
         near = did_you_mean(str(fault["input"]), fault["ctx"]["expected"].split("'")[1::2])
-    return f"{name} = {fault['input']!r:.200}: {message}.{near}"
+    stop = "" if message.endswith((".", "?")) else "."
+    return f"{name} = {fault['input']!r:.200}: {message}{stop}{near}"
 
 
 def _one_or_many(value: Any) -> Any:

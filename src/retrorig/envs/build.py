@@ -1,25 +1,28 @@
 """The one function that puts an environment together."""
 
-import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
 
-from retrorig.envs.episodes import EpisodicLife, FireOnReset, Monitor
+from retrorig.envs.episodes import EpisodicLife, FireOnReset, Monitor, Transition
 from retrorig.envs.fight_machine import FightMachine
 from retrorig.envs.gym_machine import GymMachine, make_registered
+from retrorig.envs.layout import Arrange, Layout
 from retrorig.envs.machine import Machine
 from retrorig.envs.other_side import OtherSide, View
-from retrorig.envs.pictures import Arrange, Blank, StampIdentity, Warp, is_picture, picture_key
+from retrorig.envs.pictures import Blank, StampIdentity, Warp, shows_screen
 from retrorig.envs.plan import Plan
 from retrorig.envs.recording import Recorder, ReplayRecorder, VideoRecorder
 from retrorig.envs.retro_machine import RetroMachine
+from retrorig.envs.reward import OwnReward, RewardFunction
 from retrorig.envs.stepper import Stepper
-from retrorig.errors import InputError
+from retrorig.envs.stock import RetroStepper
+from retrorig.envs.user_wrappers import Outermost, wrapped
 from retrorig.games.emulator import Emulator
 from retrorig.games.states import State
+from retrorig.user_code import imported
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,33 @@ class Built:
     stepper: Stepper
     monitor: Monitor
     recorder: Recorder
-    views: list[View]
+    other_side: OtherSide | None
+    action_space: gymnasium.Space
+
+    @property
+    def views(self) -> list[View]:
+        return self.other_side.views if self.other_side else []
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        """Where wrappers have changed the actions, only their numbers are known."""
+        if not isinstance(space := self.action_space, gymnasium.spaces.Discrete):
+            return ()
+        names = self.stepper.action_names
+        return names if space.n == len(names) else tuple(map(str, range(space.n)))
+
+    def step_pair(self, action: Any, opponent_action: int) -> Transition:
+        """Wrappers get the agent's action alone. The opponent's holds for all their steps."""
+        self._choose(opponent_action)
+        try:
+            return self.env.step(action)
+        finally:
+            self._choose(None)
+
+    def _choose(self, opponent_action: int | None) -> None:
+        self.stepper.opponent_action = opponent_action
+        if self.other_side:
+            self.other_side.choose(opponent_action)
 
 
 def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: None) -> Built:
@@ -38,12 +67,11 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
     machine = _machine(plan, on_frame)
     try:
         env: gymnasium.Env
-        env = stepper = Stepper(machine, spec, state)
-        views = []
-        if isinstance(machine, FightMachine) and plan.views:
-            views = [View(machine, other) for other in plan.views]
-            env = OtherSide(env, machine, views)
-        if is_picture(env.observation_space) or picture_key(env.observation_space):
+        env = stepper = (RetroStepper if machine.emulator else Stepper)(machine, spec, state)
+        other_side = lives = None
+        if isinstance(stepper, RetroStepper) and plan.rules and plan.views:
+            env = other_side = OtherSide(stepper, plan.views)
+        if shows_screen(env.observation_space):
             env = Warp(env, spec)
         if isinstance(machine, FightMachine) and spec.fight.observation == "pixels":
             env = StampIdentity(env, machine.identity)
@@ -55,15 +83,19 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
             env = recorder = ReplayRecorder(env, stepper, machine.emulator)
         else:
             env = recorder = VideoRecorder(env, stepper, machine.frame_rate / spec.frame_skip)
+        if spec.reward:
+            env = OwnReward(env, RewardFunction(spec.reward, machine))
         if spec.episodic_life:
-            env = EpisodicLife(env)
+            env = lives = EpisodicLife(env)
         if spec.fire_on_reset:
             env = FireOnReset(env)
         if spec.clip_rewards:
             env = gymnasium.wrappers.TransformReward(env, _sign)
-        for wrapper in spec.wrappers:
-            env = _imported(wrapper)(env)
-        return Built(Arrange(env), stepper, monitor, recorder, views)
+        if spec.wrappers or spec.reward:
+            env = Outermost(wrapped(env, spec.wrappers), stepper, monitor, recorder, lives)
+        env = Arrange(env, Layout(env.observation_space, spec, monitor.observation_space))
+        actions = (env if spec.outer_spaces else stepper).action_space
+        return Built(env, stepper, monitor, recorder, other_side, actions)
     except BaseException:
         machine.close()
         raise
@@ -73,7 +105,7 @@ def _machine(plan: Plan, on_frame: Callable[[], object]) -> Machine:
     spec = plan.spec
     if not (plan.game and plan.rom and plan.integration):
         made = (
-            _imported(spec.factory)() if spec.factory else make_registered(spec.game, plan.renders)
+            imported(spec.factory)() if spec.factory else make_registered(spec.game, plan.renders)
         )
         return GymMachine(made, on_frame)
     emulator = Emulator(plan.game, plan.rom, plan.integration, on_frame)
@@ -88,14 +120,3 @@ def _machine(plan: Plan, on_frame: Callable[[], object]) -> Machine:
 
 def _sign(reward: Any) -> float:
     return float((reward > 0) - (reward < 0))
-
-
-def _imported(code: str | Callable[..., Any]) -> Callable[..., Any]:
-    if callable(code):
-        return code
-    try:
-        return pkgutil.resolve_name(code)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(
-            f"Cannot import {code}: {error}. The module must be in this folder or installed."
-        ) from None

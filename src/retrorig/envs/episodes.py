@@ -5,7 +5,7 @@ from typing import Any
 
 import gymnasium
 
-from retrorig.envs.stepper import FIRE
+from retrorig.envs.actions import FIRE
 
 Reset = tuple[Any, dict[str, Any]]
 Transition = tuple[Any, Any, bool, bool, dict[str, Any]]
@@ -19,30 +19,35 @@ class Monitor(gymnasium.Wrapper):
 
     def __init__(self, env: gymnasium.Env, max_steps: int, outcome: Callable[[], dict]) -> None:
         super().__init__(env)
-        self._max_steps, self._outcome = max_steps, outcome
+        self.max_steps, self._outcome = max_steps, outcome
         self._return, self._steps, self._cut = 0.0, 0, False
+        # For what follows episodes outside the user's wrappers, and clears these when it likes.
+        self.total, self.over = 0.0, False
+        self.result: dict[str, Any] | None = None
 
     def cut(self) -> None:
         """Truncate the episode at its next step. It will not count as finished."""
         self._cut = True
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
-        self._return, self._steps, self._cut = 0.0, 0, False
+        self._return, self._steps, self._cut, self.over = 0.0, 0, False, False
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> Transition:
         obs, reward, terminated, truncated, info = self.env.step(action)
         self._return += float(reward)
+        self.total += float(reward)
         self._steps += 1
         if terminated or truncated:
             ending = "terminated" if terminated else "truncated"
-        elif self._cut or self._steps == self._max_steps:
+        elif self._cut or 0 < self.max_steps <= self._steps:
             ending, truncated = "cut" if self._cut else "step_limit", True
         else:
             info.pop("result", None)  # The key is ours, whatever the game calls its variables.
             return obs, reward, False, False, info
         info["result"] = {"return": self._return, "steps": self._steps, "ending": ending}
         info["result"] |= self._outcome()
+        self.result, self.over = info["result"], True
         return obs, reward, terminated, truncated and not terminated, info
 
 
@@ -52,10 +57,10 @@ class EpisodicLife(gymnasium.Wrapper):
     def __init__(self, env: gymnasium.Env) -> None:
         super().__init__(env)
         self._lives = 0
-        self._between_lives: Reset | None = None
+        self.between_lives: Reset | None = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
-        resumed, self._between_lives = self._between_lives, None
+        resumed, self.between_lives = self.between_lives, None
         if resumed and seed is None and "state" not in (options or {}):
             return resumed
         obs, info = self.env.reset(seed=seed, options=options)
@@ -67,7 +72,7 @@ class EpisodicLife(gymnasium.Wrapper):
         lives = info.get("lives", 0)
         # At zero the game's own ending follows, and one episode should not end twice.
         if 0 < lives < self._lives and not (terminated or truncated):
-            terminated, self._between_lives = True, (obs, dict(info))
+            terminated, self.between_lives = True, (obs, dict(info))
         self._lives = lives
         return obs, reward, terminated, truncated, info
 

@@ -6,22 +6,30 @@ import numpy as np
 from gymnasium import spaces
 
 from retrorig.config.rules import Rules
-from retrorig.envs.machine import Machine, screen_space
+from retrorig.envs.actions import Action, Buttons
+from retrorig.envs.machine import Machine, byte_space
 from retrorig.errors import InputError
 from retrorig.fight.controller import Controller, attack_buttons
 from retrorig.fight.features import features, identity
 from retrorig.fight.moves import Macro, macros_for, move_name
-from retrorig.fight.referee import Referee
+from retrorig.fight.referee import Referee, RoundEnd
 from retrorig.fight.saved import SavedFight
 from retrorig.fight.score import Score
+from retrorig.fight.sides import Ending, mirrored, read_pairs, sided
 from retrorig.games.emulator import Emulator
+from retrorig.games.scenario import Scenario
 from retrorig.games.states import State
-from retrorig.records import FEATURES, PIXELS, as_public
+from retrorig.records import FEATURES, PIXELS, RAM, as_public
 
 if TYPE_CHECKING:
-    from retrorig.config.env import EnvSpec
+    from retrorig.config.env import EnvSpec, FightSpec
 
 SIDES = ("left", "right")
+_PARTS = {"pixels": [PIXELS], "features": [FEATURES], "both": [PIXELS, FEATURES], "ram": [RAM]}
+
+
+def observation_space(boxes: dict[str, spaces.Space]) -> spaces.Space:
+    return spaces.Dict(boxes) if len(boxes) > 1 else as_public(boxes)
 
 
 class FightMachine(Machine):
@@ -35,14 +43,19 @@ class FightMachine(Machine):
         self._spec, self._rules, self._read = spec.fight, rules, emulator.read
         self._macros: dict[str, list[Macro]] = {}
         self._special = rules.statuses.get("special")
-        self.features_shape = features(rules, self._read, 0, True, 0).shape
-        boxes: dict[str, spaces.Space] = {}
-        if self._spec.observation != "features":
-            boxes[PIXELS] = screen_space(emulator.screen())
-        if self._spec.observation != "pixels":
-            boxes[FEATURES] = spaces.Box(-np.inf, np.inf, self.features_shape, np.float32)
-        self._parts = set(boxes)
-        self.observation_space = spaces.Dict(boxes) if len(boxes) > 1 else as_public(boxes)
+        obeyed = emulator.integration.users_own and spec.fight.obey_scenario
+        self._scenario = Scenario(emulator) if obeyed else None
+        self._parts = _PARTS[self._spec.observation]
+        self.observation_space = observation_space(self.boxes(self._spec.observation))
+
+    def boxes(self, observation: str) -> dict[str, spaces.Space]:
+        shape = features(self._rules, self._read, 0, True, 0).shape
+        every = {
+            PIXELS: byte_space(self.emulator.screen()),
+            RAM: byte_space(self.emulator.ram_array()),
+            FEATURES: spaces.Box(-np.inf, np.inf, shape, np.float32),
+        }
+        return {name: every[name] for name in _PARTS[observation]}
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
         rules, payload = self._rules, None
@@ -51,18 +64,29 @@ class FightMachine(Machine):
             saved.seed(rng)
             payload = bytes(saved.payload)
         self.emulator.load(state, payload)
-        self._referee, self._stalled = Referee(rules, self._read), False
+        self._state, self._rng = state, rng
+        self._join()
+
+    def _join(self) -> None:
+        """Take up the fight that has just been loaded."""
+        rules, state, self._tape = self._rules, self._state, self.emulator.tape
+        self._referee, self._stalled, self._judging = Referee(rules, self._read), False, False
+        self._ending: Ending | None = None
         if not self._skip_to_round():
             raise InputError(
                 f"No round starts within {rules.rounds.scene_limit_frames:,} frames of the state "
                 f"{state.name}. It may be paused, on a menu, or of another game: save one in or "
                 "just before a fight. `retrorig doctor` checks the game's profile."
             )
-        self.player = self._choose_player(state, rng)
+        self.player = self._choose_player(state, self._rng)
         beaten = rules.ram.ladder.read(self._read) if rules.ram.ladder else 0
         matches = rules.rounds.ladder_matches - beaten if len(self._controllers) == 1 else 1
         health = rules.rounds.full_health
         self.scores = {p: Score(self._spec, health, p, matches) for p in self._controllers}
+        self._paid, self._scenario_done = [0.0, 0.0], False
+        if self._scenario:
+            self._scenario.reset()
+            self._judging = True
 
     def _choose_player(self, state: State, rng: np.random.Generator) -> int:
         humans, side = list(self._controllers), self._spec.side
@@ -78,7 +102,8 @@ class FightMachine(Machine):
         emulator.press(0, 0)
         emulator.press(0, 1)
         for _ in range(rules.rounds.scene_limit_frames):
-            emulator.step()
+            if not self._frame():
+                return True
             if self._referee.round_starts():
                 self.characters = rules.character_names(self._read)
                 self._controllers = {p: self._controller(p) for p in rules.humans(self._read)}
@@ -86,6 +111,16 @@ class FightMachine(Machine):
                 self._note_facing()
                 return True
         return False
+
+    def _frame(self) -> bool:
+        """Whether the user's scenario, which judges the scenes between rounds too, goes on."""
+        self.emulator.step()
+        if not (self._scenario and self._judging):
+            return True
+        reward, self._scenario_done = self._scenario.judge()
+        self._paid[0] += reward
+        self._paid[1] += self._scenario.second_reward() if self._scenario.per_player else 0
+        return not self._scenario_done
 
     def _controller(self, player: int) -> Controller:
         rules, name = self._rules, self.characters[player]
@@ -99,15 +134,26 @@ class FightMachine(Machine):
         if one != two:
             self._left_player = int(two < one)
 
-    def press(self, action: int) -> None:
-        self._controllers[self.player].choose(action)
+    def begin_step(self) -> None:
+        self._ending = None
+        if self._tape is not self.emulator.tape:  # A wrapper has loaded a state.
+            self._join()
 
-    def press_opponent(self, action: int) -> None:
+    def press(self, action: Action, player: int | None = None) -> None:
+        controller = self._controllers[self._or_agent(player)]
+        if isinstance(action, Buttons):
+            controller.hold(action.mask)
+        else:
+            controller.choose(action)
+
+    def press_opponent(self, action: Action) -> None:
         if 1 - self.player not in self._controllers:
             raise InputError("The CPU plays the opponent here. Two actions need two human players.")
-        self._controllers[1 - self.player].choose(action)
+        self.press(action, 1 - self.player)
 
-    def describe(self, action: int) -> str:
+    def describe(self, action: Action) -> str:
+        if isinstance(action, Buttons):
+            return super().describe(action)
         return move_name(self.characters[self.player], self.action_names[action], self._rules)
 
     def press_fire(self) -> None:
@@ -116,7 +162,17 @@ class FightMachine(Machine):
     def advance(self) -> tuple[float, bool, bool]:
         for player, controller in self._controllers.items():
             self.emulator.press(controller.next_pad(player == self._left_player), player)
-        self.emulator.step()
+        payee = self.player if self._scenario and self._scenario.per_player else 0
+        paid_before = self._paid[payee]
+        self._frame()
+        reward = 0.0 if self.score.winner else self._referee_frame()  # A wrapper may play on.
+        if self._scenario_done:
+            self.settle()
+        if self._scenario and self._scenario.pays:
+            reward = self._paid[payee] - paid_before
+        return reward, bool(self.score.winner or self._scenario_done), self._stalled
+
+    def _referee_frame(self) -> float:
         self._note_facing()
         status = self._rules.ram.status
         statuses = status and status.read(self._read)
@@ -128,10 +184,27 @@ class FightMachine(Machine):
             rewards[player] = score.note_damage(lost)
             if end:
                 rewards[player] += score.note_round(end, self._referee)
-        over = bool(self.score.winner)
         if end:
-            self._stalled = not over and not self._skip_to_round()
-        return rewards[self.player], over, self._stalled
+            self._note_ending(end)
+            self._stalled = not (self.score.winner or self._scenario_done or self._skip_to_round())
+        return rewards[self.player]
+
+    def _note_ending(self, end: RoundEnd) -> None:
+        referee, variables = self._referee, self.emulator.variables()
+        pairs = read_pairs(self._rules, self._read, referee.marks)
+        self._ending = Ending(
+            variables, pairs, end.winner, referee.match_over, referee.match_winner
+        )
+
+    def settle(self) -> None:
+        for score in self.scores.values():
+            score.settle()
+
+    def earned_by_opponent(self, weights: "FightSpec") -> float:
+        """The other human's reward so far."""
+        if self._scenario and self._scenario.pays:
+            return self._paid[1 - self.player if self._scenario.per_player else 1]
+        return self.scores[1 - self.player].earned(weights)
 
     @property
     def score(self) -> Score:
@@ -155,11 +228,26 @@ class FightMachine(Machine):
             parts[PIXELS] = self.emulator.screen()
         if FEATURES in self._parts:
             parts[FEATURES] = self.features(self.player)
+        if RAM in self._parts:
+            parts[RAM] = self.emulator.ram_array()
         return as_public(parts)
 
     def info(self, player: int | None = None) -> dict[str, Any]:
         player = self._or_agent(player)
-        return self.emulator.variables() | {
+        return self._sided(player) | self.emulator.variables() | self._standing(player)
+
+    def variables(self, opponent: bool = False) -> dict[str, Any]:
+        player = self.player ^ opponent
+        game = self._ending.game_variables if self._ending else self.emulator.variables()
+        return (mirrored(game) if player else game) | self._sided(player) | self._standing(player)
+
+    def _sided(self, player: int) -> dict[str, Any]:
+        ending, marks = self._ending, self._referee.marks
+        pairs = ending.pairs if ending else read_pairs(self._rules, self._read, marks)
+        return sided(pairs, ending, player)
+
+    def _standing(self, player: int) -> dict[str, Any]:
+        return {
             "side": SIDES[player],
             "opponent": self.characters[1 - player],
             "opponents_beaten": self.scores[player].matches_won,

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from retrorig.envs.actions import Action
 from retrorig.envs.machine import Machine
 from retrorig.errors import InputError, missing_extra
 from retrorig.games.states import State
@@ -43,7 +44,7 @@ class GymMachine(Machine):
                 f"The actions are {env.action_space}, and retrorig needs Discrete ones. "
                 "Give a factory that wraps the environment in a discretizer."
             )
-        self._env, self._on_frame = env, on_frame
+        self.env, self._on_frame = env, on_frame
         self.frame_rate = env.metadata.get("render_fps") or self.frame_rate
         self._first_action = int(env.action_space.start)
         meanings: list[str] = getattr(env.unwrapped, "get_action_meanings", list)()
@@ -55,10 +56,11 @@ class GymMachine(Machine):
         self._info: dict[str, Any] = {}
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
-        self._obs, self._info = self._env.reset(seed=seed)
+        self._obs, self._info = self.env.reset(seed=seed)
         self._action = 0
 
-    def press(self, action: int) -> None:
+    def press(self, action: Action) -> None:
+        assert isinstance(action, int)
         self._action = action
 
     def press_fire(self) -> None:
@@ -67,7 +69,7 @@ class GymMachine(Machine):
         self._action = self.action_names.index("FIRE")
 
     def advance(self) -> tuple[float, bool, bool]:
-        step = self._env.step(self._first_action + self._action)
+        step = self.env.step(self._first_action + self._action)
         self._obs, reward, terminated, truncated, self._info = step
         self._on_frame()
         return float(reward), bool(terminated), bool(truncated)
@@ -82,7 +84,7 @@ class GymMachine(Machine):
     def render(self) -> Any:
         """RGB: the environment's own rendering, or else its observation if that is a picture."""
         try:
-            image: Any = self._env.render() if self._env.render_mode == "rgb_array" else self._obs
+            image: Any = self.env.render() if self.env.render_mode == "rgb_array" else self._obs
         except gymnasium.error.DependencyNotInstalled:
             raise missing_extra("Drawing this environment", "play") from None
         if np.ndim(image) not in (2, 3):
@@ -93,4 +95,4 @@ class GymMachine(Machine):
         return image.repeat(3, 2) if image.shape[2] == 1 else image
 
     def close(self) -> None:
-        self._env.close()
+        self.env.close()

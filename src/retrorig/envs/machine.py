@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import gymnasium
 import numpy as np
 
+from retrorig.envs.actions import Action, Buttons
 from retrorig.errors import InputError
 from retrorig.games.emulator import Emulator
 from retrorig.games.states import State
@@ -21,20 +22,34 @@ class Machine(Protocol):
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
         """Begin an episode with nothing pressed. `seed` is the one that `rng` just got, if any."""
 
-    def press(self, action: int) -> None:
+    def press(self, action: Action) -> None:
         """Take this action from the next frame on."""
 
     def press_fire(self) -> None: ...
 
-    def press_opponent(self, action: int) -> None:
+    def press_opponent(self, action: Action) -> None:
         raise InputError("Only a fighter's two-player states take a pair of actions. Give one.")
 
     def advance(self) -> tuple[float, bool, bool]:
         """Play one frame: its reward, terminated and truncated."""
         ...
 
-    def describe(self, action: int) -> str:
+    def describe(self, action: Action) -> str:
+        if isinstance(action, Buttons):
+            assert self.emulator
+            return self.emulator.game.console.combination(action.mask)
         return self.action_names[action]
+
+    def begin_step(self) -> None:
+        return
+
+    def variables(self, opponent: bool = False) -> dict[str, Any]:
+        """What a reward function gets."""
+        return self.info()
+
+    def settle(self) -> None:
+        """The user's scenario or wrapper has ended the episode."""
+        return
 
     def outcome(self) -> dict[str, Any]:
         """What the episode's result should say beside its return."""
@@ -46,5 +61,5 @@ class Machine(Protocol):
     def close(self) -> None: ...
 
 
-def screen_space(screen: np.ndarray) -> gymnasium.spaces.Box:
-    return gymnasium.spaces.Box(0, 255, screen.shape, np.uint8)
+def byte_space(example: np.ndarray) -> gymnasium.spaces.Box:
+    return gymnasium.spaces.Box(0, 255, example.shape, np.uint8)

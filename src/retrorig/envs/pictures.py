@@ -1,4 +1,4 @@
-"""Observation wrappers: crop, grey and resize, and the layout that the networks take."""
+"""Observation wrappers: crop, grey, resize, stamp and blank."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -9,13 +9,12 @@ import numpy as np
 from gymnasium import spaces
 
 from retrorig.errors import InputError
-from retrorig.records import FEATURES, PIXELS, Parts, Shapes
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
 
 
-def is_picture(space: gymnasium.Space) -> bool:
+def is_screen(space: gymnasium.Space) -> bool:
     """Whether it is uint8 (height, width) or (height, width, channels)."""
     return (
         isinstance(space, spaces.Box)
@@ -24,10 +23,14 @@ def is_picture(space: gymnasium.Space) -> bool:
     )
 
 
-def picture_key(space: gymnasium.Space) -> str | None:
-    """In a Dict space, the first entry that is a picture."""
+def screen_key(space: gymnasium.Space) -> str | None:
+    """In a Dict space, the first entry that is a screen."""
     entries = space.items() if isinstance(space, spaces.Dict) else ()
-    return next((key for key, entry in entries if is_picture(entry)), None)
+    return next((key for key, entry in entries if is_screen(entry)), None)
+
+
+def shows_screen(space: gymnasium.Space) -> bool:
+    return is_screen(space) or screen_key(space) is not None
 
 
 def shrink(image: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -77,7 +80,7 @@ class Warp(gymnasium.ObservationWrapper):
     def __init__(self, env: gymnasium.Env, spec: "EnvSpec") -> None:
         super().__init__(env)
         space: Any = env.observation_space
-        self._key = picture_key(space)
+        self._key = screen_key(space)
         self._preprocess = Preprocessor((space[self._key] if self._key else space).shape, spec)
         box = spaces.Box(0, 255, self._preprocess.shape, np.uint8)
         self.observation_space = spaces.Dict({**space, self._key: box}) if self._key else box
@@ -118,45 +121,10 @@ class Blank(gymnasium.ObservationWrapper):
         self._probability = probability
 
     def observation(self, observation: Any) -> Any:
-        return _zeros(observation) if self.np_random.random() < self._probability else observation
+        return blanked(observation) if self.np_random.random() < self._probability else observation
 
 
-def _zeros(observation: Any) -> Any:
+def blanked(observation: Any) -> Any:
     if isinstance(observation, dict):
-        return {name: _zeros(part) for name, part in observation.items()}
+        return {name: blanked(part) for name, part in observation.items()}
     return np.zeros_like(observation)
-
-
-class Arrange(gymnasium.ObservationWrapper):
-    """Any observation as parts: the picture with channels first, and the rest as one vector."""
-
-    def __init__(self, env: gymnasium.Env) -> None:
-        super().__init__(env)
-        space: Any = env.observation_space
-        self._key = picture_key(space)
-        picture = space[self._key] if self._key else space if is_picture(space) else None
-        self._rest = None if picture else space
-        if self._key and len(space) > 1:
-            self._rest = spaces.Dict({key: space[key] for key in space if key != self._key})
-        self.shapes: Shapes = {}
-        if picture:
-            height, width, *channels = picture.shape
-            self.shapes[PIXELS] = (*(channels or [1]), height, width)
-        if self._rest is not None:
-            if not self._rest.is_np_flattenable:
-                raise InputError(f"Observations of {space} have no fixed size. Wrap them in a Box.")
-            self.shapes[FEATURES] = (spaces.flatdim(self._rest),)
-
-    def observation(self, observation: Any) -> Parts:
-        parts: Parts = {}
-        if PIXELS in self.shapes:
-            parts[PIXELS] = channels_first(observation[self._key] if self._key else observation)
-        if self._rest is not None:
-            parts[FEATURES] = np.asarray(spaces.flatten(self._rest, observation), np.float32)
-        for name, part in parts.items():
-            if part.shape != self.shapes[name]:
-                raise InputError(
-                    f"An observation has shape {part.shape}, where its space says "
-                    f"{self.shapes[name]}. A wrapper that changes it must set observation_space."
-                )
-        return parts

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
-import numpy as np
 
+from retrorig.envs.actions import FIRE, is_pair
 from retrorig.envs.episodes import Reset, Transition
-from retrorig.envs.stepper import FIRE, Stepper
+from retrorig.envs.stepper import Stepper
 from retrorig.files import publish_new, scratch_beside
-from retrorig.games.emulator import Emulator
+from retrorig.games.emulator import Emulator, Tape
 from retrorig.records import rank
 from retrorig.replays.recording import Decisions, save_replay
 
@@ -34,36 +34,41 @@ class Recorder(gymnasium.Wrapper):
         self.request: RecordRequest | None = None
         self.value: float | None = None
         """The agent's estimate for the coming step."""
+        self.follows_game = True
+        """Otherwise the user's wrappers decide what an episode is, and `finish` is called."""
         self._stepper, self._played = stepper, False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
-        self._finish(None)
+        if self.follows_game:
+            self.finish(None)
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> Transition:
-        self._before(action)
-        self._played |= self.request is not None
+        if self.request:
+            self._before(action)
+            self._played, self._state = True, self._stepper.state.name
         obs, reward, terminated, truncated, info = self.env.step(action)
-        if "result" in info:
-            if path := self._finish(info["result"]):
-                info["result"]["replay"] = str(path)
-            self.request = None
+        if self.follows_game and "result" in info:
+            self.finish(info["result"])
         return obs, reward, terminated, truncated, info
 
     def close(self) -> None:
         try:
-            self._finish(None)
+            self.finish(None)
         finally:
             self.env.close()
 
-    def _finish(self, result: dict[str, Any] | None) -> Path | None:
+    def finish(self, result: dict[str, Any] | None) -> None:
+        """Without a result, the episode is unfinished."""
         request, played, self._played = self.request, self._played, False
-        path = None
         if request and played and (request.always or (result and rank(result) > request.to_beat)):
-            stem = f"{self._stepper.state.name[:100]}-{request.number:06d}"
+            stem = f"{self._state[:100]}-{request.number:06d}"
             path = self._save(request.folder, stem if result else f"{stem}-unfinished", result)
+            if path and result:
+                result["replay"] = str(path)
         self._forget()
-        return path
+        if result or played:
+            self.request = None
 
     def _before(self, action: Any) -> None:
         raise NotImplementedError
@@ -79,19 +84,24 @@ class ReplayRecorder(Recorder):
     def __init__(self, env: gymnasium.Env, stepper: Stepper, emulator: Emulator) -> None:
         super().__init__(env, stepper)
         self._emulator = emulator
-        self._decisions: Decisions = {}
+        self._takes: list[tuple[Tape, str, Decisions]] = []
+        """One for each load of a state. Only the user's wrappers make an episode of several."""
 
     def _before(self, action: Any) -> None:
-        if self.request:
-            name = FIRE if action is FIRE else self._stepper.machine.describe(np.ravel(action)[0])
-            self._decisions[len(self._emulator.tape.pads)] = (name, self.value)
+        tape, stepper = self._emulator.tape, self._stepper
+        if not (self._takes and self._takes[-1][0] is tape):
+            self._takes.append((tape, stepper.state.name, {}))
+        own = action[0] if is_pair(action) else action
+        name = FIRE if own is FIRE else stepper.machine.describe(stepper.decode(own))
+        self._takes[-1][2][len(tape.pads)] = (name, self.value)
 
     def _save(self, folder: Path, stem: str, result: dict[str, Any] | None) -> Path:
-        state = self._stepper.state.name
-        return save_replay(self._emulator, folder / f"{stem}.bk2", state, result, self._decisions)
+        takes = sorted(self._takes, key=lambda take: -len(take[0].pads))
+        (_, state, decisions), tapes = takes[0], [take[0] for take in takes]
+        return save_replay(self._emulator, folder / f"{stem}.bk2", state, result, decisions, tapes)
 
     def _forget(self) -> None:
-        self._decisions = {}
+        self._takes = []
 
 
 class VideoRecorder(Recorder):

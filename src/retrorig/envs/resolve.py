@@ -1,5 +1,6 @@
 """From what the user wrote to a plan: names are looked up and defaults filled in."""
 
+import warnings
 from dataclasses import dataclass
 from importlib.util import find_spec
 from types import SimpleNamespace
@@ -17,10 +18,10 @@ from retrorig.errors import InputError, missing_extra
 from retrorig.fight.moves import default_actions, macros_for
 from retrorig.games.catalog import Game, lookup_game, unknown_game
 from retrorig.games.integration import Integration
-from retrorig.games.profiles import read_profile
-from retrorig.games.reading import read_integration
+from retrorig.games.profiles import Profile, read_profile
+from retrorig.games.reading import find_scenario, read_integration
 from retrorig.games.roms import checked_rom
-from retrorig.records import PIXELS, Shapes
+from retrorig.records import Shapes, picture_shape
 
 # Outside Retro and Atari games, nothing says that action 0 is idle or that a frame can be skipped.
 _PLAIN_DEFAULTS = {"frame_skip": 1, "noop_max_frames": 0, "max_pool": False, "clip_rewards": False}
@@ -55,12 +56,24 @@ def resolve(
     if game := game or retro_game(spec):
         rom = checked_rom(game)
         spec = spec.replace(game=str(game.custom_folder or game.name))
-        profile = read_profile(game)
+        if spec.scenario.lower().endswith(".json") and not integration:
+            spec = spec.replace(scenario=_lasting_name(game, spec.scenario))
+        if spec.fight.observation == "ram":
+            spec = spec.with_defaults({"frame_stack": 1})
+        profile = Profile() if spec.raw else read_profile(game)
         spec = spec.with_defaults(profile.env)
         spec = _as_fighter(spec, profile.fight) if profile.fight else _as_plain_retro(spec, game)
         integration = integration or read_integration(game, spec.scenario)
+        if profile.fight and spec.scenario != "scenario" and not spec.fight.obey_scenario:
+            warnings.warn(f"{spec.scenario} is not obeyed without obey_scenario.", stacklevel=1)
         return spec, Plan(plain(spec), game, rom, integration, profile.fight)
+    if spec.fight.observation == "ram":
+        raise InputError(f"Only a Retro game shows its RAM, and {spec.game} is none. Use pixels.")
     _refuse_fight_settings(spec)
+    if spec.scenario != "scenario":
+        warnings.warn(
+            f"Only Retro games have scenarios, so {spec.scenario} is unused.", stacklevel=1
+        )
     if spec.actions:
         raise InputError("actions names buttons, which only Retro games have. Leave it out.")
     if spec.factory:
@@ -72,6 +85,13 @@ def resolve(
         if not (entry and "frameskip" in entry.kwargs):
             spec = spec.with_defaults(_PLAIN_DEFAULTS)
     return spec, Plan(plain(spec))
+
+
+def _lasting_name(game: Game, scenario: str) -> str:
+    """One that means the same file from any folder."""
+    path = find_scenario(game, scenario)
+    by_name = path.stem != "scenario" and game.file(f"{path.stem}.json") == path
+    return path.stem if by_name else str(path)
 
 
 def plain_plan(game: Game) -> Plan:
@@ -97,13 +117,16 @@ def _as_plain_retro(spec: EnvSpec, game: Game) -> EnvSpec:
 
 
 def _refuse_fight_settings(spec: EnvSpec) -> None:
-    if changed := spec.fight.changed(FightSpec.model_fields):
-        raise InputError(f"{spec.game} has no fighter's profile, so leave out: {changed}.")
+    for_any_game = {"observation"} if spec.fight.observation == "ram" else set()
+    if changed := spec.fight.changed(n for n in FightSpec.model_fields if n not in for_any_game):
+        why = "is played raw" if spec.raw else "has no fighter's profile"
+        raise InputError(f"{spec.game} {why}, so leave out: {changed}.")
 
 
 def with_stack_default(spec: EnvSpec, frame_shapes: Shapes) -> EnvSpec:
-    """A vector is taken to hold the whole situation, so by default it is not stacked."""
-    return spec if PIXELS in frame_shapes else spec.with_defaults({"frame_stack": 1})
+    """A vector is taken to hold the whole situation, and many channels to be a stack already."""
+    picture = picture_shape(frame_shapes)
+    return spec if picture and picture[0] in (1, 3) else spec.with_defaults({"frame_stack": 1})
 
 
 def plain(settings: Settings) -> EnvSpec:

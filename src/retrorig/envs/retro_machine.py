@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import numpy as np
 
-from retrorig.envs.machine import Machine, screen_space
+from retrorig.envs.actions import Action, Buttons
+from retrorig.envs.machine import Machine, byte_space
 from retrorig.games.emulator import Emulator
 from retrorig.games.scenario import Scenario
 from retrorig.games.states import State
@@ -24,14 +25,15 @@ class RetroMachine(Machine):
         self._masks = [console.mask(action) for action in spec.actions]
         self._fire = console.mask(console.action_buttons[0])
         self.action_names = spec.actions
-        self.observation_space: gymnasium.Space = screen_space(emulator.screen())
+        self._observe = emulator.ram_array if spec.fight.observation == "ram" else emulator.screen
+        self.observation_space: gymnasium.Space = byte_space(self._observe())
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
         self.emulator.load(state)
         self._scenario.reset()
 
-    def press(self, action: int) -> None:
-        self.emulator.press(self._masks[action])
+    def press(self, action: Action) -> None:
+        self.emulator.press(action.mask if isinstance(action, Buttons) else self._masks[action])
 
     def press_fire(self) -> None:
         self.emulator.press(self._fire)
@@ -42,9 +44,10 @@ class RetroMachine(Machine):
         return reward, done, False
 
     def observe(self) -> np.ndarray:
-        return self.emulator.screen()
+        return self._observe()
 
-    render = observe
+    def render(self) -> np.ndarray:
+        return self.emulator.screen()
 
     def info(self) -> dict[str, Any]:
         return self.emulator.variables()

@@ -29,6 +29,7 @@ class Stacked(gymnasium.Wrapper):
         self._stepper, self._library, spec = built.stepper, game.states, game.spec
         self._stack = FrameStack(env.shapes, with_stack_default(spec, env.shapes).frame_stack, 1)
         self.observation_space, self.shapes = self._stack.space, self._stack.shapes
+        self.action_space, self.action_names = built.action_space, built.action_names
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
         if not isinstance(options, Mapping | None):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from retrorig.records import DTYPES, PIXELS, Parts, Shapes, as_public
+from retrorig.records import DTYPES, Parts, Shapes, as_public, space_of
 
 
 def stacked_shapes(shapes: Shapes, depth: int) -> Shapes:
@@ -24,13 +24,7 @@ class FrameStack:
     @property
     def space(self) -> spaces.Space:
         """Of one environment's stack."""
-        boxes: dict[str, spaces.Space] = {
-            name: spaces.Box(0, 255, shape, np.uint8)
-            if name == PIXELS
-            else spaces.Box(-np.inf, np.inf, shape, np.float32)
-            for name, shape in self.shapes.items()
-        }
-        return spaces.Dict(boxes) if len(boxes) > 1 else as_public(boxes)
+        return space_of(self.shapes)
 
     def start(self, index: int, frame: Parts) -> None:
         for name, frames in self.frames.items():

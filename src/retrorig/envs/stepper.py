@@ -1,28 +1,22 @@
 """Frames into steps: no-op starts, fire, sticky actions, frame skip and max-pooling."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
 
+from retrorig.envs.actions import FIRE, Action, is_pair
+from retrorig.envs.gym_machine import GymMachine
 from retrorig.envs.machine import Machine
-from retrorig.errors import RetrorigError, checked_count, checked_index
+from retrorig.errors import InputError, RetrorigError, checked_count, checked_index
 from retrorig.games.states import State
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
 
-FIRE = "fire"
-"""An action beside the numbered ones, for a discretizer need not include the fire button."""
-
-
-def checked_action(action: Any, count: int) -> tuple[int, ...]:
-    """One action, or with two human players a pair: the agent's and the opponent's."""
-    if type(action) is int and 0 <= action < count:
-        return (action,)
-    pair = isinstance(action, tuple | list) and len(action) == 2
-    pair = pair or (isinstance(action, np.ndarray) and action.shape == (2,))
-    return tuple(checked_index(one, count, "action") for one in (action if pair else [action]))
+_MOST_UNSUPERVISED_FRAMES = 120_000  # Over half an hour of play.
 
 
 class Stepper(gymnasium.Env):
@@ -34,17 +28,42 @@ class Stepper(gymnasium.Env):
         self.machine = machine
         self.next_state = self.state = state
         self.action_names = machine.action_names
-        self.action_space = gymnasium.spaces.Discrete(len(machine.action_names))
+        self.action_space: gymnasium.Space = gymnasium.spaces.Discrete(len(machine.action_names))
         self.observation_space = machine.observation_space
+        self.opponent_action: Action | None = None
+        """For steps that are given the agent's action alone."""
+        self.resets = 0
+        self._seed: int | None = None
+        self._frames_left: int | None = None
         self._settings, self._started, self._closed = spec, False, False
         steps_per_second = round(machine.frame_rate / spec.frame_skip) or 1
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": steps_per_second}
+
+    def __getattr__(self, name: str) -> Any:
+        """Wrappers of a Gymnasium environment find its own members here, such as ALE's `ale`."""
+        if name.startswith(("_", "machine")) or not isinstance(self.machine, GymMachine):
+            raise AttributeError(f"The game has no {name!r} for wrappers to use.")
+        return getattr(self.machine.env.unwrapped, name)
+
+    @contextmanager
+    def supervised(self, seed: int | None = None) -> Iterator[None]:
+        """Around a call of the user's wrappers, which may drop the seed, or play on for ever."""
+        self._seed, self._frames_left = seed, _MOST_UNSUPERVISED_FRAMES
+        try:
+            yield
+        finally:
+            self._seed = self._frames_left = None
+
+    def decode(self, action: Any) -> Action:
+        return checked_index(action, len(self.action_names), "action")
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         self._check(started=False)
+        seed, self._seed = self._seed if seed is None else seed, None
         seed = None if seed is None else checked_count(seed, "seed")
+        self.resets += 1
         super().reset(seed=seed)
         self.state, self._started = self.next_state, False
         self.machine.restart(self.state, seed, self.np_random)
@@ -59,16 +78,20 @@ class Stepper(gymnasium.Env):
         self._check()
         machine, settings = self.machine, self._settings
         sticky, pending = settings.sticky_probability, action is not FIRE
+        opponent = self.opponent_action
         if not pending:
             machine.press_fire()
+        elif type(action) is not int and is_pair(action):
+            action, opponent = map(self.decode, action)
         else:
-            action, *opponent = checked_action(action, len(self.action_names))
+            action = self.decode(action)
+        machine.begin_step()
         total, earlier = 0.0, None
         for frames_left in range(settings.frame_skip - 1, -1, -1):
             if pending and not (sticky and self.np_random.random() < sticky):
                 machine.press(action)
-                if opponent:
-                    machine.press_opponent(*opponent)
+                if opponent is not None:
+                    machine.press_opponent(opponent)
                 pending = False
             reward, terminated, truncated = machine.advance()
             total += reward
@@ -88,14 +111,22 @@ class Stepper(gymnasium.Env):
         return self.machine.render()
 
     def close(self) -> None:
-        self._closed = True
-        self.machine.close()
+        if not self._closed:
+            self._closed = True
+            self.machine.close()
 
     def _check(self, started: bool = True) -> None:
         if self._closed:
             raise RetrorigError("The environment is closed. Make a new one.")
         if started and not self._started:
             raise RetrorigError("No episode is under way. Call reset() first.")
+        if self._frames_left is not None:
+            self._frames_left -= self._settings.frame_skip
+            if self._frames_left < 0:
+                raise InputError(
+                    f"A wrapper has played {_MOST_UNSUPERVISED_FRAMES:,} frames within one step "
+                    "or reset. Look for a loop in it that waits for something that never comes."
+                )
 
 
 def _brighter(earlier: Any, latest: Any) -> Any:

@@ -1,5 +1,6 @@
 """Which states have two human players, and which agents can share a fight."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,11 +11,12 @@ from retrorig.envs.resolve import OpenGame, plain, resolve, retro_game
 from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
 from retrorig.games.profiles import read_profile
+from retrorig.games.reading import read_integration
 from retrorig.games.states import State, state_files
 
 CONTROLS = ("game", "actions", "macros", "frame_skip", "max_pool")
 """The settings that both sides of a fight share."""
-_SEEING = ("crop", "grey", "resize", "size", "blank_probability", "clip_rewards")
+_SEEING = ("crop", "grey", "resize", "size", "blank_probability", "clip_rewards", "buttons")
 
 
 def is_versus(rules: Rules | None, state: State) -> bool:
@@ -60,10 +62,26 @@ def check_two_sided(spec: EnvSpec, who: str = "") -> None:
             f"{whose}{spec.game} has no fighter's profile, so it has no two sides. Use a fighting "
             "game, such as Dojo-Genesis."
         )
-    if spec.wrappers or spec.episodic_life or spec.fire_on_reset:
+    if spec.raw or spec.episodic_life or spec.fire_on_reset:
         raise InputError(
-            f"{whose}wrappers, episodic_life and fire_on_reset act on one player. Leave them out."
+            f"{whose}raw, episodic_life and fire_on_reset act on one player. Leave them out."
         )
+
+
+def either_side(spec: EnvSpec) -> str:
+    """The side for an agent that could take both: either, unless a scenario pays only the left."""
+    game = retro_game(spec)
+    assert game
+    integration = read_integration(game, spec.scenario)
+    obeyed = integration.users_own and spec.fight.obey_scenario and not spec.reward
+    if not (obeyed and integration.payees == 1):
+        return "either"
+    warnings.warn(
+        f"{integration.scenario_path} pays player 1 alone, so the agent stays on the left. To "
+        "play both sides, give it a list of two `rewards`, or use a reward function.",
+        stacklevel=1,
+    )
+    return "left"
 
 
 def controls(spec: EnvSpec) -> dict[str, object]:
@@ -83,7 +101,8 @@ def check_same_controls(spec: EnvSpec, other: EnvSpec, who: str, whom: str) -> N
 
 def view_key(spec: EnvSpec) -> str:
     """Agents with equal keys are shown the same frames. Stacking them is the master's job."""
-    return repr([getattr(spec, name) for name in _SEEING] + [dict(vars(spec.fight), side=None)])
+    settings = [getattr(spec, name) for name in _SEEING] + [dict(vars(spec.fight), side=None)]
+    return repr([*settings, spec.wrappers, spec.reward, spec.outer_spaces])
 
 
 def with_views(plan: Plan, specs: Sequence[EnvSpec]) -> Plan:

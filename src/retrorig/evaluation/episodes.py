@@ -3,7 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,11 +24,11 @@ _MOST_RETRIES = 3
 class _Episode:
     matchup: str
     index: int
-    action_counts: np.ndarray
+    action_counts: Counter[int] = field(default_factory=Counter)
     fingerprint: int = 0
 
     def note(self, action: int, reward: float, seen: Sequence[np.ndarray]) -> None:
-        self.action_counts[action] += 1
+        self.action_counts[int(action)] += 1
         for part in (np.array([action, reward], float), *seen):
             self.fingerprint = zlib.crc32(part.tobytes(), self.fingerprint)
 
@@ -69,8 +69,7 @@ def play_episodes(
     while waiting or playing:
         for worker in range(pool.workers):
             if waiting and worker not in playing:
-                counts = np.zeros(pool.action_space.n, int)
-                episode = playing[worker] = _Episode(*waiting.pop(), counts)
+                episode = playing[worker] = _Episode(*waiting.pop())
                 runner.restart(worker, matchups[episode.matchup][0], seeds[episode.index])
         experience = runner.step(policy, epsilon, idle=set(range(pool.workers)) - set(playing))
         actions, step = experience.actions, experience.step

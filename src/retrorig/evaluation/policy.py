@@ -1,15 +1,22 @@
-"""A trained policy for the user's own loop."""
+"""A trained policy for the user's own loop, and the user's own policy for ours."""
 
+import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from retrorig.config.aliases import overlaid
 from retrorig.config.env import EnvSpec
+from retrorig.config.run import read_config
 from retrorig.errors import InputError
+from retrorig.evaluation.foreign import ForeignPolicy
 from retrorig.evaluation.trained import TrainedAgent, open_agent
+from retrorig.games.states import State
 from retrorig.records import DTYPES, PolicyInput, PolicyState
+from retrorig.runs import Run
 
 
 class TrainedPolicy:
@@ -18,16 +25,17 @@ class TrainedPolicy:
     def __init__(
         self, agent: TrainedAgent, epsilon: float, seed: int, trust_code: bool = False
     ) -> None:
-        assert agent.policy and agent.run
-        self._network, self._policy, self._run = agent.policy.network, agent.policy, agent.run
-        self._epsilon, self._trust_code = epsilon, trust_code
+        assert agent.policy and agent.run and not isinstance(agent.policy, ForeignPolicy)
+        self.agent = agent
+        self._network, self._policy, self.run = agent.policy.network, agent.policy, agent.run
+        self._epsilon, self.trust_code = epsilon, trust_code
         self._rng = np.random.default_rng(seed)
         self.states = list(agent.config.states)
         self.reset()
 
     @property
     def spec(self) -> EnvSpec:
-        return self._run.config(self._trust_code).env
+        return self.run.config(self.trust_code).env
 
     def reset(self) -> None:
         """Forget the episodes under way."""
@@ -47,6 +55,7 @@ class TrainedPolicy:
         starts = np.broadcast_to(np.asarray(first, bool), count).copy()
         inputs = PolicyInput(parts, starts, self._actions * ~starts, np.asarray(reward) * ~starts)
         output = self._policy.act(inputs, self._policy_state)
+        assert output.values is not None
         self._policy_state, self.last_value = output.policy_state, round(float(output.values[0]), 3)
         # These draws fix what a seed gives to users' programs.
         explores = self._rng.random(count) < self._epsilon
@@ -90,7 +99,47 @@ def load_policy(
     device: str = "auto",
     trust_code: bool = False,
 ) -> TrainedPolicy:
-    """The agent of a run. It needs no ROM, and only `spec` needs `trust_code`."""
+    """The agent of a run. It needs no ROM, and only its own network or `spec` needs trust."""
+    folder = Run.open(run)
+    if folder.config(trust_code=True).learner.own_network:
+        folder.config(trust_code)
     settings = {"device": device, "eval_epsilon": epsilon, "seed": seed}
     agent = open_agent(Path(run), str(checkpoint), settings, trust_code=True)
     return TrainedPolicy(agent, epsilon, seed, trust_code)
+
+
+def is_reference(agent: Any) -> bool:
+    return isinstance(agent, str | os.PathLike)
+
+
+def any_agent(
+    agent: Any,
+    checkpoint: str,
+    settings: dict[str, Any],
+    trust_code: bool,
+    spec: EnvSpec | None = None,
+) -> TrainedAgent:
+    """From a run, a loaded policy, or an agent from elsewhere.
+
+    A model that is attached to a pool of ours plays that pool's game, and any other plays `spec`.
+    """
+    if is_reference(agent):
+        return open_agent(agent, checkpoint, settings, trust_code)
+    if isinstance(agent, TrainedPolicy):
+        agent.run.config(trust_code or agent.trust_code)  # Its wrappers have not been run yet.
+        return replace(agent.agent, config=agent.agent.config.replace(**settings))
+    policy = ForeignPolicy(agent)
+    known = {"eval_epsilon": 0, **({} if policy.batched else {"workers": 1})}
+    if pool := policy.own_pool:
+        states = {state.name: _reference_to(state) for state in pool.upcoming}
+        known |= pool.spec.given() | {"states": list(states.values())}
+    elif spec:
+        known |= spec.given()
+    return TrainedAgent(read_config(flags=overlaid(known, settings)), policy)
+
+
+def _reference_to(state: State) -> str:
+    """A difficulty is part of a state's name, and not of its file's."""
+    _, at, level = state.name.rpartition("@")
+    derived = at and state.path and state.path.stem != state.name
+    return f"{state.path or state.name}{f'@{level}' if derived else ''}"

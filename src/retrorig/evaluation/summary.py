@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -40,20 +41,20 @@ def _figures(episodes: list[dict[str, Any]], win_return: float | None) -> dict[s
             statistics.fmean(episode[key] for episode in episodes) if key in episodes[0] else None
         )
 
+    counts = sum((episode["action_counts"] for episode in episodes), Counter[int]())
     outcomes = [is_win(episode, win_return) for episode in episodes]
     wins, judged = outcomes.count(True), None not in outcomes
     return {
         "episodes": len(episodes),
         "win_rate": wins / len(episodes) if judged else None,
-        "win_interval": wilson_interval(wins, len(episodes)) if judged else None,
+        "win_interval": list(wilson_interval(wins, len(episodes))) if judged else None,
         "mean_return": mean("return"),
         "std_return": statistics.pstdev(episode["return"] for episode in episodes),
+        "mean_trained_return": mean("trained_return"),
         "mean_steps": mean("steps"),
         "damage_dealt": mean("damage_dealt"),
         "damage_taken": mean("damage_taken"),
         "specials": mean("specials"),
-        "action_variety": action_variety(
-            np.sum([episode["action_counts"] for episode in episodes], 0)
-        ),
+        "action_variety": action_variety(np.array([counts[action] for action in sorted(counts)])),
         "identical": len(episodes) - len({episode["fingerprint"] for episode in episodes}),
     }

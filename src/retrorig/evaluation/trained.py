@@ -6,15 +6,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
+
 from retrorig.config.run import Config, read_config
-from retrorig.envs.resolve import OpenGame, open_game
+from retrorig.envs.actions import Numbering
+from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
+from retrorig.envs.stack import stacked_shapes
 from retrorig.errors import InputError
+from retrorig.evaluation.foreign import ForeignPolicy
 from retrorig.games.states import State
 from retrorig.pool.master import WorkerPool
-from retrorig.pool.trial import load_states
-from retrorig.records import RANDOM
+from retrorig.pool.trial import load_states, probe
+from retrorig.records import RANDOM, Shapes
 from retrorig.rollout.opponents import Opponent, views_of
-from retrorig.runs import Run
+from retrorig.runs import Run, Trust
 
 if TYPE_CHECKING:
     from retrorig.agents.policy import QPolicy
@@ -23,7 +28,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class TrainedAgent:
     config: Config
-    policy: "QPolicy | None" = None
+    policy: "QPolicy | ForeignPolicy | None" = None
     run: Run | None = None
     steps: int = 0
 
@@ -36,8 +41,41 @@ class TrainedAgent:
         """Those that the config names, each once."""
         return list({s.name: s for s in self.game.states.get_all(self.config.states)}.values())
 
+    @property
+    def name(self) -> str:
+        if isinstance(self.policy, ForeignPolicy):
+            return self.policy.name
+        return self.run.path.resolve().name if self.run else RANDOM
+
+    @property
+    def plays_batches(self) -> bool:
+        """A plain function may remember its episode, so it is given one at a time."""
+        return not isinstance(self.policy, ForeignPolicy) or self.policy.batched
+
     def as_opponent(self, name: str) -> Opponent:
-        return Opponent(name, self.policy, self.game.spec) if self.policy else Opponent(name)
+        if not self.policy:
+            return Opponent(name)
+        spec = self.game.spec
+        if isinstance(self.policy, ForeignPolicy):
+            greeting = probe(self.game.plan, self.states[0], self.config.deadline_seconds)
+            spec = with_stack_default(spec, greeting.shapes)
+            self.fit(stacked_shapes(greeting.shapes, spec.frame_stack), greeting.action_space)
+        return Opponent(name, self.policy, spec)
+
+    def fit(self, shapes: Shapes, action_space: gymnasium.Space) -> None:
+        """Get ready to play such an environment, or refuse it."""
+        if not (actions := Numbering(action_space)).count:
+            raise InputError(
+                f"Evaluation needs actions that can be counted, and these are {action_space}. "
+                "Use Discrete, MultiBinary or MultiDiscrete ones."
+            )
+        if isinstance(self.policy, ForeignPolicy):
+            self.policy.fit(shapes, actions)
+        elif self.policy:
+            from retrorig.agents.devices import use_threads
+
+            self.policy.network.check_fit(shapes, actions.count)
+            use_threads(1)  # Acting gains nothing from more.
 
     def open_pool(
         self, workers: int, record: Path | None = None, against: Sequence[Opponent] = ()
@@ -45,11 +83,7 @@ class TrainedAgent:
         first = load_states(self.game, self.states)[:1]
         pool = WorkerPool(self.game, workers, first, record=record, _views=views_of(against))
         try:
-            if self.policy:
-                from retrorig.agents.devices import use_threads
-
-                self.policy.network.check_fit(pool.shapes, len(pool.action_names))
-                use_threads(1)  # Acting gains nothing from more.
+            self.fit(pool.shapes, pool.action_space)
         except InputError:
             pool.close()
             raise
@@ -57,7 +91,7 @@ class TrainedAgent:
 
 
 def open_agent(
-    name: str | Path, checkpoint: str, settings: dict[str, Any], trust_code: bool = False
+    name: str | Path, checkpoint: str, settings: dict[str, Any], trust_code: Trust = False
 ) -> TrainedAgent:
     """`settings` override the run's own. Random play does not wait for PyTorch to load."""
     if name == RANDOM:
@@ -65,7 +99,11 @@ def open_agent(
     from retrorig.checkpoints.file import read_policy
 
     run = Run.open(name)
-    config = run.config(trust_code).replace(**{"device": "auto"} | settings)
+    named = {
+        key: value for key, value in settings.items() if key in ("wrappers", "reward", "network")
+    }
+    obeying = {"obey_scenario": True} if "scenario" in settings else {}
+    config = run.config(trust_code, **named).replace(**{"device": "auto"} | obeying | settings)
     policy, steps = read_policy(run.find_checkpoint(checkpoint), config)
     config = config.replace(states=[run.own_state(state) for state in config.states])
     return TrainedAgent(config, policy, run, steps)

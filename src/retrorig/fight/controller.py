@@ -35,16 +35,24 @@ class Controller:
         self._queue: deque[int] = deque()
         self._waiting: Macro | None = None
         self._held = 0
+        self._by_hand: int | None = None
 
     @property
     def busy_frames(self) -> int:
         return len(self._queue)
 
     def choose(self, action: int) -> None:
-        self._waiting = self._macros[action]
+        self._waiting, self._by_hand = self._macros[action], None
+
+    def hold(self, pad: int) -> None:
+        """The console's own buttons, in place of any macro."""
+        self._queue.clear()
+        self._waiting, self._held, self._by_hand = None, 0, pad
 
     def next_pad(self, faces_right: bool) -> int:
         """The console's buttons for the coming frame."""
+        if self._by_hand is not None:
+            return self._by_hand
         if self._waiting and not self._queue:
             if self._waiting[0] & self._held & ~STICK:
                 self._queue.append(self._held & STICK)  # A game sees a press only after a release.

@@ -53,6 +53,12 @@ class Score:
             self.winner = self._name(referee.match_winner)
         return self._spec.round_weight * (won - lost)
 
+    def settle(self) -> None:
+        """An episode that is ended early goes by the rounds that it had, if it had any."""
+        if self.rounds and not self.winner:
+            lead = self.rounds_won - self.rounds_lost
+            self.winner = "agent" if lead > 0 else "opponent" if lead < 0 else "draw"
+
     def _name(self, player: int | None) -> str:
         return "draw" if player is None else "agent" if player == self._player else "opponent"
 

@@ -62,6 +62,10 @@ class Console:
                 )
         return sum(1 << self.buttons.index(name) for name in set(names) - {"NOOP"})
 
+    def combination(self, mask: int) -> str:
+        held = (name for bit, name in enumerate(self.buttons) if name and mask >> bit & 1)
+        return "+".join(held) or "NOOP"
+
 
 CONSOLES = {
     name: Console(

@@ -23,6 +23,7 @@ from retrorig.games.states import State
 
 PLAYERS = 2
 PAD_BITS = 16
+WORD = ">u4"
 _CHECKSUM_EVERY_FRAMES = 300
 
 
@@ -39,6 +40,8 @@ class Tape:
     pads: array = field(default_factory=lambda: array("I"))
     checksums: dict[int, int] = field(default_factory=dict)
     """Of RAM, by the number of frames played."""
+    writes: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
+    """What scripts and wrappers put into RAM after that many frames: addresses and WORDs."""
 
 
 @cache
@@ -87,14 +90,19 @@ class Emulator:
         self.tape, self._masks = Tape(b""), [0] * PLAYERS
         self.by_hand: dict[int, int] = {}
         """The pads that people hold, by player. They override `press`."""
+        self.cheating = self.lent = False
+        self._after_frame: bytes | None = None
+        """RAM as the game left it, while anything else may write there."""
         self._on_frame, self._script = on_frame, _unnamed_file(self.integration.script or "")
-        self._core = _open_core(rom)
+        self.core = _open_core(rom)
         self.data: Any = stable_retro.data.GameData()
-        self._core.configure_data(self.data)
-        self._core.step()
-        self._power_on = zlib.compress(self._core.get_state(), 1)
+        self.core.configure_data(self.data)
+        self.core.step()
+        self._power_on = zlib.compress(self.core.get_state(), 1)
         try:
             self._load_integration()
+            self._memory = self.data.memory
+            self._after_frame = self.ram() if integration.script else None
         except BaseException:
             self.close()
             raise
@@ -135,24 +143,51 @@ class Emulator:
         self.step()
 
     def restore(self, payload: bytes, what: str) -> None:
-        if not self._core.set_state(payload):
+        self.seal_tape()
+        if not self.core.set_state(payload):
             raise InputError(
                 f"The {self.game.console.name} core rejects {what}: it is cut short, or from "
                 "another console or emulator. Use one that stable-retro or retrorig saved from "
                 f"{self.game.name}."
             )
         self.tape = Tape(payload)
+        self._after_frame = self._after_frame and self.ram()
+
+    def seal_tape(self) -> None:
+        """Give the tape a checksum of its last frame."""
+        self.tape.checksums[len(self.tape.pads)] = zlib.crc32(self._after_frame or self.ram())
+
+    def lend_data(self) -> Any:
+        """For the user's code, whose writes go on the tape from now on."""
+        self.lent, self._after_frame = True, self._after_frame or self.ram()
+        return self.data
+
+    def _tape_writes(self, before: bytes) -> None:
+        changed = np.flatnonzero(np.frombuffer(before, "u1") != np.frombuffer(self.ram(), "u1"))
+        writes, start = self.tape.writes.setdefault(len(self.tape.pads), []), 0
+        for base, block in sorted(self._memory.blocks.items()):
+            inside = changed[(start <= changed) & (changed < start + len(block))] - start
+            # A core may keep the bytes of a word in another order, so whole words are taken.
+            addresses = (base + np.unique(inside & ~3)).tolist()
+            writes += [(address, self.read(address, WORD)) for address in addresses]
+            start += len(block)
+
+    def write(self, address: int, word: int) -> None:
+        self._memory.assign(address, WORD, word)
 
     def press(self, mask: int, player: int = 0) -> None:
         """Hold these buttons from now on."""
         if mask != self._masks[player]:
             self._masks[player] = mask
-            self._core.set_button_mask(_buttons(mask), player)
+            self.core.set_button_mask(_buttons(mask), player)
 
     def step(self) -> None:
         for player, mask in self.by_hand.items():
             self.press(mask, player)
-        self._core.step()
+        if self._after_frame and self._after_frame != self.ram():
+            self._tape_writes(self._after_frame)
+        self.core.step()
+        self._after_frame = self._after_frame and self.ram()
         pads = self.tape.pads
         pads.append(self._masks[0] | self._masks[1] << PAD_BITS)
         if len(pads) % _CHECKSUM_EVERY_FRAMES == 0:
@@ -161,30 +196,30 @@ class Emulator:
 
     @property
     def frame_rate(self) -> float:
-        return self._core.get_screen_rate()
+        return self.core.get_screen_rate()
 
     @property
     def sound_rate(self) -> float:
-        return self._core.get_audio_rate()
+        return self.core.get_audio_rate()
 
     def sound(self) -> np.ndarray:
         """The last frame's, int16 (samples, 2)."""
-        return self._core.get_audio()
+        return self.core.get_audio()
 
     def screen(self) -> np.ndarray:
         """RGB (height, width, 3), cropped as the scenario says, and upright."""
-        image = self._core.get_screen()
+        image = self.core.get_screen()
         x, y, width, height = self.data.crop_info(0)
         image = image[y : y + height if height else None, x : x + width if width else None]
-        turns = self._core.get_rotation() % 4
+        turns = self.core.get_rotation() % 4
         return np.ascontiguousarray(np.rot90(image, turns)) if turns else image
 
     def save(self) -> bytes:
-        return self._core.get_state()
+        return self.core.get_state()
 
     def read(self, address: int, kind: str) -> int:
         try:
-            return self.data.memory.extract(address, kind)
+            return self._memory.extract(address, kind)
         except (IndexError, KeyError, ValueError):
             raise InputError(
                 f"The address {address:#x} in {self.game.name}'s profile is outside its RAM."
@@ -194,9 +229,12 @@ class Emulator:
         return self.data.lookup_all()
 
     def ram(self) -> bytes:
-        blocks = self.data.memory.blocks
+        blocks = self._memory.blocks
         return b"".join(blocks[offset] for offset in sorted(blocks))
 
+    def ram_array(self) -> np.ndarray:
+        return np.frombuffer(self.ram(), np.uint8).copy()
+
     def close(self) -> None:
-        self._core = self.data = None
+        self.core = self.data = self._memory = None
         self._script.close()

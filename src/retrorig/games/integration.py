@@ -15,6 +15,13 @@ class Integration:
     """Without its `scripts`, which `script` runs."""
     script: str | None = field(repr=False)
     watched: tuple[str, ...]
+    users_own: bool = False
+    """Whether the user named this scenario or wrote it, so that it counts on a fighter too."""
+
+    @property
+    def payees(self) -> int:
+        """How many players the scenario has a reward for."""
+        return len(self.scenario["rewards"]) or int(bool(self.scenario.get("reward")))
 
     @property
     def needed(self) -> dict[str, dict]:

@@ -3,16 +3,19 @@
 from pathlib import Path
 
 from retrorig.errors import InputError, did_you_mean
-from retrorig.games.catalog import Game
+from retrorig.games.catalog import SHIPPED, STOCK, Game, all_games, name_key
 from retrorig.games.integration import Integration
 from retrorig.games.lua import main_script
 from retrorig.games.schema import Data, Scenario
 
 
-def read_integration(game: Game, scenario_name: str = "scenario") -> Integration:
-    data_path, path = game.file("data.json"), _scenario_path(game, scenario_name)
+def read_integration(game: Game, scenario_name: str | None = None) -> Integration:
+    """Without a name, as for playing by hand or playing back, the game need have no scenario."""
+    data_path = game.file("data.json")
     assert data_path
-    data, scenario = Data.read(data_path), Scenario.read(path)
+    path = find_scenario(game, scenario_name) if scenario_name else game.file("scenario.json")
+    data, scenario = Data.read(data_path), Scenario.read(path) if path else Scenario()
+    path = path or data_path.with_name("scenario.json")
     for name in sorted(scenario.watched - set(data.info)):
         raise InputError(
             f"{path} uses the variable {name!r}.{did_you_mean(name, data.info)} If it is a new "
@@ -30,11 +33,35 @@ def read_integration(game: Game, scenario_name: str = "scenario") -> Integration
     if scenario.crops:  # The core misreads this key, and we show only the first player's screen.
         table["crop"] = scenario.crops[0]
     watched = tuple(sorted(scenario.watched))
-    return Integration(data_path, path, data.model_dump(), table, script, watched)
+    own = bool(scenario_name) and not (scenario_name == "scenario" and _ships(game, path, scenario))
+    return Integration(data_path, path, data.model_dump(), table, script, watched, own)
 
 
-def _scenario_path(game: Game, name: str) -> Path:
-    file = name if name.lower().endswith(".json") else f"{name}.json"
-    if path := game.file(file):
-        return path
-    raise InputError(f"{game.name} has no {file}. Add one that defines its reward.")
+def find_scenario(game: Game, name: str) -> Path:
+    """As in stable-retro, a name that ends in .json is a path; but the game's own file will do."""
+    is_path = name.lower().endswith(".json")
+    if is_path and (path := Path(name).expanduser()).is_file():
+        return path.absolute()
+    if found := game.file(name if is_path else f"{name}.json"):
+        return found
+    have = {path.stem for folder in game.folders for path in folder.glob("*.json")}
+    others = ", ".join(sorted(n for n in have - {"data", "metadata"} if ".state" not in n)) or "-"
+    raise InputError(
+        f"{game.name} has no {name if is_path else name + '.json'}, and there is no such file "
+        f"here. Give the path of a scenario, ending in .json, or one of: {others}."
+    )
+
+
+def _ships(game: Game, path: Path, scenario: Scenario) -> bool:
+    """Whether it is a game's own scenario, or an unchanged copy of one."""
+    if path.is_relative_to(STOCK) or path.is_relative_to(SHIPPED):
+        return True
+    likely = all_games({name_key(folder.name) for folder in (*SHIPPED.iterdir(), *game.folders)})
+    folders = (
+        f
+        for one in likely.values()
+        for f in one.folders
+        if f.parent == SHIPPED or STOCK in f.parents
+    )
+    files = (folder / "scenario.json" for folder in folders)
+    return any(file.is_file() and Scenario.read(file) == scenario for file in files)

@@ -1,11 +1,7 @@
 """Reward and ending as an integration's scenario defines them, at less cost per frame."""
 
-from retrorig.errors import InputError, RetrorigError
+from retrorig.errors import InputError, ScriptError
 from retrorig.games.emulator import Emulator
-
-
-class ScriptError(RetrorigError):
-    """A Lua script failed in mid-episode. Like any failure there, it costs only the worker."""
 
 
 class Scenario:
@@ -20,6 +16,7 @@ class Scenario:
         self._values: list[int] | None = None
         self._settled = False
         self._verdict = (0.0, False)
+        self.pays, self.per_player = self._integration.payees > 0, self._integration.payees > 1
 
     def reset(self) -> None:
         self._emulator.reset_scenario()
@@ -29,7 +26,7 @@ class Scenario:
     def judge(self) -> tuple[float, bool]:
         """The reward of the frame just emulated, and whether it ends the episode."""
         data = self._emulator.data
-        if not self._integration.script:
+        if not (self._integration.script or self._emulator.lent):
             values = [data.lookup_value(name) for name in self._integration.watched]
             unchanged = values == self._values
             if unchanged and self._settled:
@@ -38,6 +35,10 @@ class Scenario:
         self._update(ScriptError)
         self._verdict = (data.current_reward(), data.is_done())
         return self._verdict
+
+    def second_reward(self) -> float:
+        """Player 2's, on the frame just judged, if the scenario is `per_player`."""
+        return self._emulator.data.current_reward(1)
 
     def _update(self, failure: type[Exception]) -> None:
         try:

@@ -59,9 +59,13 @@ class WorkerHandle:
             self._replace(error, self._seed)
         self._renew_if_worn()
 
-    def send_step(self, action: tuple[int, ...], value: float | None) -> None:
-        self._actions.extend((*action, _ALONE)[:2])
+    def send_step(self, action: tuple[int, ...] | list[Any], value: float | None) -> None:
+        """One number or two; or in a list, an action that has none and cannot be played again."""
         self.fresh = False
+        if isinstance(action, list):
+            self.process.send("step", action, value)
+            return
+        self._actions.extend((*action, _ALONE)[:2])
         self.process.send("step", action if action[1:] else action[0], value)
 
     def await_step(self) -> tuple[float, bool, bool, dict[str, Any]]:
@@ -74,7 +78,8 @@ class WorkerHandle:
             return 0.0, False, True, info
         if "result" in info and info["result"]["ending"] != "cut":
             self.returns.append(info["result"]["return"])
-        if new_episode or len(self._actions) > 2 * _HEALTHY_STEPS:
+        self.fresh = "result" in info
+        if self.fresh or len(self._actions) > 2 * _HEALTHY_STEPS:
             self._failures = 0
         if new_episode:
             self._begin(self._seed, self._episode + 1)

@@ -14,10 +14,10 @@ import gymnasium
 import numpy as np
 
 from retrorig.config.env import EnvSpec
+from retrorig.envs.actions import Numbering, checked_action
 from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
 from retrorig.envs.stack import FrameStack
 from retrorig.envs.states import Reference
-from retrorig.envs.stepper import checked_action
 from retrorig.envs.versus import takes_pairs, view_key, with_views
 from retrorig.errors import InputError, RetrorigError, checked_count, checked_index
 from retrorig.games.states import State
@@ -89,7 +89,10 @@ class WorkerPool:
         self.shapes = self._stack.shapes
         self.observation_space = self._stack.space
         self.action_names = self.greeting.action_names
-        self.action_space = gymnasium.spaces.Discrete(len(self.action_names), seed=seed)
+        self.action_space = self.greeting.action_space
+        self.action_space.seed(seed)
+        self.numbering = Numbering(self.action_space)
+        self._plain = self.action_space == gymnasium.spaces.Discrete(max(1, self.numbering.count))
 
     @property
     def pids(self) -> list[int]:
@@ -134,8 +137,19 @@ class WorkerPool:
 
         `values` are the agent's estimates, for replays to show.
         """
-        count, listed = len(self.action_names), _one_each(actions, self.workers, "action")
-        chosen = {i: checked_action(a, count) for i, a in enumerate(listed) if a is not None}
+        listed = _one_each(actions, self.workers, "action")
+        self.send_numbers(
+            {i: self._checked(a) for i, a in enumerate(listed) if a is not None}, values
+        )
+
+    def _checked(self, action: Any) -> Any:
+        if self._plain:
+            return checked_action(action, self.numbering.count, len(self.greeting.basic_actions))
+        checked = self.numbering.checked(action)
+        return (checked,) if self.numbering.count else [checked]
+
+    def send_numbers(self, chosen: Mapping[int, Any], values: Any) -> None:
+        """By worker: the number of the agent's action, and perhaps that of the opponent's."""
         estimates = [None] * self.workers if values is None else _estimates(values, self.workers)
         for worker in (worker for worker, action in chosen.items() if action[1:]):
             if not self._takes_pairs(state := self._handles[worker].state):
@@ -197,6 +211,12 @@ class WorkerPool:
     def opponent_view(self, worker: int, spec: EnvSpec) -> Parts:
         """The newest frame and reward of the other side, as an agent with this spec gets them."""
         return self._handles[worker].process.views[self._view_keys.index(view_key(spec))]
+
+    def opponent_actions(self, spec: EnvSpec | None) -> range:
+        """The numbers to send for the actions of an agent with this spec, or of random play."""
+        if spec is None:
+            return self.greeting.basic_actions
+        return self.greeting.view_actions[self._view_keys.index(view_key(spec))]
 
     def set_state(self, worker: int, state: Reference, now: bool = False) -> None:
         """Play `state` from the worker's next episode on; with `now`, its next step ends this.

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from retrorig.records import DTYPES, REWARD, Parts, Shapes
@@ -31,7 +32,12 @@ class Greeting:
 
     shapes: Shapes
     action_names: tuple[str, ...]
+    action_space: gymnasium.Space
     view_shapes: list[Shapes]
+    view_actions: list[range]
+    """The numbers by which each view's actions are sent."""
+    basic_actions: range
+    """Those of an opponent that has no wrappers."""
 
 
 class Pipe:

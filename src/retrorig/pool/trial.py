@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from retrorig.envs.actions import Numbering
 from retrorig.envs.plan import Plan
 from retrorig.envs.resolve import OpenGame
 from retrorig.envs.states import Reference
@@ -32,9 +33,13 @@ def _started(label: str, task: Plan | Job, state: State, seconds: float) -> Iter
 
 
 def probe(plan: Plan, state: State, deadline_seconds: float) -> Greeting:
-    """The shapes and the actions that a worker would have."""
+    """The shapes and the actions that a worker would have, once the user's code has worked."""
     with _started("A worker", plan, state, deadline_seconds) as process:
-        return process.greeting()
+        greeting = process.greeting()
+        if (plan.spec.wrappers or plan.spec.reward) and Numbering(greeting.action_space).count:
+            process.call("reset", 0)
+            process.call("step", 0)
+        return greeting
 
 
 def load_states(game: OpenGame, references: Sequence[Reference] | None) -> list[State]:
@@ -51,8 +56,10 @@ def try_states(plan: Plan, states: Sequence[State]) -> None:
     if not (states := [state for state in states if not state.shipped]):
         return
     spec = copy(plan.spec)
-    vars(spec)["wrappers"] = ()  # A fault in users' code is not the state's.
-    with _started("The trial", replace(plan, spec=spec), states[0], _HANG_SECONDS) as process:
+    vars(spec).update(wrappers=(), reward=None)  # A fault in users' code is not the state's.
+    with _started(
+        "The trial", replace(plan, spec=spec, views=()), states[0], _HANG_SECONDS
+    ) as process:
         process.greeting()
         for state in states:
             process.state = state

@@ -4,6 +4,7 @@ import fcntl
 import gc
 import os
 import pickle
+import random
 import socket
 import sys
 import traceback
@@ -14,10 +15,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from retrorig.envs.actions import Numbering
 from retrorig.envs.build import build
 from retrorig.envs.plan import Plan
 from retrorig.envs.recording import RecordRequest
-from retrorig.errors import InputError
+from retrorig.errors import InputError, ScriptError
 from retrorig.games.states import State
 from retrorig.pool.protocol import BAD_INPUT, FAILED, OK, Greeting, Pipe, frame_counter, frame_slots
 from retrorig.records import Parts
@@ -39,10 +41,18 @@ def _frame_counting(shared_file: int) -> Callable[[], None]:
 class Worker:
     def __init__(self, plan: Plan, state: State, shared_file: int) -> None:
         built = build(plan, state, _frame_counting(shared_file))
-        self._recorder, self._has_lives = built.recorder, plan.spec.episodic_life
+        self._built, self._recorder = built, built.recorder
         self._env, self._stepper, self._monitor = built.env, built.stepper, built.monitor
-        shapes = [view.shapes for view in built.views]
-        self.greeting = Greeting(self._env.shapes, self._stepper.action_names, shapes)
+        self._has_code = bool(plan.spec.wrappers or plan.spec.reward)
+        self._numbering, self._assigned = Numbering(built.action_space), state
+        self.greeting = Greeting(
+            self._env.shapes,
+            built.action_names,
+            built.action_space,
+            [view.shapes for view in built.views],
+            [view.actions for view in built.views],
+            range(len(self._stepper.action_names)),
+        )
         self._newest, self._final, *others = frame_slots(shared_file, self.greeting)
         self._views = list(zip(built.views, others, strict=True))
         self.commands: dict[str, Callable[..., Any]] = {
@@ -58,14 +68,20 @@ class Worker:
         }
 
     def reset(self, seed: int, episode: int = 0) -> None:
-        """Each episode has a seed of its own, so that any one can be played again by itself."""
+        """A wrapper may take a reset for the start of the next life. This one restarts the game."""
+        if not self._begin(seed, episode):
+            self._monitor.reset(seed=_episode_seed(seed, episode))
+            self._begin(seed, episode)
         self._seed, self._episode = seed, episode
-        own = (
-            int(np.random.SeedSequence([seed, episode]).generate_state(1)[0] >> 1)
-            if episode
-            else seed
-        )
+
+    def _begin(self, seed: int, episode: int) -> bool:
+        """Whether the game has started again."""
+        own, resets = _episode_seed(seed, episode), self._stepper.resets
+        if self._has_code:  # It may draw from these, and an episode should be repeatable.
+            random.seed(own)
+            np.random.seed(own % 2**32)
         self._show(self._env.reset(seed=own)[0], self._newest)
+        return self._stepper.resets > resets
 
     def _show(self, frame: Parts, slot: Parts) -> None:
         _copy(frame, slot)
@@ -73,15 +89,22 @@ class Worker:
             _copy(view.seen, own_slot)
 
     def step(self, action: Any, value: float | None = None) -> tuple[float, bool, bool, dict, bool]:
-        """The last value tells whether a new episode has begun."""
+        """Takes a number, a pair of them, or where actions have no numbers a list of one.
+
+        The last value tells whether the game has started again.
+        """
         self._recorder.value = value
-        frame, reward, terminated, truncated, info = self._env.step(action)
+        if isinstance(action, tuple):
+            own = self._numbering.action(action[0])
+            frame, reward, terminated, truncated, info = self._built.step_pair(own, action[1])
+        else:
+            own = self._numbering.action(action) if self._numbering.count else action[0]
+            frame, reward, terminated, truncated, info = self._env.step(own)
         ended = bool(terminated or truncated)
-        new_episode = ended and ("result" in info or not self._has_lives)
         self._show(frame, self._final if ended else self._newest)
-        if new_episode:
-            self.reset(self._seed, self._episode + 1)
-        elif ended:
+        new_episode = "result" in info and self._begin(self._seed, self._episode + 1)
+        self._episode += new_episode
+        if ended and "result" not in info:  # A life is lost.
             self._show(self._env.reset()[0], self._newest)
         return float(reward), bool(terminated), bool(truncated), info, new_episode
 
@@ -106,9 +129,17 @@ class Worker:
         self._recorder.request = request
 
     def set_state(self, state: State, now: bool) -> None:
-        self._stepper.next_state = state
+        if state != self._assigned:  # Otherwise one that a wrapper has loaded stays.
+            self._stepper.next_state = self._assigned = state
         if now:
             self._monitor.cut()
+
+
+def _episode_seed(seed: int, episode: int) -> int:
+    """Each episode has a seed of its own, so that any one can be played again by itself."""
+    if not episode:
+        return seed
+    return int(np.random.SeedSequence([seed, episode]).generate_state(1)[0] >> 1)
 
 
 def _copy(frame: Parts, slot: Parts) -> None:
@@ -166,6 +197,6 @@ def main() -> None:
     try:
         _serve(pipe, shared_file)
     except Exception as error:
-        bad_input = isinstance(error, InputError)
+        told = f"ScriptError: {error}" if isinstance(error, ScriptError) else traceback.format_exc()
         with suppress(OSError):  # The master may be gone.
-            pipe.send((BAD_INPUT, str(error)) if bad_input else (FAILED, traceback.format_exc()))
+            pipe.send((BAD_INPUT, str(error)) if isinstance(error, InputError) else (FAILED, told))

@@ -15,7 +15,8 @@ from retrorig.games.consoles import Console, console_named
 from retrorig.games.emulator import PAD_BITS, PLAYERS, split_pads
 from retrorig.games.roms import ZIP_ERRORS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds `writes`. Notes without any are written as version 1, which they still are."""
 LIMIT_BYTES = 64 * MIB
 _HEADER, _LOG, _STATE, _NOTES = "Header.txt", "Input Log.txt", "Core.bin", "retrorig.json"
 _PLATFORMS = {"Genesis": "GEN", "Snes": "SNES", "Nes": "NES", "Atari2600": "A26"}
@@ -69,7 +70,8 @@ def replay_bytes(replay: Replay) -> bytes:
         archive.writestr(_HEADER, "".join(f"{key} {value}\n" for key, value in header.items()))
         archive.writestr(_LOG, f"[Input]\n{keys}\n{''.join(map(row, replay.pads))}[/Input]")
         archive.writestr(_STATE, replay.payload)
-        archive.writestr(_NOTES, json.dumps({"format_version": FORMAT_VERSION} | replay.notes))
+        version = FORMAT_VERSION if replay.notes.get("writes") else 1
+        archive.writestr(_NOTES, json.dumps({"format_version": version} | replay.notes))
     return file.getvalue()
 
 
@@ -133,8 +135,12 @@ def _read_notes(path: Path, text: bytes) -> dict[str, Any]:
     try:
         notes = json.loads(text)
         version = notes["format_version"]
-        if version == FORMAT_VERSION:
+        if version in (1, FORMAT_VERSION):
             notes["checksums"] = {int(at): int(crc) for at, crc in notes["checksums"].items()}
+            notes["writes"] = {
+                int(at): [(int(address), int(word)) for address, word in writes]
+                for at, writes in notes.get("writes", {}).items()
+            }
             notes["decisions"] = {
                 int(at): (str(action), None if value is None else float(value))
                 for at, (action, value) in notes["decisions"].items()

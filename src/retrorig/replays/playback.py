@@ -31,10 +31,18 @@ class Playable:
         with closing(Emulator(self.game, self.rom, self.integration, on_frame)) as emulator:
             emulator.restore(self.replay.payload, f"the start state of {self.path}")
             for played, pads in enumerate(self.replay.pads, 1):
+                self._write(emulator, played - 1)
                 for player, mask in enumerate(split_pads(pads)):
                     emulator.press(mask, player)
                 emulator.step()
                 yield played, emulator
+
+    def _write(self, emulator: Emulator, played: int) -> None:
+        try:
+            for address, word in self.replay.notes.get("writes", {}).get(played, ()):
+                emulator.write(address, word)
+        except (LookupError, TypeError, ValueError):
+            raise InputError(f"{self.path} writes outside RAM. Get a whole copy.") from None
 
 
 def open_playable(path: Path, game_name: str | None = None) -> Playable:
@@ -73,6 +81,7 @@ def verify(playable: Playable, on_frame: OnFrame) -> dict[str, Any]:
         "checkpoints": len(checksums),
         "first_difference": min(differing, default=None),
         "variables": variables,
+        "caveat": playable.replay.notes.get("caveat"),
     }
 
 

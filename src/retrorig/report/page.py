@@ -20,6 +20,7 @@ from retrorig.runs import Run
 
 _CURVES = {
     "mean_return": "Return of recent episodes",
+    "mean_trained_return": "Return that the agent was trained on",
     "loss": "Loss",
     "epsilon": "Epsilon",
     "steps_per_second": "Steps a second",

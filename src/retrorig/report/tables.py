@@ -22,6 +22,8 @@ def _cells(row: dict[str, Any]) -> dict[str, str]:
         low, high = row["win_interval"]
         cells["won (95% interval)"] = f"{row['win_rate']:.0%} ({low:.0%}-{high:.0%})"
     cells["return"] = f"{row['mean_return']:.2f} ± {row['std_return']:.2f}"
+    if row.get("mean_trained_return") is not None:
+        cells["trained on"] = f"{row['mean_trained_return']:.2f}"
     if row["specials"] is not None:
         cells["dealt"], cells["taken"] = f"{row['damage_dealt']:.0f}", f"{row['damage_taken']:.0f}"
         cells["specials"] = f"{row['specials']:.1f}"

@@ -33,6 +33,7 @@ class _Side:
 
     def __init__(self, opponent: Opponent, pool: WorkerPool, worker: int) -> None:
         self.opponent, self.action, spec = opponent, 0, opponent.spec
+        self.numbers = pool.opponent_actions(spec)
         self.hidden: np.ndarray | None = None
         self._view = lambda: pool.opponent_view(worker, spec) if spec else {}
         shapes = {name: part.shape for name, part in self._view().items() if name != REWARD}
@@ -70,14 +71,14 @@ class Opponents:
                     self._sides[worker] = _Side(opponent, self._pool, worker)
             if worker in self._sides:
                 by_name[self._sides[worker].opponent.name].append(worker)
-        actions, count = {}, len(self._pool.action_names)
+        actions = {}
         for workers in by_name.values():
             sides = [self._sides[worker] for worker in workers]
             for worker, side, best in zip(
                 workers, sides, _best(sides, first[workers]), strict=True
             ):
-                side.action = epsilon_greedy(best, self._epsilon, count, rngs[worker])
-                actions[worker] = side.action
+                side.action = epsilon_greedy(best, self._epsilon, len(side.numbers), rngs[worker])
+                actions[worker] = side.numbers[side.action]
         return actions
 
     def sign_results(self, step: Step) -> None:

@@ -67,18 +67,21 @@ class Runner:
         best, values = [None] * self._pool.workers, None
         if policy:  # Asked even if every action is random, so that its hidden state advances.
             output = policy.act(self.inputs, self._policy_state)
-            best, values = output.actions.tolist(), output.values.tolist()
+            best, values = output.actions.tolist(), output.values
             self._policy_state = output.policy_state
-        count, epsilons = len(self._pool.action_names), np.broadcast_to(epsilon, len(best)).tolist()
-        actions: list[Any] = [
+        count, epsilons = self._pool.numbering.count, np.broadcast_to(epsilon, len(best)).tolist()
+        actions = [
             epsilon_greedy(action, chance, count, rng)
             for action, chance, rng in zip(best, epsilons, self._rngs, strict=True)
         ]
         self._actions = np.array(actions)
+        chosen: dict[int, tuple[int, ...]] = {
+            w: (a,) for w, a in enumerate(actions) if w not in idle
+        }
         if self._opponents:
             for worker, other in self._opponents.act(self.inputs.first, idle, self._rngs).items():
-                actions[worker] = (actions[worker], other)
-        self._pool.send([None if w in idle else a for w, a in enumerate(actions)], values)
+                chosen[worker] += (other,)
+        self._pool.send_numbers(chosen, values)
 
     def receive(self) -> Experience:
         step, actions = self._pool.receive(), self._actions

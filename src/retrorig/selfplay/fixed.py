@@ -5,47 +5,59 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from retrorig.checkpoints.file import save_policy
 from retrorig.config.run import Config
-from retrorig.envs.versus import check_same_controls, check_two_sided, controls, versus_states
+from retrorig.envs.versus import (
+    check_same_controls,
+    check_two_sided,
+    controls,
+    either_side,
+    versus_states,
+)
+from retrorig.evaluation.foreign import ForeignPolicy
+from retrorig.evaluation.policy import any_agent, is_reference
 from retrorig.evaluation.trained import TrainedAgent, open_agent
 from retrorig.files import free_name
 from retrorig.records import RANDOM
 from retrorig.rollout.opponents import Opponent
-from retrorig.runs import Run
+from retrorig.runs import Run, Trust
 
 
-def _fighter_config(run: Run) -> Config:
-    """The check refuses any run that names code, so there is nothing to trust."""
-    config = run.config(trust_code=True)
-    check_two_sided(config.env, str(run.path))
-    return config
+def open_fighter(run: Run, checkpoint: Path, device: str, trust_code: Trust) -> TrainedAgent:
+    check_two_sided(run.config(trust_code).env, str(run.path))
+    return open_agent(run.path, str(checkpoint.absolute()), {"device": device}, trust_code)
 
 
-def open_fighter(run: Run, checkpoint: Path, device: str) -> TrainedAgent:
-    _fighter_config(run)
-    return open_agent(run.path, str(checkpoint.absolute()), {"device": device})
+def first_opponents_controls(references: Sequence[Any]) -> dict[str, Any]:
+    """The settings that an agent has to share with these. None of their code is imported."""
+    for name in (name for name in references if is_reference(name) and name != RANDOM):
+        run = Run.with_checkpoint(name)[0]
+        check_two_sided(spec := run.config(trust_code=True).env, str(run.path))
+        return controls(spec)
+    return {}
 
 
-def first_opponents_controls(references: Sequence[str]) -> dict[str, Any]:
-    """The settings that an agent has to share with these."""
-    runs = (Run.with_checkpoint(name)[0] for name in references if name != RANDOM)
-    return next((controls(_fighter_config(run).env) for run in runs), {})
+def open_opponents(
+    references: Sequence[Any], host: Config, trust_code: bool = False
+) -> dict[str, TrainedAgent]:
+    """By name: runs, their checkpoint files, random, or agents from elsewhere.
 
-
-def open_opponents(references: Sequence[str], host: Config) -> dict[str, TrainedAgent]:
-    """By name. A reference is a run, one of its checkpoint files, or random."""
+    Code that the `host` runs anyway needs no more trust.
+    """
     opponents: dict[str, TrainedAgent] = {}
-    for reference in dict.fromkeys(references):
+    for reference in {str(r) if is_reference(r) else id(r): r for r in references}.values():
         if reference == RANDOM:
             opponents[RANDOM] = TrainedAgent(Config())
             continue
-        run, checkpoint = Run.with_checkpoint(reference)
-        agent = open_fighter(run, checkpoint, host.device)
-        check_same_controls(host.env, agent.config.env, "This agent", reference)
-        name = run.path.resolve().name
-        if checkpoint != run.checkpoint_path("latest"):
-            name += f"@{agent.steps}"
+        if is_reference(reference):
+            run, checkpoint = Run.with_checkpoint(reference)
+            agent = open_fighter(run, checkpoint, host.device, trust_code or host.code_names())
+            name = run.path.resolve().name
+            if checkpoint != run.checkpoint_path("latest"):
+                name += f"@{agent.steps}"
+        else:
+            agent = any_agent(reference, "latest", {}, trust_code, host.env)
+            name = agent.name
+        check_same_controls(host.env, agent.config.env, "This agent", name)
         if name.startswith("snapshot-"):
             name = f"guest-{name}"
         opponents[free_name(name, {RANDOM, *opponents})] = agent
@@ -53,23 +65,30 @@ def open_opponents(references: Sequence[str], host: Config) -> dict[str, Trained
 
 
 def challenge(
-    agent: TrainedAgent, references: Sequence[str], stated: Mapping[str, Any]
+    agent: TrainedAgent, references: Sequence[Any], stated: Mapping[str, Any], trust_code: bool
 ) -> tuple[TrainedAgent, list[Opponent]]:
     """The agent on two-player states and on either side, unless `stated`; and its opponents."""
     config = agent.config.with_defaults(first_opponents_controls(references))
     check_two_sided(config.env)
-    agent = replace(agent, config=config.replace(side=stated.get("side", "either")))
-    opponents = [one.as_opponent(name) for name, one in open_opponents(references, config).items()]
+    others = open_opponents(references, config, trust_code)
+    if "workers" not in stated and not all(one.plays_batches for one in others.values()):
+        config = config.replace(workers=1)
+    agent = replace(
+        agent, config=config.replace(side=stated.get("side") or either_side(config.env))
+    )
     named = config.states if "states" in stated else config.league.versus_states
     found = versus_states(agent.game, named)
     states = named or [str(state.path) for state in found]
+    opponents = [one.as_opponent(name) for name, one in others.items()]
     return replace(agent, config=agent.config.replace(states=states)), opponents
 
 
 def keep_opponents(run: Run, opponents: Mapping[str, TrainedAgent]) -> None:
     """Each becomes a small run inside this one, which then stands alone."""
+    from retrorig.checkpoints.file import save_policy  # Random play does not wait for PyTorch.
+
     for name, agent in opponents.items():
-        if agent.policy:
+        if agent.policy and not isinstance(agent.policy, ForeignPolicy):
             copy = Run(run.opponents / name)
             save_policy(copy.checkpoint_path("latest"), agent.policy, agent.steps)
             copy.write_config(Config(env=agent.config.env, learner=agent.config.learner))

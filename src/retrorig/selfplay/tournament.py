@@ -32,7 +32,9 @@ class Entrant:
     run_name: str
 
 
-def enter(references: Sequence[str], snapshots: int, device: str) -> dict[str, Entrant]:
+def enter(
+    references: Sequence[str], snapshots: int, device: str, trust_code: bool = False
+) -> dict[str, Entrant]:
     """By name. A run brings its fixed opponents and some snapshots; a checkpoint comes alone."""
     found = {}
     for reference in (one for one in references if one != RANDOM):
@@ -47,7 +49,7 @@ def enter(references: Sequence[str], snapshots: int, device: str) -> dict[str, E
         home = run.path.resolve()
         own = f"run-{home.name}" if re.fullmatch(rf"{RANDOM}|cpu-\d+", home.name) else home.name
         name = run_names.setdefault(home, free_name(own, run_names.values()))
-        entrant = Entrant(open_fighter(run, path, device), name)
+        entrant = Entrant(open_fighter(run, path, device, trust_code), name)
         steps = entrant.agent.steps
         if not any((e.run_name, e.agent.steps) == (name, steps) for e in entrants.values()):
             entrants[free_name(f"{name}@{steps}" if suffixed else name, entrants)] = entrant
@@ -87,7 +89,8 @@ class Tournament:
         self._opponents = [e.agent.as_opponent(name) for name, e in entrants.items()] + [
             Opponent(RANDOM)
         ]
-        self._plain = views_of(self._opponents)[0]
+        # Random play has the game's own actions, whatever an entrant's wrappers make of them.
+        self._plain = views_of(self._opponents)[0].replace(wrappers=(), reward=None, buttons="auto")
         game = open_game(config.env.replace(game=self._plain.game))
         spec, plan, self._library = game.spec, game.plan, game.states
         self._rules = {name: spec.flat()[name] for name in MATCH_RULES} | {"side": "auto"}
@@ -130,7 +133,9 @@ class Tournament:
         config, anchors = self._config, list(self._anchors.values())
 
         def spec_of(player: Opponent) -> EnvSpec:
-            return (player.spec or self._plain).replace(**self._rules)
+            return (player.spec or self._plain).replace(
+                **self._rules, obey_scenario=False, scenario="scenario"
+            )
 
         for spec, players in groupby(self._opponents, spec_of):
             views = views_of(self._opponents)

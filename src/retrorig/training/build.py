@@ -42,6 +42,7 @@ def build_trainer(
     callbacks: Mapping[str, Callback],
     matchmaker: Matchmaker | None = None,
     ray: str | None = None,
+    trust_code: bool = False,
     new: bool = False,
     saved: dict[str, Any] | None = None,
 ) -> Trainer:
@@ -51,7 +52,7 @@ def build_trainer(
     if new and config.league.active:
         config = with_versus_apart(config, game)
     config, states = with_named_states(config, game)
-    fixed = open_opponents(config.league.against, config)
+    fixed = open_opponents(config.league.against, config, trust_code)
     opponents = [agent.as_opponent(name) for name, agent in fixed.items()]
     rngs = np.random.default_rng([config.seed, 1]).spawn(5)
     acting, sampling, matching, exploring, pairing = rngs
@@ -120,6 +121,11 @@ def _make_agent(
     use_threads(config.threads)
     shapes = stacked_shapes(greeting.shapes, config.env.frame_stack)
     actions, device = len(greeting.action_names), pick_device(config.device)
+    if not actions:
+        raise InputError(
+            f"DQN needs Discrete actions, and these are {greeting.action_space}. Add a wrapper "
+            "that numbers them, as a discretizer does; or set buttons = auto to get ours."
+        )
     if config.init_from and not saved:
         network = read_policy(Run.with_checkpoint(config.init_from)[1], config)[0].network
         network.check_fit(shapes, actions)

@@ -35,6 +35,7 @@ class Logger:
         self._run, self._callbacks = run, callbacks
         self._board: SummaryWriter | None = None
         self._recent: deque[float] = deque(maxlen=config.recent_episodes)
+        self._trained: deque[float] = deque(maxlen=config.recent_episodes)
         self._started = time.monotonic()
         self._last = (0, 0.0)
         self._played_lately: set[str] = set()
@@ -71,6 +72,8 @@ class Logger:
                 rows.append(row)
                 if result["ending"] != "cut":
                     self._recent.append(result["return"])
+                    if "trained_return" in result:
+                        self._trained.append(result["trained_return"])
                     self._tally.note(info["state"], result)
                     self._played_lately.add(info["state"])
                     self.episodes += 1
@@ -79,7 +82,8 @@ class Logger:
     def log_evaluation(self, steps: int, summary: dict[str, Any], seconds: float) -> None:
         self._last = (self._last[0], self._last[1] + seconds)  # It is no part of the speed.
         self._run.append("evaluations", {"step": steps, "source": "train", **summary})
-        self._plot(steps, {f"eval/{key}": summary[key] for key in ("win_rate", "mean_return")})
+        keys = ("win_rate", "mean_return", "mean_trained_return")
+        self._plot(steps, {f"eval/{key}": summary[key] for key in keys})
 
     def log_metrics(self, steps: int, metrics: dict[str, float]) -> dict[str, Any]:
         """The line that was written, with each state's figures beside it."""
@@ -90,6 +94,7 @@ class Logger:
             "steps_per_second": round((steps - last_steps) / (seconds - last_seconds), 1),
             "games": self.episodes,
             "mean_return": self.mean_return,
+            **({"mean_trained_return": statistics.fmean(self._trained)} if self._trained else {}),
             **metrics,
         }
         self._run.append("metrics", row)
@@ -106,12 +111,14 @@ class Logger:
 
     def state_dict(self) -> dict[str, Any]:
         counts = {"seconds": self.seconds, "games": self.episodes, "last": self._last}
-        return counts | {"recent": list(self._recent), "tally": self._tally.state_dict()}
+        recent = {"recent": list(self._recent), "trained": list(self._trained)}
+        return counts | recent | {"tally": self._tally.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._started, self.episodes = time.monotonic() - state["seconds"], state["games"]
         self._last = tuple(state["last"])
         self._recent.extend(state["recent"])
+        self._trained.extend(state.get("trained", ()))
         self._tally.load_state_dict(state["tally"])
 
     def close(self) -> None:

@@ -42,6 +42,7 @@ def train(
     stop_when: Callback | None = None,
     ray: str | None = None,
     on_game: Callback | None = None,
+    trust_code: bool = False,
     **settings: Any,
 ) -> Finished:
     """Train as a config or its file says; `settings` override it. Bad input writes nothing."""
@@ -56,12 +57,13 @@ def train(
         raise InputError(
             "The matchmaker should be an instance of a subclass of retrorig.Matchmaker."
         )
-    config = with_a_stop(resolve_config(config, hardware_of(config.device)))
+    config = with_a_stop(resolve_config(config, hardware_of(config.device), trust_code))
     run = Run.vacant(config.out, config.env.game)
     with _naming_a_full_disk(run), ExitStack() as stack:
-        return _finish(
-            build_trainer(stack, config, run, callbacks, matchmaker, ray, new=True), stack
+        trainer = build_trainer(
+            stack, config, run, callbacks, matchmaker, ray, trust_code, new=True
         )
+        return _finish(trainer, stack)
 
 
 def resume(
@@ -81,12 +83,15 @@ def resume(
     factory: Any = None,
     total_timesteps: int | None = None,
     on_game: Callback | None = None,
+    reward: Any = None,
+    network: Any = None,
 ) -> Finished:
     """Go on from a run's newest whole checkpoint: to `steps` in all, or for `minutes` more."""
     callbacks = checked_callbacks(on_progress, on_episode, on_evaluation, stop_when, on_game)
     asked = Config(**_given(steps=steps, total_timesteps=total_timesteps, minutes=minutes))
     folder = Run.open(run)
-    config = folder.config(trust_code, **_given(wrappers=wrappers, factory=factory))
+    own_code = _given(wrappers=wrappers, factory=factory, reward=reward, network=network)
+    config = folder.config(trust_code, **own_code)
     with _naming_a_full_disk(folder), ExitStack() as stack:
         stack.enter_context(folder.training())
         saved = newest_whole(folder)
@@ -102,7 +107,9 @@ def resume(
             )
         config = with_new_stops(config, saved, asked)
         config = config.replace(device=device or _usable(config.device))
-        trainer = build_trainer(stack, config, folder, callbacks, matchmaker, ray, saved=saved)
+        trainer = build_trainer(
+            stack, config, folder, callbacks, matchmaker, ray, trust_code, saved=saved
+        )
         return _finish(trainer, stack)
 
 

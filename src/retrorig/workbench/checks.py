@@ -34,7 +34,9 @@ class FightChecks:
         rules = game.plan.rules
         assert rules
         probes = ("N", "F", "B", *rules.buttons, *special_slots(rules))
-        self._spec, self._plan = resolve(game.spec.replace(macros=probes, episode="match"))
+        self._spec, self._plan = resolve(
+            game.spec.replace(macros=probes, episode="match", obey_scenario=False)
+        )
         self._probe = {name: len(self._spec.actions) + n for n, name in enumerate(probes)}
         self._rules, self._library, self._state = rules, game.states, states[0]
         self._cast = self._one_state_each(states, whole_cast)

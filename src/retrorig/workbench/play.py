@@ -116,8 +116,7 @@ def watch(
         closing(Window(spec.game, scale)) as window,
         suppress(ClosedError),
     ):
-        if agent.policy:
-            agent.policy.network.check_fit(env.shapes, len(machine.action_names))
+        agent.fit(env.shapes, built.action_space)
         if machine.emulator:
             person = [int(spec.fight.side != "right")] if versus else []
             hooks.append(Controls(window, machine.emulator, person, say).frame)
@@ -129,7 +128,7 @@ def watch(
             built.recorder.request = RecordRequest(record, number) if record else None
             reward, first = 0.0, True
             while "result" not in info:
-                action = policy.act(obs, reward, first) if policy else env.action_space.sample()
+                action = policy.act(obs, reward, first) if policy else built.action_space.sample()
                 built.recorder.value = policy.last_value if policy else None
                 obs, reward, terminated, truncated, info = env.step(action)
                 if (first := terminated or truncated) and "result" not in info:

@@ -42,7 +42,7 @@ class Actor:
         game.states.tried.update(state.name for state in states)
         self._pool = pool = open_pool(config, game, states, self._folder / "replays")
         cpu, rng = torch.device("cpu"), np.random.default_rng([seed, 1])
-        self._network = make_network(pool.shapes, len(pool.action_names), config.learner, 0, cpu)
+        self._network = make_network(pool.shapes, pool.numbering.count, config.learner, 0, cpu)
         self._policy = make_explorer(self._network, pool.workers, rng)
         self._runner, self._workers = Runner(pool, rng), np.array(workers)
         self._opening: Parts | None = self._newest(self._runner.inputs.obs, axis=1)

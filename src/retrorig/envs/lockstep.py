@@ -1,0 +1,109 @@
+"""An opponent's wrappers, run beside the agent's on the one game that they share.
+
+Wrappers call `step` and wait for its answer, and two stacks of them cannot both do that to one
+game. So the opponent's run as a coroutine, which is paused in each such call until the agent's
+wrappers have taken the step.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+from greenlet import getcurrent, greenlet
+
+from retrorig.envs.actions import Action, Numbering
+from retrorig.envs.episodes import Reset, Transition
+from retrorig.envs.stock import RetroStepper
+from retrorig.envs.user_wrappers import reset_wrappers, step_wrappers, wrapped
+from retrorig.errors import InputError
+
+if TYPE_CHECKING:
+    from retrorig.config.env import EnvSpec
+
+_CHANGING = ("set_value", "assign", "set_state", "load_state", "set_button_mask", "step", "reset")
+_NESTED = ("data", "memory", "em")
+
+
+class _Looking:
+    """The agent's wrappers change the game. A second copy would make each change twice."""
+
+    def __init__(self, real: Any) -> None:
+        self._real = real
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name in _CHANGING:
+            return lambda *_, **__: None
+        found = getattr(self._real, name)
+        return _Looking(found) if name in _NESTED else found
+
+    def __getitem__(self, name: str) -> Any:
+        return self._real[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        return
+
+
+class _SharedGame(_Looking, gymnasium.Env):
+    def __init__(self, stepper: RetroStepper, spec: "EnvSpec", space: gymnasium.Space) -> None:
+        super().__init__(stepper)
+        self._filtered, self.observation_space = spec.buttons == "filtered", space
+        numbered = gymnasium.spaces.Discrete(len(stepper.action_names))
+        self.action_space = numbered if spec.buttons == "auto" else stepper.button_space
+        self.metadata = stepper.metadata
+        self.now: Reset = (space.sample(), {})
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
+        super().reset(seed=seed)
+        return self.now
+
+    def step(self, action: Any) -> Transition:
+        return _pause(self._real.decode(action, self._filtered))
+
+
+def _pause(wish: Action | None) -> Any:
+    waiting = getcurrent().parent
+    if waiting is None:
+        raise InputError("In a fight of two, a wrapper cannot step before the first reset.")
+    return waiting.switch(wish)
+
+
+class Lockstep:
+    def __init__(self, stepper: RetroStepper, spec: "EnvSpec", space: gymnasium.Space) -> None:
+        self._stepper, self._game = stepper, _SharedGame(stepper, spec, space)
+        self._env = wrapped(self._game, spec.wrappers)
+        self.observation_space = self._env.observation_space
+        self.numbering = Numbering(self._env.action_space)
+        self.choice = 0
+        """The number of the action that the wrappers are given, each time that they are ready."""
+        self.latest: tuple[Any, float] | None = None
+        """Their last observation and reward."""
+        self._coroutine, self._wish = greenlet(), None
+
+    def begin(self, obs: Any, info: dict[str, Any]) -> None:
+        if self._coroutine:
+            self._coroutine.throw()
+        self._game.now, self.choice, self.latest = (obs, info), 0, None
+        self._coroutine = greenlet(self._play)
+        self._wish = self._coroutine.switch(self._stepper.np_random_seed % 2**31)
+
+    def wish(self) -> Action | None:
+        """What the wrappers want pressed in the coming step."""
+        if self._wish is None:
+            self._wish = self._coroutine.switch()
+        return self._wish
+
+    def show(self, transition: Transition) -> None:
+        self._game.now = transition[0], transition[4]
+        if self._wish is not None:
+            self._wish = self._coroutine.switch(transition)
+
+    def _play(self, seed: int) -> None:
+        """Only the agent's wrappers end the game. If these think it over, they start again."""
+        self.latest, ended = (reset_wrappers(self._env, seed=seed)[0], 0.0), False
+        while True:
+            _pause(None)
+            if ended:
+                reset_wrappers(self._env)
+            obs, reward, *ends, _ = step_wrappers(self._env, self.numbering.action(self.choice))
+            self.latest, ended = (obs, float(reward)), any(ends)

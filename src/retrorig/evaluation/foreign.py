@@ -1,0 +1,70 @@
+"""An agent that was trained elsewhere, as a policy of ours."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from retrorig.envs.actions import Numbering
+from retrorig.errors import InputError
+from retrorig.records import Policy, PolicyInput, PolicyOutput, PolicyState, Shapes, as_public
+from retrorig.user_code import code_name
+
+
+class ForeignPolicy(Policy):
+    """A function of one observation, or a model with Stable-Baselines3's `predict`."""
+
+    def __init__(self, agent: Any) -> None:
+        self.batched = callable(getattr(agent, "predict", None))
+        if not (self.batched or callable(agent)):
+            raise InputError(
+                f"{agent!r:.80} is no agent. Give a run, a function from an observation to an "
+                "action, or a Stable-Baselines3 model."
+            )
+        self._agent, self.name = agent, code_name(agent).rpartition(".")[2].rpartition(":")[2]
+        self.name = self.name.strip("<>")
+
+    @property
+    def own_pool(self) -> Any:
+        """The pool of ours that a model is still attached to, if any."""
+        env = getattr(self._agent, "env", None) if self.batched else None
+        return getattr(getattr(env, "unwrapped", None), "pool", None)
+
+    def fit(self, shapes: Shapes, actions: Numbering) -> None:
+        self._actions, space = actions, getattr(self._agent, "observation_space", None)
+        if not (self.batched and isinstance(space, spaces.Space)):
+            return
+        seen = (
+            {k: s.shape for k, s in space.items()}
+            if isinstance(space, spaces.Dict)
+            else space.shape
+        )
+        acts = getattr(self._agent, "action_space", actions.space)
+        if seen != as_public(shapes) or acts != actions.space:
+            raise InputError(
+                f"The model takes observations of {seen} and gives {acts}, and this environment "
+                f"has {as_public(shapes)} and {actions.space}. Give the spec, or the settings "
+                "and wrappers, that it was trained with."
+            )
+
+    def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput:
+        hidden = policy_state.hidden
+        if self.batched:
+            # A recurrent model's state is a tuple of (layers, workers, units).
+            state = None if hidden is None else tuple(hidden.transpose(1, 2, 0, 3))
+            chosen, state = self._agent.predict(
+                as_public(inputs.obs), state=state, episode_start=inputs.first, deterministic=True
+            )
+            hidden = None if state is None else np.stack(state).transpose(2, 0, 1, 3)
+        else:
+            if inputs.first.all() and callable(reset := getattr(self._agent, "reset", None)):
+                reset()
+            chosen = [self._agent(as_public(inputs[n].obs)) for n in range(len(inputs.first))]
+        numbers = [self._actions.number(action) for action in chosen]
+        return PolicyOutput(np.array(numbers), None, PolicyState(hidden))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        return

@@ -1,0 +1,72 @@
+"""Evaluating any agent: `retrorig.evaluate`, which is also what `retrorig eval` runs."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from retrorig.config.aliases import overlaid
+from retrorig.config.env import EnvSpec
+from retrorig.errors import InputError, checked_count
+from retrorig.evaluation.episodes import episode_seeds, play_episodes
+from retrorig.evaluation.policy import any_agent
+from retrorig.evaluation.summary import summarise
+from retrorig.files import replacing
+from retrorig.pool.trial import run_apart
+from retrorig.rollout.opponents import Opponent
+from retrorig.selfplay.fixed import challenge
+
+
+def evaluate(
+    run: Any,
+    spec: EnvSpec | None = None,
+    *,
+    episodes: int = 10,
+    checkpoint: str = "latest",
+    epsilon: float | None = None,
+    against: Any = (),
+    record: bool | str | Path | None = False,
+    video: bool = False,
+    trust_code: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
+    """The figures of seeded episodes of a run, "random", a function, or an SB3 model."""
+    episodes = checked_count(episodes, "episodes", 1)
+    if not isinstance(spec, EnvSpec | None):
+        raise InputError(f"spec should be a retrorig.EnvSpec, not {spec!r:.80}.")
+    if not isinstance(record, bool | str | os.PathLike | None):
+        raise InputError(f"record should be True or the path of a folder, not {record!r:.80}.")
+    stated = overlaid(spec.given() if spec else {}, settings)
+    stated |= {} if epsilon is None else {"eval_epsilon": epsilon}
+    agent = any_agent(run, str(checkpoint), stated, trust_code)
+    opponents: list[Opponent] = []
+    if against := list(against) if isinstance(against, list | tuple) else [against]:
+        agent, opponents = challenge(agent, against, stated, trust_code)
+    config, states = agent.config, agent.states
+    seeds = episode_seeds(config.seed, episodes)
+    folder = agent.run.replays if agent.run else Path("replays")
+    folder = Path(record) if isinstance(record, str | os.PathLike) else folder
+    workers = min(config.workers, len(seeds) * len(states) * max(1, len(opponents)))
+    with agent.open_pool(workers, folder if record or video else None, opponents) as pool:
+        results = play_episodes(
+            pool, agent.policy, states, seeds, config.eval_epsilon, against=opponents
+        )
+    summary = summarise(results, config.matchmaking.win_return)
+    if agent.run:
+        with suppress(OSError):  # The run may be somebody else's, and not ours to write in.
+            agent.run.append("evaluations", {"step": agent.steps, "source": "eval"} | summary)
+    replays = [one["replay"] for played in results.values() for one in played if "replay" in one]
+    return summary | {"replays": replays} | ({"videos": _filmed(replays)} if video else {})
+
+
+def _filmed(replays: Sequence[str]) -> list[str]:
+    """Other games than Retro's are recorded as videos already."""
+    from retrorig.replays.playback import open_playable
+    from retrorig.replays.video import Look, write_video
+
+    for replay in (Path(name) for name in replays if name.endswith(".bk2")):
+        with replacing(replay.with_suffix(".mp4")) as scratch:
+            run_apart(partial(write_video, open_playable(replay), scratch, Look()), replay)
+    return [str(Path(name).with_suffix(".mp4")) for name in replays]
