@@ -53,6 +53,18 @@ class FloatPixels(gym.ObservationWrapper):
         return obs.astype(np.float32) / 255
 
 
+def deepmind(env):
+    from stable_baselines3.common import atari_wrappers as sb3
+
+    return sb3.ClipRewardEnv(sb3.WarpFrame(sb3.MaxAndSkipEnv(env, 4)))
+
+
+def gymnasiums(env):
+    env = gym.wrappers.GrayscaleObservation(gym.wrappers.MaxAndSkipObservation(env, 3))
+    env = gym.wrappers.FrameStackObservation(gym.wrappers.ResizeObservation(env, (40, 48)), 2)
+    return gym.wrappers.NormalizeReward(FloatPixels(env))
+
+
 class WholeProject(gym.Wrapper):
     """As Street Fighter projects have it: its own skip, stack, reward and ending, in one class."""
 

@@ -36,6 +36,11 @@ def imported(code: Code) -> Callable[..., Any]:
         fix = "Give module:name, without .py, of a module that is in this folder or installed."
         if isinstance(error, ModuleNotFoundError) and error.name in ("gym", "retro"):
             fix = OLD_GYM
+        elif "<" in code or code.startswith("__main__:"):
+            fix = (
+                "It was defined in a script, a notebook or a function. Pass it again in Python, "
+                "under its setting's name, as in resume(run, network=...)."
+            )
         raise InputError(f"Cannot import {code}: {described(error)}. {fix}") from None
     if not callable(found):
         raise InputError(f"{code} is {found!r:.80}. Name a function or a class.")

@@ -84,7 +84,8 @@ def test_the_help_has_twenty_settings_and_help_all_has_every_one(capsys):
         with pytest.raises(SystemExit):
             build_parser().parse(["train", option])
         listed = re.findall(r"^  --([\w-]+)", capsys.readouterr().out, re.M)
-        return {name.replace("-", "_") for name in listed} - {"ray", "json", "help_all"}
+        others = {"ray", "json", "help_all", "trust_code"}
+        return {name.replace("-", "_") for name in listed} - others
 
     assert len(common := shown("--help")) == 20
     assert set(map(setting_name, THEIRS)) < common

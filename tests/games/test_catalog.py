@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from support import AIRSTRIKER
 
@@ -38,7 +40,13 @@ def test_the_parent_of_an_integration_points_to_it(integration):
 
 
 @pytest.mark.filterwarnings("error")
-def test_every_game_has_a_console_a_default_state_and_files_that_pass_without_a_warning():
+def test_every_game_has_a_default_state_and_files_that_pass_without_a_warning(
+    monkeypatch,
+):
+    def strict(text, object_pairs_hook, **_):
+        return json.loads(text, object_pairs_hook=object_pairs_hook)
+
+    monkeypatch.setattr("json5.loads", strict)  # Far faster, on thousands of plain files.
     for game in all_games().values():
         assert find_state(game, default_state(game))
         listed = read_integration(game).scenario.get("actions")

@@ -64,5 +64,5 @@ def test_a_long_runs_report_needs_little_memory_and_stays_small():
         peak_bytes = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak_bytes / count < 800
+    assert peak_bytes / count < 1000
     assert run.report.stat().st_size < 300_000

@@ -45,9 +45,10 @@ def assert_same(run, other):
     assert one.pop("bonuses") == two.pop("bonuses")
     assert one["updates"] > 0
     torch.testing.assert_close(one, two, rtol=0, atol=0)
-    assert rows(f"{run}/episodes.jsonl") == [
-        row for row in rows(f"{other}/episodes.jsonl") if row["step"] <= steps
-    ]
+    played = rows(f"{run}/episodes.jsonl")
+    for row in played:  # Only a run with wrappers has this key.
+        assert row.pop("trained_return", row["return"]) == row["return"]
+    assert played == [row for row in rows(f"{other}/episodes.jsonl") if row["step"] <= steps]
 
 
 @pytest.mark.parametrize(

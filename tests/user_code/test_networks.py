@@ -24,7 +24,7 @@ def weights(run):
     "settings",
     [
         {"algo": "dqn", "self_play": True, "states": "versus", "snapshot_every_steps": 50},
-        {"algo": "drqn", "lstm_units": 8, "sequence_length": 6, "burn_in": 2},
+        {"algo": "drqn", "lstm_units": 8, "sequence_steps": 6},
         {"algo": "ensemble"},
     ],
     ids=lambda settings: settings["algo"],
@@ -39,7 +39,7 @@ def test_a_run_of_the_users_own_code_resumes_exactly_and_plays(settings, cli):
     torch.testing.assert_close(weights("parts"), weights("whole"), rtol=0, atol=0)
     assert rows("parts/episodes.jsonl") == rows("whole/episodes.jsonl")
     assert {row["steps"] for row in rows("whole/episodes.jsonl")} == {17}
-    own = [name for name in before if name.endswith("module.0.weight")]
+    own = [name for name in before if name.endswith("module.0.weight") and "prior" not in name]
     assert own
     assert not any(torch.equal(before[name], weights("parts")[name]) for name in own)
 

@@ -19,18 +19,6 @@ TUTORIAL = partial(Discretizer, combos=[["LEFT"], ["RIGHT"], ["B"], ["LEFT", "RI
 LIMIT = partial(stock_wrappers.TimeLimit, max_episode_steps=70)
 
 
-def deepmind(env):
-    from stable_baselines3.common import atari_wrappers as sb3
-
-    return sb3.ClipRewardEnv(sb3.WarpFrame(sb3.MaxAndSkipEnv(env, 4)))
-
-
-def gymnasiums(env):
-    env = stock_wrappers.GrayscaleObservation(stock_wrappers.MaxAndSkipObservation(env, 3))
-    env = stock_wrappers.FrameStackObservation(stock_wrappers.ResizeObservation(env, (40, 48)), 2)
-    return stock_wrappers.NormalizeReward(styles.FloatPixels(env))
-
-
 LUA = "n = 0\nfunction pay() n = n + 1; return data.lives + n end\nfunction stop() return n > 9 end"
 BY_LUA = {"scripts": ["s.lua"], "reward": {"script": "lua:pay"}, "done": {"script": "lua:stop"}}
 BY_VARIABLES = {
@@ -40,8 +28,8 @@ BY_VARIABLES = {
 }
 SKIP = partial(stock_wrappers.MaxAndSkipObservation, skip=8)
 STACKS = {
-    "tutorial": (AIRSTRIKER, None, [TUTORIAL, deepmind, LIMIT]),
-    "gymnasium": (BOXING, None, [gymnasiums, LIMIT]),
+    "tutorial": (AIRSTRIKER, None, [TUTORIAL, styles.deepmind, LIMIT]),
+    "gymnasium": (BOXING, None, [styles.gymnasiums, LIMIT]),
     "one class": (AIRSTRIKER, None, [styles.WholeProject]),
     "meddling": (AIRSTRIKER, None, [styles.Meddles, styles.ReadsRam, styles.Restarts, LIMIT]),
     "lua": (AIRSTRIKER, BY_LUA, [styles.ButtonCombos]),

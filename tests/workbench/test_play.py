@@ -106,6 +106,7 @@ def test_a_gamepad_of_any_layout_reaches_the_consoles_pad(monkeypatch):
         next(p for p in loaded if "pygame" in str(p) and p.name.startswith("libSDL2-"))
     )
     sdl.SDL_JoystickOpen.restype = ctypes.c_void_p
+    Window("", 1).close()  # A second window in one process has gamepads too.
     with closing(Window("", 1)) as window:
         index = sdl.SDL_JoystickAttachVirtual(0, 4, 12, 1)
         virtual = ctypes.c_void_p(sdl.SDL_JoystickOpen(index))

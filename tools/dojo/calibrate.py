@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from gymnasium import Space
 from native import NativeDojo
 from scripted import scripted_action
 
@@ -34,6 +35,9 @@ class Result:
 
 class BlindMachine(FightMachine):
     """No player here looks at an observation, so none is made."""
+
+    def boxes(self, observation: str) -> dict[str, Space]:
+        return {"nothing": Space()}
 
     def observe(self) -> None:
         return None

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from retrorig.games.catalog import Game
+from retrorig.games.reading import read_integration
 from retrorig.games.states import State
 
 RULES = Path(__file__).parent / "rules"
@@ -29,7 +30,7 @@ class NativeDojo:
     """What FightMachine needs of an Emulator, as long as it observes features."""
 
     def __init__(self, game: Game) -> None:
-        self.game = game
+        self.game, self.integration, self.tape = game, read_integration(game), None
         self._library = compile_rules()
         self._ram = memoryview((ctypes.c_uint8 * RAM_BYTES).in_dll(self._library, "work_ram"))
         self._ram = self._ram.cast("B")
@@ -44,7 +45,7 @@ class NativeDojo:
     def press(self, mask: int, player: int = 0) -> None:
         self._pads[player] = mask
 
-    def step(self) -> None:
+    def step(self, draw: bool = True) -> None:
         self._library.game_tick(*self._pads)
 
     def read(self, address: int, kind: str) -> int:

@@ -20,7 +20,7 @@ class PoolVectorEnv(VectorEnv):
     render_mode = "rgb_array"
 
     def __init__(self, pool: WorkerPool, autoreset_mode: AutoresetMode | str) -> None:
-        self.closed = True  # Gymnasium 1.1 closes even what failed to be built.
+        self.closed = True  # Older Gymnasiums close even what failed to be built.
         mode = next((mode for mode in _MODES if autoreset_mode in (mode, mode.value)), None)
         if mode is None:
             raise InputError(f"autoreset_mode is {autoreset_mode!r}. Use NextStep or SameStep.")

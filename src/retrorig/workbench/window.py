@@ -152,4 +152,5 @@ class Window:
                 text = (text + event.text)[:60]
 
     def close(self) -> None:
+        controller.quit()  # pygame.quit leaves it thinking that it still runs.
         pygame.quit()
