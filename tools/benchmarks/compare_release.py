@@ -33,7 +33,7 @@ RUNS = {
 }
 LEARNER = {"network": "nature", "size": 84, "hidden_units": 512, "train_every_steps": 4}
 LEARNER |= {"warmup_steps": 200, "memory_steps": 10_000, "eval_every_steps": 0}
-POOL_STEPS, LEARNER_STEPS, WORKERS = 1600, 240, 8
+POOL_STEPS, LEARNER_STEPS, WORKERS = 480, 240, 8
 
 
 def weights() -> None:
@@ -102,27 +102,34 @@ def turn(side: subprocess.Popen) -> float:
     return float(side.stdout.readline())
 
 
-def compare(sources: dict[str, Path], rounds: int) -> None:
+def same_weights(sources: dict[str, Path]) -> bool:
     with ExitStack() as stack:
         old, new = (start(stack, source, "weights").stdout for source in sources.values())
         same = {name: json.loads(old.readline()) == json.loads(new.readline()) for name in RUNS}
     for name, alike in same.items():
         print(f"{name}: {'the same' if alike else 'DIFFERENT'} weights and episodes", flush=True)
-    for job in ("pool", "learner") if rounds else ():
+    return all(same.values())
+
+
+def compare(sources: dict[str, Path], jobs: list[str], rounds: int) -> None:
+    same = "weights" not in jobs or same_weights(sources)
+    for job in (job for job in jobs if job != "weights"):
         with ExitStack() as stack:
             sides = {name: start(stack, source, job) for name, source in sources.items()}
             rates = take_turns({name: partial(turn, side) for name, side in sides.items()}, rounds)
         ratios = np.divide(rates["new"], rates["old"])
         error = statistics.stdev(ratios) / rounds**0.5
         print(f"{job}: {ratios.mean():.3f} ± {error:.3f} of the earlier speed", flush=True)
-    if not all(same.values()):
+    if not same:
         sys.exit(1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commit", nargs="?", default="f7d2579")
-    parser.add_argument("--rounds", type=int, default=20, help="of turns; 0 leaves out the speed")
+    parser.add_argument("--rounds", type=int, default=20, help="of turns")
+    jobs = ["weights", "pool", "learner"]
+    parser.add_argument("--only", nargs="+", choices=jobs, default=jobs)
     parser.add_argument("--job", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.job:
@@ -132,7 +139,8 @@ def main() -> None:
     archive = subprocess.check_output(["git", "archive", options.commit], cwd=CHECKOUT)
     with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         tar.extractall(folder, filter="data")
-        compare({"old": Path(folder, "src"), "new": CHECKOUT / "src"}, options.rounds)
+        sources = {"old": Path(folder, "src"), "new": CHECKOUT / "src"}
+        compare(sources, options.only, options.rounds)
 
 
 if __name__ == "__main__":
