@@ -33,6 +33,7 @@ def _sparing():
         patch.setattr("retrorig.training.train.make_clips", lambda *_: None)
         patch.setattr("retrorig.training.train.write_report", lambda *_: None)
         patch.setattr("retrorig.pool.trial._HANG_SECONDS", 1.0)
+        patch.setattr("retrorig.workbench.doctor._COMPARED_FRAMES", 200)
         yield
 
 

@@ -6,11 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from record import SETTINGS, outcome
 from support import rows
 from surface import RUNS, surface
 
 import retrorig
+from retrorig.checkpoints.file import load_checkpoint
+from retrorig.runs import Run
 
 pytestmark = pytest.mark.filterwarnings("error:.*did not play the same way")
 
@@ -36,6 +39,18 @@ def test_a_stored_run_evaluates_resumes_and_reports_as_it_did(name, cli):
     assert found["returns"] == pytest.approx(expected["returns"])
     assert found["metrics"] == pytest.approx(expected["metrics"], rel=1e-3)  # CPUs round apart.
     assert {"event": "resume", "step": 120, "with_memory": True} in rows(run / "events.jsonl")
+
+
+def test_a_stored_run_resumes_to_the_same_weights_with_fast_frames_and_without():
+    def resumed(name, setting):
+        config = shutil.copytree(RUNS / "dqn", Path(name)) / "config.toml"
+        config.write_text(config.read_text().replace("max_pool =", f"{setting}max_pool ="))
+        retrorig.resume(name, steps=200)
+        assert Run.open(name).config().env.fast_frames == (not setting)
+        return load_checkpoint(Path(name, "checkpoints/latest.safetensors"))["learner"]["network"]
+
+    plain = resumed("plain", "fast_frames = false\n")
+    torch.testing.assert_close(resumed("fast", ""), plain, rtol=0, atol=0)
 
 
 def test_a_run_from_before_some_settings_existed_opens_whole():

@@ -88,6 +88,11 @@ def turbo_turn(stack: ExitStack, python: str, workers: int, seconds: float) -> T
     return turn
 
 
+def typical_memory(pids: list[int]) -> Any:
+    used = sorted((psutil.Process(pid).memory_full_info() for pid in pids), key=lambda one: one.uss)
+    return used[len(used) // 2]
+
+
 def main() -> None:
     from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack
 
@@ -107,21 +112,25 @@ def main() -> None:
     with (
         multiprocessing.get_context("spawn").Pool(cores) as processes,
         retrorig.WorkerPool(SPEC, workers) as pool,
+        retrorig.WorkerPool(SPEC.replace(fast_frames=False), workers) as plain,
         ExitStack() as stack,
     ):
         sb3.reset()
         pool.reset()
+        plain.reset()
         turns = {
             "bare emulator": lambda: sum(processes.map(bare, [seconds] * cores, 1)),
             "Stable-Baselines3": lambda: vector_rate(sb3),
+            "retrorig, plain": lambda: vector_rate(plain),
             "retrorig": lambda: vector_rate(pool),
         }
         if options.turbo:
             turns["turbo"] = turbo_turn(stack, options.turbo, workers, seconds)
         speeds = medians(take_turns(turns, options.rounds))
         memory = {
-            "Stable-Baselines3": psutil.Process(sb3.venv.processes[0].pid).memory_full_info(),
-            "retrorig": psutil.Process(pool.pids[0]).memory_full_info(),
+            "Stable-Baselines3": typical_memory([one.pid for one in sb3.venv.processes]),
+            "retrorig, plain": typical_memory(plain.pids),
+            "retrorig": typical_memory(pool.pids),
         }
     sb3.close()
 
@@ -129,7 +138,7 @@ def main() -> None:
         print(f"{name:18} {speed:5.0f} steps/s   retrorig is {speeds['retrorig'] / speed:.2f}x")
     for name, used in memory.items():
         print(
-            f"{name:18} worker: {used.uss / 1e6:.0f} MB private, {used.pss / 1e6:.0f} MB "
+            f"{name:18} worker: {used.uss / 1e6:.1f} MB private, {used.pss / 1e6:.0f} MB "
             f"proportional, {used.rss / 1e6:.0f} MB resident"
         )
 

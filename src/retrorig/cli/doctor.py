@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: Options) -> int:
-    from retrorig.workbench.doctor import examine
+    from retrorig.workbench.doctor import FAST_FRAMES, examine
 
     findings = []
     for finding in examine(options.game, options.states):
@@ -24,7 +24,9 @@ def run(options: Options) -> int:
             print(f"{finding.status:8}{finding.check}: {finding.detail}", flush=True)
     failed = sum(finding.status == "FAILED" for finding in findings)
     if options.json:
-        print_json({"passed": not failed, "checks": [asdict(finding) for finding in findings]})
+        fast = any(one.check == FAST_FRAMES and one.status == "ok" for one in findings)
+        checks = [asdict(finding) for finding in findings]
+        print_json({"passed": not failed, "fast_frames": fast, "checks": checks})
     elif failed:
         print(f"{failed} failed. A profile.toml in ./states/<game>/ can correct the game's own.")
     else:

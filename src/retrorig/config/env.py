@@ -94,6 +94,8 @@ class EnvSpec(Settings):
     """Frames emulated per step. The action is held, and the rewards are summed."""
     max_pool: bool = True
     """Observe the brighter of a step's last two frames, against flicker."""
+    fast_frames: bool = True
+    """Skip the sound, and the pictures that nobody sees, on the Genesis. No result changes."""
     sticky_probability: Share = 0.0
     """The chance on each frame that the previous action stays pressed."""
     episodic_life: bool = False

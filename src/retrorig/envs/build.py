@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -21,6 +22,7 @@ from retrorig.envs.stepper import Stepper
 from retrorig.envs.stock import RetroStepper
 from retrorig.envs.user_wrappers import Outermost, wrapped
 from retrorig.games.emulator import Emulator
+from retrorig.games.fast.check import why_plain
 from retrorig.games.states import State
 from retrorig.user_code import imported
 
@@ -64,7 +66,7 @@ class Built:
 
 def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: None) -> Built:
     spec = plan.spec
-    machine = _machine(plan, on_frame)
+    machine = _machine(plan, state, on_frame)
     try:
         env: gymnasium.Env
         env = stepper = (RetroStepper if machine.emulator else Stepper)(machine, spec, state)
@@ -101,18 +103,22 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
         raise
 
 
-def _machine(plan: Plan, on_frame: Callable[[], object]) -> Machine:
+def _machine(plan: Plan, state: State, on_frame: Callable[[], object]) -> Machine:
     spec = plan.spec
     if not (plan.game and plan.rom and plan.integration):
         made = (
             imported(spec.factory)() if spec.factory else make_registered(spec.game, plan.renders)
         )
         return GymMachine(made, on_frame)
-    emulator = Emulator(plan.game, plan.rom, plan.integration, on_frame)
+    open_emulator = partial(Emulator, plan.game, plan.rom, plan.integration, on_frame)
+    fast = spec.fast_frames and not why_plain(open_emulator, plan.game, plan.rom, state)
+    emulator = open_emulator()
     try:
-        if plan.rules:
-            return FightMachine(emulator, spec, plan.rules)
-        return RetroMachine(emulator, spec)
+        rules = plan.rules
+        machine = FightMachine(emulator, spec, rules) if rules else RetroMachine(emulator, spec)
+        if fast and emulator.go_fast():
+            machine.packs = all(viewer.grey for viewer in (spec, *plan.views))
+        return machine
     except BaseException:
         emulator.close()
         raise

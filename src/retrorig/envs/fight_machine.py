@@ -112,9 +112,9 @@ class FightMachine(Machine):
                 return True
         return False
 
-    def _frame(self) -> bool:
+    def _frame(self, draw: bool = False) -> bool:
         """Whether the user's scenario, which judges the scenes between rounds too, goes on."""
-        self.emulator.step()
+        self.emulator.step(draw)
         if not (self._scenario and self._judging):
             return True
         reward, self._scenario_done = self._scenario.judge()
@@ -159,12 +159,12 @@ class FightMachine(Machine):
     def press_fire(self) -> None:
         """A round starts by itself."""
 
-    def advance(self) -> tuple[float, bool, bool]:
+    def advance(self, draw: bool = True) -> tuple[float, bool, bool]:
         for player, controller in self._controllers.items():
             self.emulator.press(controller.next_pad(player == self._left_player), player)
         payee = self.player if self._scenario and self._scenario.per_player else 0
         paid_before = self._paid[payee]
-        self._frame()
+        self._frame(draw)
         reward = 0.0 if self.score.winner else self._referee_frame()  # A wrapper may play on.
         if self._scenario_done:
             self.settle()
@@ -175,12 +175,14 @@ class FightMachine(Machine):
     def _referee_frame(self) -> float:
         self._note_facing()
         status = self._rules.ram.status
-        statuses = status and status.read(self._read)
+        statuses = status.read(self._read) if status else ()
         lost, end = self._referee.watch()
+        for player, score in self.scores.items() if statuses else ():
+            score.note_special(statuses[player] == self._special)
+        if not end and lost == (0, 0):
+            return 0.0
         rewards = {}
         for player, score in self.scores.items():
-            if statuses:
-                score.note_special(statuses[player] == self._special)
             rewards[player] = score.note_damage(lost)
             if end:
                 rewards[player] += score.note_round(end, self._referee)
@@ -225,7 +227,7 @@ class FightMachine(Machine):
     def observe(self) -> Any:
         parts = {}
         if PIXELS in self._parts:
-            parts[PIXELS] = self.emulator.screen()
+            parts[PIXELS] = self.screen()
         if FEATURES in self._parts:
             parts[FEATURES] = self.features(self.player)
         if RAM in self._parts:

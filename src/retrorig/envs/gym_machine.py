@@ -68,7 +68,7 @@ class GymMachine(Machine):
             raise InputError("This environment has no FIRE action. Switch fire_on_reset off.")
         self._action = self.action_names.index("FIRE")
 
-    def advance(self) -> tuple[float, bool, bool]:
+    def advance(self, draw: bool = True) -> tuple[float, bool, bool]:
         step = self.env.step(self._first_action + self._action)
         self._obs, reward, terminated, truncated, self._info = step
         self._on_frame()

@@ -18,6 +18,8 @@ class Machine(Protocol):
     observation_space: gymnasium.Space
     emulator: Emulator | None = None
     frame_rate: float = 60.0
+    packs: bool = False
+    """Whether an observation's screen is the emulator's packed one, for turning grey."""
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
         """Begin an episode with nothing pressed. `seed` is the one that `rng` just got, if any."""
@@ -30,8 +32,8 @@ class Machine(Protocol):
     def press_opponent(self, action: Action) -> None:
         raise InputError("Only a fighter's two-player states take a pair of actions. Give one.")
 
-    def advance(self) -> tuple[float, bool, bool]:
-        """Play one frame: its reward, terminated and truncated."""
+    def advance(self, draw: bool = True) -> tuple[float, bool, bool]:
+        """Play one frame: its reward, terminated and truncated. `draw` if it will be looked at."""
         ...
 
     def describe(self, action: Action) -> str:
@@ -39,6 +41,10 @@ class Machine(Protocol):
             assert self.emulator
             return self.emulator.game.console.combination(action.mask)
         return self.action_names[action]
+
+    def screen(self) -> np.ndarray:
+        assert self.emulator
+        return self.emulator.packed_screen() if self.packs else self.emulator.screen()
 
     def begin_step(self) -> None:
         return

@@ -95,6 +95,8 @@ class OtherSide(gymnasium.Wrapper):
         for spec in specs:
             taken = max([len(stepper.action_names), *(view.actions.stop for view in self.views)])
             self.views.append(View(stepper, spec, taken))
+        if any(spec.fight.observation in ("pixels", "both") for spec in specs):
+            stepper.drawn_frames = stepper.drawn_frames or 1
         self._playing: Sequence[View] = ()
         self._acting: View | None = None
 

@@ -1,6 +1,7 @@
 """Observation wrappers: crop, grey, resize, stamp and blank."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import cv2
@@ -12,6 +13,8 @@ from retrorig.errors import InputError
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
+
+_TO_GREY = {3: cv2.COLOR_RGB2GRAY, 2: cv2.COLOR_BGR5652GRAY}  # They give the same greys.
 
 
 def is_screen(space: gymnasium.Space) -> bool:
@@ -70,7 +73,7 @@ class Preprocessor:
     def __call__(self, screen: np.ndarray) -> np.ndarray:
         image = screen[self._window]
         if self._to_grey:
-            image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+            image = cv2.cvtColor(image, _TO_GREY[image.shape[2]])
         return shrink(image, *self._size)
 
 
@@ -97,8 +100,12 @@ def channels_first(image: np.ndarray) -> np.ndarray:
 
 def stamp(picture: np.ndarray, numbers: list[float]) -> None:
     """Write numbers from 0 to 1 across the top row, which every convolution reaches."""
-    width = picture.shape[1]
-    picture[0].T[...] = (255 * np.array(numbers))[np.arange(width) * len(numbers) // width]
+    picture[0].T[...] = _stamped_row(tuple(numbers), picture.shape[1])
+
+
+@lru_cache(1024)
+def _stamped_row(numbers: tuple[float, ...], width: int) -> np.ndarray:
+    return (255 * np.array(numbers))[np.arange(width) * len(numbers) // width].astype(np.uint8)
 
 
 class StampIdentity(gymnasium.ObservationWrapper):

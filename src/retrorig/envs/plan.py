@@ -1,8 +1,9 @@
 """An environment's description with every name resolved, ready to be built in any process."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from retrorig.config.rules import Rules
 from retrorig.games.catalog import Game
@@ -26,3 +27,7 @@ class Plan:
     """Whether a Gymnasium environment will be asked for pictures."""
     views: tuple["EnvSpec", ...] = ()
     """Of a fighter's second human player: the settings of each kind of agent that may play it."""
+
+    def changed(self, **settings: Any) -> "Plan":
+        vars(spec := copy(self.spec)).update(settings)
+        return replace(self, spec=spec)

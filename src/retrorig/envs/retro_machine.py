@@ -25,7 +25,7 @@ class RetroMachine(Machine):
         self._masks = [console.mask(action) for action in spec.actions]
         self._fire = console.mask(console.action_buttons[0])
         self.action_names = spec.actions
-        self._observe = emulator.ram_array if spec.fight.observation == "ram" else emulator.screen
+        self._observe = emulator.ram_array if spec.fight.observation == "ram" else self.screen
         self.observation_space: gymnasium.Space = byte_space(self._observe())
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
@@ -38,8 +38,8 @@ class RetroMachine(Machine):
     def press_fire(self) -> None:
         self.emulator.press(self._fire)
 
-    def advance(self) -> tuple[float, bool, bool]:
-        self.emulator.step()
+    def advance(self, draw: bool = True) -> tuple[float, bool, bool]:
+        self.emulator.step(draw)
         reward, done = self._scenario.judge()
         return reward, done, False
 

@@ -10,7 +10,9 @@ import numpy as np
 from retrorig.envs.actions import FIRE, Action, is_pair
 from retrorig.envs.gym_machine import GymMachine
 from retrorig.envs.machine import Machine
+from retrorig.envs.pictures import shows_screen
 from retrorig.errors import InputError, RetrorigError, checked_count, checked_index
+from retrorig.games.fast import native
 from retrorig.games.states import State
 
 if TYPE_CHECKING:
@@ -33,6 +35,8 @@ class Stepper(gymnasium.Env):
         self.opponent_action: Action | None = None
         """For steps that are given the agent's action alone."""
         self.resets = 0
+        self.drawn_frames = (1 + spec.max_pool) * shows_screen(self.observation_space)
+        """How many of a step's last frames are looked at."""
         self._seed: int | None = None
         self._frames_left: int | None = None
         self._settings, self._started, self._closed = spec, False, False
@@ -67,8 +71,8 @@ class Stepper(gymnasium.Env):
         super().reset(seed=seed)
         self.state, self._started = self.next_state, False
         self.machine.restart(self.state, seed, self.np_random)
-        for _ in range(self.np_random.integers(self._settings.noop_max_frames + 1)):
-            if any(self.machine.advance()[1:]):
+        for left in reversed(range(self.np_random.integers(self._settings.noop_max_frames + 1))):
+            if any(self.machine.advance(not left)[1:]):
                 self.machine.restart(self.state, None, self.np_random)
                 break
         self._started = True
@@ -93,13 +97,14 @@ class Stepper(gymnasium.Env):
                 if opponent is not None:
                     machine.press_opponent(opponent)
                 pending = False
-            reward, terminated, truncated = machine.advance()
+            reward, terminated, truncated = machine.advance(frames_left < self.drawn_frames)
             total += reward
             if terminated or truncated:
                 break
             if frames_left == 1 and settings.max_pool:
                 earlier = machine.observe()
-        return _brighter(earlier, machine.observe()), total, terminated, truncated, self._info()
+        obs = _brighter(earlier, machine.observe(), machine.packs)
+        return obs, total, terminated, truncated, self._info()
 
     def _info(self) -> dict[str, Any]:
         info = self.machine.info()
@@ -129,10 +134,10 @@ class Stepper(gymnasium.Env):
                 )
 
 
-def _brighter(earlier: Any, latest: Any) -> Any:
+def _brighter(earlier: Any, latest: Any, packed: bool) -> Any:
     """Pools pictures only; and a game can change its resolution between two frames."""
     if isinstance(earlier, dict):
-        return {name: _brighter(earlier[name], latest[name]) for name in latest}
+        return {name: _brighter(earlier[name], latest[name], packed) for name in latest}
     if getattr(earlier, "ndim", 0) < 2 or earlier.shape != latest.shape:
         return latest
-    return np.maximum(earlier, latest)
+    return native.brighten(latest, earlier) if packed else np.maximum(earlier, latest)

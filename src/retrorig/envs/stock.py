@@ -38,7 +38,17 @@ class Core:
         self._emulator.restore(state, "the state that a wrapper gave to em.set_state")
         return True
 
+    def get_state(self) -> bytes:
+        return self._emulator.save()
+
+    def get_screen(self) -> np.ndarray:
+        return self._emulator.whole_screen()
+
+    def get_audio(self) -> np.ndarray:
+        return self._emulator.sound()
+
     def add_cheat(self, code: str) -> None:
+        self._emulator.go_plain()
         self._emulator.cheating = True
         self._emulator.core.add_cheat(code)
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from retrorig.config.rules import Reader, Rules
 from retrorig.fight.moves import AWAY, DOWN, FIRST_ATTACK, STICK, TOWARDS, UP, Macro
@@ -32,6 +33,7 @@ class Controller:
             True: shared | {TOWARDS: right, AWAY: left},
             False: shared | {TOWARDS: left, AWAY: right},
         }
+        self._pad = cache(self._translate)
         self._queue: deque[int] = deque()
         self._waiting: Macro | None = None
         self._held = 0
@@ -59,4 +61,7 @@ class Controller:
             self._queue.extend(self._waiting)
             self._waiting = None
         held = self._held = self._queue.popleft() if self._queue else self._held & STICK
+        return self._pad(held, faces_right)
+
+    def _translate(self, held: int, faces_right: bool) -> int:
         return sum(mask for bit, mask in self._pads[faces_right].items() if held & bit)

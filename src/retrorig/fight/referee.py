@@ -55,6 +55,8 @@ class Referee:
         """The health that each player lost on this frame, and the round's end if it has come."""
         before, now = self.health, self._ram.health.read(self._reader)
         self.health, self._timer = now, self._ram.timer.read(self._reader)
+        if now == before and self._timer > self._rounds.time_out:
+            return (0, 0), None
         lost = (max(0, before[0] - max(now[0], 0)), max(0, before[1] - max(now[1], 0)))
         out = self._rounds.knocked_out
         if min(now) <= out:

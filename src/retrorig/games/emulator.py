@@ -5,7 +5,7 @@ import json
 import tempfile
 import zlib
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -17,6 +17,7 @@ import stable_retro
 from retrorig.errors import InputError, RetrorigError
 from retrorig.games.catalog import Game
 from retrorig.games.consoles import missing_core
+from retrorig.games.fast.frames import FastFrames
 from retrorig.games.integration import Integration
 from retrorig.games.lua import SANDBOX
 from retrorig.games.states import State
@@ -93,6 +94,9 @@ class Emulator:
         self.cheating = self.lent = False
         self._after_frame: bytes | None = None
         """RAM as the game left it, while anything else may write there."""
+        self._fast_frames: FastFrames | None = None
+        self._fast: FastFrames | None = None
+        """The same, while they are in use."""
         self._on_frame, self._script = on_frame, _unnamed_file(self.integration.script or "")
         self.core = _open_core(rom)
         self.data: Any = stable_retro.data.GameData()
@@ -128,6 +132,18 @@ class Emulator:
                     f"outside the {self.game.console.name}'s RAM. Give one from {ram}."
                 )
 
+    def go_fast(self) -> bool:
+        """From the next load on, if the cartridge allows. The core must be the checked one."""
+        fast = FastFrames()
+        self._fast_frames = fast if fast.usable else None
+        return fast.usable
+
+    def go_plain(self) -> None:
+        """Until the next load. The sound chips catch up first."""
+        fast, self._fast = self._fast, None
+        if fast:
+            fast.catch_up(self)
+
     def reset_scenario(self) -> None:
         """This runs the scripts afresh."""
         self._script.seek(0)  # On macOS, the core's reads move this file's position.
@@ -150,7 +166,7 @@ class Emulator:
                 "another console or emulator. Use one that stable-retro or retrorig saved from "
                 f"{self.game.name}."
             )
-        self.tape = Tape(payload)
+        self.tape, self._fast = Tape(payload), None if self.cheating else self._fast_frames
         self._after_frame = self._after_frame and self.ram()
 
     def seal_tape(self) -> None:
@@ -162,15 +178,16 @@ class Emulator:
         self.lent, self._after_frame = True, self._after_frame or self.ram()
         return self.data
 
-    def _tape_writes(self, before: bytes) -> None:
+    def _writes_since(self, before: bytes) -> list[tuple[int, int]]:
         changed = np.flatnonzero(np.frombuffer(before, "u1") != np.frombuffer(self.ram(), "u1"))
-        writes, start = self.tape.writes.setdefault(len(self.tape.pads), []), 0
+        writes, start = [], 0
         for base, block in sorted(self._memory.blocks.items()):
             inside = changed[(start <= changed) & (changed < start + len(block))] - start
             # A core may keep the bytes of a word in another order, so whole words are taken.
             addresses = (base + np.unique(inside & ~3)).tolist()
             writes += [(address, self.read(address, WORD)) for address in addresses]
             start += len(block)
+        return writes
 
     def write(self, address: int, word: int) -> None:
         self._memory.assign(address, WORD, word)
@@ -181,18 +198,42 @@ class Emulator:
             self._masks[player] = mask
             self.core.set_button_mask(_buttons(mask), player)
 
-    def step(self) -> None:
+    def step(self, draw: bool = True) -> None:
+        """Without `draw`, this frame's screen is not expected to be asked for."""
         for player, mask in self.by_hand.items():
             self.press(mask, player)
         if self._after_frame and self._after_frame != self.ram():
-            self._tape_writes(self._after_frame)
-        self.core.step()
-        self._after_frame = self._after_frame and self.ram()
+            self.tape.writes[len(self.tape.pads)] = self._writes_since(self._after_frame)
         pads = self.tape.pads
+        fault = self._fast.run(len(pads), draw) if self._fast else self.core.step()
+        self._after_frame = self._after_frame and self.ram()
         pads.append(self._masks[0] | self._masks[1] << PAD_BITS)
         if len(pads) % _CHECKSUM_EVERY_FRAMES == 0:
             self.tape.checksums[len(pads)] = zlib.crc32(self.ram())
+        if fault and self._fast:
+            self._fast.mend(self, fault)
         self._on_frame()
+
+    def retake(self, rewind: Callable[[], int], run: Callable[[int], object]) -> None:
+        """Go back to a frame of the tape, and have each frame from there `run` again."""
+        tape, held, ram = self.tape, list(self._masks), self.ram()
+        untaped = self._writes_since(self._after_frame) if self._after_frame else []
+        for frame in range(rewind(), len(tape.pads)):
+            self._feed(split_pads(tape.pads[frame]), tape.writes.get(frame, ()))
+            run(frame)
+            self._on_frame()
+        self._feed(held, untaped)
+        if self.ram() != ram:
+            raise RetrorigError(
+                f"{self.game.name} went otherwise when its frames were played again. Set "
+                "fast_frames = false."
+            )
+
+    def _feed(self, masks: Iterable[int], writes: Iterable[tuple[int, int]]) -> None:
+        for player, mask in enumerate(masks):
+            self.press(mask, player)
+        for address, word in writes:
+            self.write(address, word)
 
     @property
     def frame_rate(self) -> float:
@@ -204,17 +245,34 @@ class Emulator:
 
     def sound(self) -> np.ndarray:
         """The last frame's, int16 (samples, 2)."""
+        self.go_plain()
         return self.core.get_audio()
 
     def screen(self) -> np.ndarray:
         """RGB (height, width, 3), cropped as the scenario says, and upright."""
-        image = self.core.get_screen()
-        x, y, width, height = self.data.crop_info(0)
-        image = image[y : y + height if height else None, x : x + width if width else None]
+        image = self._cropped(self.whole_screen())
         turns = self.core.get_rotation() % 4
         return np.ascontiguousarray(np.rot90(image, turns)) if turns else image
 
+    def packed_screen(self) -> np.ndarray:
+        """The screen as the core has it, in a quarter of the time: (height, width, 2), RGB565."""
+        assert self._fast_frames
+        if self._fast:
+            self._fast.draw_last(self)
+        width, height = self.core.get_resolution()
+        return self._cropped(self._fast_frames.bitmap[:height, :width]).copy()
+
+    def _cropped(self, image: np.ndarray) -> np.ndarray:
+        x, y, width, height = self.data.crop_info(0)
+        return image[y : y + height if height else None, x : x + width if width else None]
+
+    def whole_screen(self) -> np.ndarray:
+        if self._fast:
+            self._fast.draw_last(self)
+        return self.core.get_screen()
+
     def save(self) -> bytes:
+        self.go_plain()
         return self.core.get_state()
 
     def read(self, address: int, kind: str) -> int:
@@ -236,5 +294,5 @@ class Emulator:
         return np.frombuffer(self.ram(), np.uint8).copy()
 
     def close(self) -> None:
-        self.core = self.data = self._memory = None
+        self.core = self.data = self._memory = self._fast = self._fast_frames = None
         self._script.close()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -55,11 +54,9 @@ def try_states(plan: Plan, states: Sequence[State]) -> None:
     """Raise InputError for the first state that the core rejects, hangs on or crashes on."""
     if not (states := [state for state in states if not state.shipped]):
         return
-    spec = copy(plan.spec)
-    vars(spec).update(wrappers=(), reward=None)  # A fault in users' code is not the state's.
-    with _started(
-        "The trial", replace(plan, spec=spec, views=()), states[0], _HANG_SECONDS
-    ) as process:
+    # A fault in users' code is not the state's, and no state may be played before it is tried.
+    bare = replace(plan.changed(wrappers=(), reward=None, fast_frames=False), views=())
+    with _started("The trial", bare, states[0], _HANG_SECONDS) as process:
         process.greeting()
         for state in states:
             process.state = state

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -12,9 +13,15 @@ from retrorig.envs.build import build
 from retrorig.envs.plan import Plan
 from retrorig.envs.resolve import open_game, plain_plan
 from retrorig.errors import InputError
+from retrorig.games.emulator import Emulator
+from retrorig.games.fast import native
+from retrorig.games.fast.check import difference, keep_verdict
 from retrorig.games.states import State
 from retrorig.pool.trial import try_states
 from retrorig.workbench.checks import FightChecks, NotCheckedError, Verdict
+
+FAST_FRAMES = "fast frames"
+_COMPARED_FRAMES = 3600
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,7 @@ def examine(name: str, states: Sequence[str] = ()) -> Iterator[Finding]:
     if plan.game:
         try_states(plain_plan(plan.game), chosen)
         yield Finding("ROM", "ok", str(plan.rom))
+    yield _fast_frames(plan, chosen)
     if plan.rules is None:
         yield _find("the game runs", lambda: _runs(plan, chosen[0]))
         return
@@ -38,6 +46,22 @@ def examine(name: str, states: Sequence[str] = ()) -> Iterator[Finding]:
         yield start
         for title, check in fighter.checks() if start.status == "ok" else ():
             yield _find(title, check)
+
+
+def _fast_frames(plan: Plan, states: Sequence[State]) -> Finding:
+    """A longer comparison than a pool's. Its verdict replaces that one."""
+    if not (plan.game and plan.rom and plan.integration):
+        why: str | None = f"only the {native.CONSOLE} has them"
+    elif not plan.spec.fast_frames:
+        why = "the game's profile says so"
+    elif not (why := native.obstacle(plan.game.console)):
+        opener = partial(Emulator, plan.game, plan.rom, plan.integration)
+        why = next(filter(None, (difference(opener, s, _COMPARED_FRAMES) for s in states)), None)
+        keep_verdict(plan.rom, why)
+    if why:
+        return Finding(FAST_FRAMES, "skipped", f"off, because {why}")
+    frames = _COMPARED_FRAMES * len(states)
+    return Finding(FAST_FRAMES, "ok", f"on; RAM and pictures were exact over {frames:,} frames")
 
 
 def _find(name: str, check: Callable[[], Verdict]) -> Finding:

@@ -109,7 +109,8 @@ def watch(
     try_states(plan, states)
     policy = TrainedPolicy(agent, config.eval_epsilon, config.seed) if agent.policy else None
     hooks: list[Callable[[], Any]] = []
-    built = build(replace(plan, renders=True), states[0], lambda: [hook() for hook in hooks])
+    shown = replace(plan.changed(fast_frames=False), renders=True)
+    built = build(shown, states[0], lambda: [hook() for hook in hooks])
     machine = built.stepper.machine
     with (
         Stacked(built, agent.game) as env,

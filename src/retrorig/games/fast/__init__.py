@@ -1,0 +1,1 @@
+"""Genesis frames without the sound and the pictures that nobody asks for."""
