@@ -27,6 +27,10 @@ import av
 frames = [frame.to_ndarray() for frame in av.open("fight.mp4").decode(video=0)]
 assert len(frames) > 100 and (frames[0] != frames[-1]).any()'
 
+if [ "$(uname -sm)" = "Linux x86_64" ]; then
+    env/bin/retrorig doctor Airstriker-Genesis --json | grep -F '"fast_frames": true'
+fi
+
 if env/bin/retrorig train --ray auto 2> error.txt; then exit 1; fi
 grep -F "pip install 'retrorig[ray]'" error.txt
 echo "The $1 install works."

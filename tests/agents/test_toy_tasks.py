@@ -34,10 +34,14 @@ def test_drqn_recalls_a_cue_where_dqn_guesses(cli):
 
 
 def test_an_ensemble_with_priors_explores_deeply_where_epsilon_greedy_does_not():
-    def late_return(name, **settings):
+    def outcome(name, **settings):
         config = retrorig.Config(factory=DeepSea, steps=12_000, target_return=0.8, n_step=1, **TOY)
-        retrorig.train(config.replace(out=name, train_freq=4, batch_size=32, **settings))
-        return np.mean([game["return"] for game in rows(f"{name}/episodes.jsonl")[-20:]])
+        done = retrorig.train(config.replace(out=name, train_freq=4, batch_size=32, **settings))
+        return done.steps, np.mean(
+            [game["return"] for game in rows(f"{name}/episodes.jsonl")[-20:]]
+        )
 
-    assert late_return("ensemble", algo="ensemble", epsilon_start=0, epsilon_end=0) >= 0.8
-    assert late_return("dqn", epsilon_decay_steps=6000, epsilon_end=0.05) < 0.01
+    steps, found = outcome("ensemble", algo="ensemble", epsilon_start=0, epsilon_end=0)
+    assert found >= 0.8
+    greedy = {"steps": steps, "epsilon_decay_steps": steps // 2, "epsilon_end": 0.05}
+    assert outcome("dqn", **greedy)[1] < 0.01

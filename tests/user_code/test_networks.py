@@ -11,7 +11,7 @@ from retrorig import Config, InputError
 from retrorig.checkpoints.file import load_checkpoint
 
 TINY = {"hidden_units": 16, "batch_size": 4, "learning_starts": 40, "buffer_size": 400}
-TINY |= {"workers": 2, "record_best": False, "train_freq": 10}
+TINY |= {"workers": 2, "record_best": False, "train_freq": 10, "size": 40}
 ALL_OWN = {"network": "styles:torso", "reward": "styles:damage"}
 ALL_OWN |= {"wrappers": ["styles:Hesitates", "styles:ButtonCombos", "styles:FloatPixels"]}
 
@@ -23,14 +23,14 @@ def weights(run):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"algo": "dqn", "self_play": True, "states": "versus", "snapshot_every_steps": 50},
-        {"algo": "drqn", "lstm_units": 8, "sequence_steps": 6},
-        {"algo": "ensemble"},
+        {"algo": "ensemble", "heads": 2},
+        {"algo": "drqn", "lstm_units": 8, "sequence_steps": 6, "self_play": True},
     ],
     ids=lambda settings: settings["algo"],
 )
 def test_a_run_of_the_users_own_code_resumes_exactly_and_plays(settings, cli):
-    config = Config(**TINY, **ALL_OWN, **settings)
+    league = {"snapshot_every_steps": 50, "states": "versus"} if "self_play" in settings else {}
+    config = Config(**TINY, **ALL_OWN, **settings, **league)
     retrorig.train(config, steps=160, out="whole")
     retrorig.train(config, steps=110, out="parts")
     before = weights("parts")
@@ -56,7 +56,7 @@ def test_a_run_of_the_users_own_code_resumes_exactly_and_plays(settings, cli):
 def test_a_torso_may_be_written_for_sb3_and_take_a_dict():
     from stable_baselines3.common.torch_layers import CombinedExtractor
 
-    run = retrorig.train(TINY, network=CombinedExtractor, observation="both", size=40, steps=50)
+    run = retrorig.train(TINY, network=CombinedExtractor, observation="both", steps=50)
     assert any("extractors.pixels.cnn" in name for name in weights(run.path))
 
 

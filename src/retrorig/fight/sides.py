@@ -7,6 +7,7 @@ from retrorig.config.rules import Reader, Rules
 
 _ENDINGS = ("round_over", "round_won", "round_lost", "match_over", "match_won", "match_lost")
 _NO_ENDING = dict.fromkeys(_ENDINGS, False)
+_KEYS = {n: (f"agent_{n}", f"opponent_{n}") for n in ("health", "rounds_won", "x", "y", "status")}
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ def read_pairs(rules: Rules, reader: Reader, marks: list[int]) -> dict[str, tupl
 def sided(pairs: dict[str, tuple[int, int]], ending: Ending | None, player: int) -> dict[str, Any]:
     values: dict[str, Any] = ending.flags(player) if ending else dict(_NO_ENDING)
     for name, pair in pairs.items():
-        values["agent_" + name], values["opponent_" + name] = pair[player], pair[1 - player]
+        own, other = _KEYS[name]
+        values[own], values[other] = pair[player], pair[1 - player]
     return values
 
 

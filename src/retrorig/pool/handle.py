@@ -95,7 +95,7 @@ class WorkerHandle:
         """Between episodes, where the new interpreter need only begin the same one again."""
         if self._most_loads and self._loads >= self._most_loads:
             try:
-                self.process.send("renew")
+                self.process.call("renew")
                 self._introduce()
                 self.process.call("restore", self._seed, self._episode, [])
             except WorkerError as error:

@@ -24,6 +24,7 @@ FAILED = "failed"
 
 _HEADER_BYTES = 64
 _LENGTH_BYTES = 8
+_READ_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Pipe:
         tick_seconds: float | None = None,
         on_wait: Callable[[], None] = lambda: None,
     ) -> None:
-        self.socket, self._on_wait = end, on_wait
+        self.socket, self._on_wait, self._unread = end, on_wait, bytearray()
         end.settimeout(tick_seconds)
 
     def send(self, message: Any) -> None:
@@ -65,15 +66,16 @@ class Pipe:
         return pickle.loads(self._read(int.from_bytes(self._read(_LENGTH_BYTES))))
 
     def _read(self, size: int) -> bytearray:
-        data = bytearray(size)
-        rest = memoryview(data)
-        while rest:
-            if not (count := self._patiently(self.socket.recv_into, rest)):
+        """It reads ahead, so that most messages cost one system call."""
+        while len(self._unread) < size:
+            if not (more := self._patiently(self.socket.recv, _READ_BYTES)):
                 raise EOFError
-            rest = rest[count:]
+            self._unread += more
+        data = self._unread[:size]
+        del self._unread[:size]
         return data
 
-    def _patiently(self, move: Callable[[memoryview], int], data: memoryview) -> int:
+    def _patiently(self, move: Callable[[Any], Any], data: Any) -> Any:
         while True:
             try:
                 return move(data)

@@ -61,7 +61,7 @@ class Worker:
             "set_state": self.set_state,
             "record": self.record,
             "restore": self.restore,
-            "renew": self.renew,
+            "renew": self._env.close,
             "save_state": lambda: (emulator := self._stepper.machine.emulator) and emulator.save(),
             "render": self.render,
             "close": self._env.close,
@@ -120,11 +120,6 @@ class Worker:
         except InputError as refusal:
             return refusal
 
-    def renew(self) -> None:
-        """Become a fresh worker, with the same pid and pipes, to get back what a core leaked."""
-        self._env.close()
-        os.execv(sys.executable, sys.orig_argv)
-
     def record(self, request: RecordRequest) -> None:
         self._recorder.request = request
 
@@ -167,6 +162,8 @@ def _serve(pipe: Pipe, shared_file: int) -> None:
             answer = worker.commands[command](*arguments)
             if command not in _UNANSWERED:
                 pipe.send((OK, answer))
+            if command == "renew":  # The same pid and pipes, without what a core has leaked.
+                os.execv(sys.executable, sys.orig_argv)
     except Exception:
         with suppress(Exception):
             worker.commands["close"]()  # It keeps the episode being recorded.

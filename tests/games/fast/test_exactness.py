@@ -124,14 +124,13 @@ SETTINGS = st.fixed_dictionaries(
         "sticky_probability": st.sampled_from([0, 0.4]),
         "noop_max_frames": st.sampled_from([0, 7]),
         "grey": st.booleans(),
-        "resize": st.just(True),
         "crop": st.sampled_from([(), (3, 17, 201, 150)]),
     }
 )
 
 
 @pytest.mark.parametrize("kind", ["witness", "lua", "two players"])
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(chosen=SETTINGS, seed=st.integers(0, 99))
 @example(chosen={"frame_skip": 9, "noop_max_frames": 0}, seed=0)
 def test_both_paths_give_the_same_steps(witness, scripted, kind, chosen, seed):

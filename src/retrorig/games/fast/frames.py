@@ -46,6 +46,7 @@ class FastFrames:
         """`frame` counts from the last load of a state. Anything but 0 calls for `mend`."""
         if not frame:
             self._first.take(frame)
+            native.library().malloc_trim(0)  # Unzipping the state has left megabytes of free heap.
         if not frame or frame == self._snapshot_due:
             self._recent.take(frame)
             self._snapshot_due = frame + _SNAPSHOT_EVERY_FRAMES
