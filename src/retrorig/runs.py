@@ -197,6 +197,10 @@ class Run:
         for scratch in (*self.path.rglob(SCRATCH_FILES), *self.buffer.glob(SCRATCH_FILES)):
             scratch.unlink(missing_ok=True)
 
+    @property
+    def preview_path(self) -> Path:
+        return self.path / "clips" / "preview.png"
+
     def clip_path(self, replay: str) -> Path:
         return self.path / "clips" / f"{Path(replay).stem}.mp4"
 

@@ -12,7 +12,7 @@ HEALTH, TIMER, LADDER, BUTTONS = (0x8042, 0x82C2), 0x972A, 0x96C5, 0xFE55
 
 
 def poke(env, health=(None, None), timer=None):
-    memory = env.unwrapped.machine.emulator.data.memory
+    memory = env.unwrapped.machine.emulator.lend_data().memory
     for address, value in zip((*HEALTH, TIMER), (*health, timer), strict=True):
         if value is not None:
             memory.assign(0xFF0000 + address, ">i2", value)

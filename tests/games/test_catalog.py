@@ -104,7 +104,7 @@ def test_missing_core_files_are_named_as_the_cause(cli, monkeypatch, everything)
     monkeypatch.setattr("stable_retro.core_path", lambda: "nowhere")
     if everything:
         monkeypatch.setattr("retrorig.games.consoles.CONSOLES", {})
-    assert "Reinstall it" in cli("doctor", "Airstriker-Genesis", status=1 + everything)
+    assert "Reinstall it" in cli("doctor", "Airstriker-Genesis", status=2)
 
 
 def test_a_combination_sets_the_bits_of_its_buttons():

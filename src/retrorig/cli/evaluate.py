@@ -6,11 +6,16 @@ from pathlib import Path
 from retrorig.cli.output import console, print_json, table, warn_of_identical
 from retrorig.cli.parsing import Commands, Options, at_least
 from retrorig.config.env import EnvSpec
+from retrorig.config.matchups import CHOOSERS
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("eval", "Play seeded episodes with a run's agent, or at random.", run)
-    parser.add_argument("run", metavar="RUN|random", help="A run's folder, or random play.")
+    parser = commands.add("eval", "Play seeded episodes with a run's agent or a trivial one.", run)
+    parser.add_argument(
+        "run",
+        metavar="RUN|random|constant",
+        help="A run's folder, random play, or the best single action.",
+    )
     parser.add_argument("--episodes", type=at_least(1), default=10, help="Episodes per state. [10]")
     parser.add_agent_options()
     parser.add_argument(
@@ -31,7 +36,7 @@ def register(commands: Commands) -> None:
     parser.add_recording("RUN/replays, or ./replays")
     parser.add_argument("--video", action="store_true", help="Record, and film each replay.")
     parser.add_json()
-    own = ("states", "workers", "seed", "device", "win_return")
+    own = ("states", *CHOOSERS, "workers", "seed", "device", "win_return")
     parser.add_settings((*own, *EnvSpec.leaves()), common=(*own, "game", "episode", "side"))
 
 
@@ -46,6 +51,8 @@ def run(options: Options) -> None:
     if options.json:
         print_json(summary)
     else:
+        if "action" in summary:
+            print(f"The best single action is {summary['action']}")
         console().print(table(*evaluation_table(summary)))
         if replays := summary["replays"]:
             print(f"Recorded {len(replays)} episodes in {Path(replays[0]).parent}")

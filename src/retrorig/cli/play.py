@@ -4,6 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from retrorig.cli.parsing import Commands, Options, Parser, at_least, user_path
+from retrorig.config.matchups import CHOOSERS, MatchupConfig
+from retrorig.records import RANDOM
 
 _say = partial(print, flush=True)
 
@@ -18,11 +20,12 @@ def register(commands: Commands) -> None:
         "--side", choices=("left", "right"), default="right", help="Your side. [right]"
     )
     _add_shared(parser)
+    parser.add_settings(CHOOSERS)
 
     parser = commands.add("watch", "Watch a run's agent play at true speed.", watch)
     parser.add_argument("run", metavar="RUN|random", help="A run's folder, or random play.")
     _add_shared(parser)
-    parser.add_settings(("game", "states", "seed", "eval_epsilon", "episode"))
+    parser.add_settings(("game", "states", *CHOOSERS, "seed", "eval_epsilon", "episode"))
 
 
 def _add_shared(parser: Parser) -> None:
@@ -43,12 +46,27 @@ def _folder(options: Options) -> Path | None:
     return make_folder(options.out) if options.record else None
 
 
+def _chosen_state(options: Options, named_game: str | None) -> str:
+    """The first that fits, where `character` is the person's."""
+    from retrorig.envs.matchups import choose_states
+    from retrorig.runs import Run
+    from retrorig.workbench.states import locate_start
+
+    if options.against not in (None, RANDOM):
+        named_game = named_game or Run.open(options.against).settings()["game"]
+    game = locate_start(options.state, named_game)[0]
+    among, humans = [options.state] if options.state else [], 1 + bool(options.against)
+    return choose_states(game, MatchupConfig(**options.settings), among, options.side, humans)[0]
+
+
 def play(options: Options) -> None:
     from retrorig.evaluation.trained import open_agent
     from retrorig.workbench import play
     from retrorig.workbench.states import locate_start
 
     game = options.game or options.named_game
+    if options.settings:
+        options.state = _chosen_state(options, game)
     if not options.against:
         play.play(*locate_start(options.state, game), _folder(options), options.scale, _say)
         return

@@ -5,6 +5,7 @@ from typing import Any
 
 from retrorig.cli.output import console, print_json, table
 from retrorig.cli.parsing import Commands, Options, Parser, at_least, user_path
+from retrorig.config.matchups import CHOOSERS, MatchupConfig
 from retrorig.errors import InputError
 
 
@@ -21,6 +22,7 @@ def register(commands: Commands) -> None:
 
     parser = add("list", "List a game's states.", list_states, writes=False)
     parser.add_argument("named_game", nargs="?", metavar="GAME", help="[every game that is ready]")
+    parser.add_settings(CHOOSERS)
     add("show", "Read a state's game and fighters.", show, writes=False).add_argument(
         "state", help="A name or a path."
     )
@@ -59,7 +61,10 @@ def list_states(options: Options) -> None:
 
     name = options.game or options.named_game
     games = [find_game(name)] if name else states.games_with_states()
-    rows = [row for game in games for row in states.list_states(game)]
+    if options.settings:
+        rows = states.list_fitting(games, MatchupConfig(**options.settings))
+    else:
+        rows = [row for game in games for row in states.list_states(game)]
     if options.json:
         print_json({"states": rows})
         return

@@ -7,6 +7,7 @@ from retrorig.config.env import EnvSpec
 from retrorig.config.learner import NETWORK_SETTINGS
 from retrorig.config.run import Config
 from retrorig.config.settings import preset
+from retrorig.envs.matchups import with_chosen_states
 from retrorig.envs.resolve import open_game, retro_game
 from retrorig.envs.versus import check_two_sided, either_side
 from retrorig.games.actions import training_actions
@@ -25,6 +26,7 @@ _RAM_BUFFER_BYTES = 2 * 10**9
 def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> Config:
     """`stated` holds the flags and the file. Each source fills what those above it left open."""
     config = stated.with_defaults(_from_earlier_run(stated, trust_code))
+    config = with_chosen_states(config, bool(stated.states))
     config = config.with_defaults(first_opponents_controls(config.league.against))
     if config.learner.recurrent:
         config = config.with_defaults(preset("drqn"))
@@ -36,7 +38,7 @@ def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> C
         if not (profile.fight or "actions" in profile.env or config.env.actions):
             config = config.replace(actions=_default_actions(config, game, profile))
     if config.league.active:
-        config = _for_a_league(config, bool(stated.states))
+        config = _for_a_league(config, bool(stated.states) or any(dict(stated.matchup).values()))
     # The picture's size comes first, because the user's wrappers may make a vector of it.
     config = config.with_defaults(EnvSpec.flatten(preset(hardware))[0])
     return _for_what_is_seen(config, hardware, "network" in stated.given())

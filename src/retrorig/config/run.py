@@ -13,6 +13,7 @@ from retrorig.config.league import LeagueConfig
 from retrorig.config.learner import LearnerConfig
 from retrorig.config.machine import suited_workers
 from retrorig.config.matchmaking import MatchmakingConfig
+from retrorig.config.matchups import MatchupConfig
 from retrorig.config.settings import Count, Many, Positive, Real, Settings, Share, stored_defaults
 from retrorig.errors import InputError, check_format
 from retrorig.files import read_toml
@@ -78,6 +79,7 @@ class Config(Settings):
     """States to evaluate on, such as held-out ones; by default those trained on."""
 
     env: EnvSpec = EnvSpec()
+    matchup: MatchupConfig = MatchupConfig()
     learner: LearnerConfig = LearnerConfig()
     matchmaking: MatchmakingConfig = MatchmakingConfig()
     league: LeagueConfig = LeagueConfig()

@@ -116,8 +116,10 @@ def _machine(plan: Plan, state: State, on_frame: Callable[[], object]) -> Machin
     try:
         rules = plan.rules
         machine = FightMachine(emulator, spec, rules) if rules else RetroMachine(emulator, spec)
-        if fast and emulator.go_fast():
-            machine.packs = all(viewer.grey for viewer in (spec, *plan.views))
+        layers = {viewer.layers for viewer in (spec, *plan.views)}
+        if fast or "sprites" in layers:
+            emulator.go_native(layers, fast)
+            machine.layers = spec.layers
         return machine
     except BaseException:
         emulator.close()

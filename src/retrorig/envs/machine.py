@@ -18,8 +18,8 @@ class Machine(Protocol):
     observation_space: gymnasium.Space
     emulator: Emulator | None = None
     frame_rate: float = 60.0
-    packs: bool = False
-    """Whether an observation's screen is the emulator's packed one, for turning grey."""
+    layers: str | None = None
+    """If an observation's screen is one of the emulator's packed ones: which."""
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
         """Begin an episode with nothing pressed. `seed` is the one that `rng` just got, if any."""
@@ -42,9 +42,11 @@ class Machine(Protocol):
             return self.emulator.game.console.combination(action.mask)
         return self.action_names[action]
 
-    def screen(self) -> np.ndarray:
+    def screen(self, layers: str | None = None) -> np.ndarray:
         assert self.emulator
-        return self.emulator.packed_screen() if self.packs else self.emulator.screen()
+        if not self.layers:
+            return self.emulator.screen()
+        return self.emulator.packed_screen(layers or self.layers)
 
     def begin_step(self) -> None:
         return

@@ -75,7 +75,9 @@ class View:
         machine, chance, parts = self._machine, self._spec.blank_probability, {}
         player = 1 - machine.player
         if PIXELS in self._boxes:
-            parts[PIXELS] = self._preprocess(machine.render() if screen is None else screen)
+            if screen is None or machine.layers not in (None, self._spec.layers):
+                screen = machine.screen(self._spec.layers)
+            parts[PIXELS] = self._preprocess(screen)
             if FEATURES not in self._boxes:
                 stamp(parts[PIXELS], machine.identity(player))
         if FEATURES in self._boxes:

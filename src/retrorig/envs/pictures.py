@@ -14,6 +14,7 @@ from retrorig.errors import InputError
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
 
+# The emulator's packed screens have 2 bytes a pixel.
 _TO_GREY = {3: cv2.COLOR_RGB2GRAY, 2: cv2.COLOR_BGR5652GRAY}  # They give the same greys.
 
 
@@ -52,7 +53,7 @@ def shrink(image: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 class Preprocessor:
-    """Crops, greys and resizes a screen, to (height, width) or (height, width, 3)."""
+    """Crops, greys and resizes a screen, packed or not, to (height, width) and perhaps 3."""
 
     def __init__(self, screen_shape: tuple[int, ...], spec: "EnvSpec") -> None:
         height, width, *channels = screen_shape
@@ -74,6 +75,8 @@ class Preprocessor:
         image = screen[self._window]
         if self._to_grey:
             image = cv2.cvtColor(image, _TO_GREY[image.shape[2]])
+        elif image.shape[2:] == (2,):
+            image = cv2.cvtColor(image, cv2.COLOR_BGR5652RGB)
         return shrink(image, *self._size)
 
 

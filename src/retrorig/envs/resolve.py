@@ -17,6 +17,7 @@ from retrorig.envs.states import StateLibrary
 from retrorig.errors import InputError, missing_extra
 from retrorig.fight.moves import default_actions, macros_for
 from retrorig.games.catalog import Game, lookup_game, unknown_game
+from retrorig.games.fast import native
 from retrorig.games.integration import Integration
 from retrorig.games.profiles import Profile, read_profile
 from retrorig.games.reading import find_scenario, read_integration
@@ -53,7 +54,9 @@ def resolve(
     spec: EnvSpec, game: Game | None = None, integration: Integration | None = None
 ) -> tuple[EnvSpec, Plan]:
     """The spec with its game's defaults filled in, and the plan that builds it."""
-    if game := game or retro_game(spec):
+    game = game or retro_game(spec)
+    check_layers(spec, game)
+    if game:
         rom = checked_rom(game)
         spec = spec.replace(game=str(game.custom_folder or game.name))
         if spec.scenario.lower().endswith(".json") and not integration:
@@ -61,7 +64,7 @@ def resolve(
         if spec.fight.observation == "ram":
             spec = spec.with_defaults({"frame_stack": 1})
         profile = Profile() if spec.raw else read_profile(game)
-        spec = spec.with_defaults(profile.env)
+        check_layers(spec := spec.with_defaults(profile.env), game)
         spec = _as_fighter(spec, profile.fight) if profile.fight else _as_plain_retro(spec, game)
         integration = integration or read_integration(game, spec.scenario)
         if profile.fight and spec.scenario != "scenario" and not spec.fight.obey_scenario:
@@ -85,6 +88,19 @@ def resolve(
         if not (entry and "frameskip" in entry.kwargs):
             spec = spec.with_defaults(_PLAIN_DEFAULTS)
     return spec, Plan(plain(spec))
+
+
+def check_layers(spec: EnvSpec, game: Game | None) -> None:
+    if spec.layers == "all":
+        return
+    if not game or game.console.name != native.CONSOLE:
+        core = f"The {game.console.name} core" if game else spec.game
+        why = f"{core} cannot draw its sprites alone. Only the {native.CONSOLE} core can"
+    elif obstacle := native.obstacle(game.console):
+        why = f"Sprites alone need the library for fast frames, which is off here: {obstacle}"
+    else:
+        return
+    raise InputError(f'{why}. Set layers = "all".')
 
 
 def _lasting_name(game: Game, scenario: str) -> str:

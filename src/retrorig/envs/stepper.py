@@ -103,7 +103,7 @@ class Stepper(gymnasium.Env):
                 break
             if frames_left == 1 and settings.max_pool:
                 earlier = machine.observe()
-        obs = _brighter(earlier, machine.observe(), machine.packs)
+        obs = _brighter(earlier, machine.observe(), bool(machine.layers))
         return obs, total, terminated, truncated, self._info()
 
     def _info(self) -> dict[str, Any]:

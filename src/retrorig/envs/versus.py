@@ -16,7 +16,16 @@ from retrorig.games.states import State, state_files
 
 CONTROLS = ("game", "actions", "macros", "frame_skip", "max_pool")
 """The settings that both sides of a fight share."""
-_SEEING = ("crop", "grey", "resize", "size", "blank_probability", "clip_rewards", "buttons")
+_SEEING = (
+    "layers",
+    "crop",
+    "grey",
+    "resize",
+    "size",
+    "blank_probability",
+    "clip_rewards",
+    "buttons",
+)
 
 
 def is_versus(rules: Rules | None, state: State) -> bool:

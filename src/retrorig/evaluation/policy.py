@@ -11,10 +11,10 @@ import numpy as np
 from retrorig.config.aliases import overlaid
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import read_config
+from retrorig.envs.matchups import with_chosen_states
 from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
 from retrorig.evaluation.trained import TrainedAgent, open_agent
-from retrorig.games.states import State
 from retrorig.records import DTYPES, PolicyInput, PolicyState
 from retrorig.runs import Run
 
@@ -127,19 +127,14 @@ def any_agent(
         return open_agent(agent, checkpoint, settings, trust_code)
     if isinstance(agent, TrainedPolicy):
         agent.run.config(trust_code or agent.trust_code)  # Its wrappers have not been run yet.
-        return replace(agent.agent, config=agent.agent.config.replace(**settings))
+        config = with_chosen_states(agent.agent.config.replace(**settings), "states" in settings)
+        return replace(agent.agent, config=config)
     policy = ForeignPolicy(agent)
     known = {"eval_epsilon": 0, **({} if policy.batched else {"workers": 1})}
     if pool := policy.own_pool:
-        states = {state.name: _reference_to(state) for state in pool.upcoming}
+        states = {state.name: state.reference for state in pool.upcoming}
         known |= pool.spec.given() | {"states": list(states.values())}
     elif spec:
         known |= spec.given()
-    return TrainedAgent(read_config(flags=overlaid(known, settings)), policy)
-
-
-def _reference_to(state: State) -> str:
-    """A difficulty is part of a state's name, and not of its file's."""
-    _, at, level = state.name.rpartition("@")
-    derived = at and state.path and state.path.stem != state.name
-    return f"{state.path or state.name}{f'@{level}' if derived else ''}"
+    config = read_config(flags=overlaid(known, settings))
+    return TrainedAgent(with_chosen_states(config, "states" in settings), policy)

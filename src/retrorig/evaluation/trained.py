@@ -10,6 +10,7 @@ import gymnasium
 
 from retrorig.config.run import Config, read_config
 from retrorig.envs.actions import Numbering
+from retrorig.envs.matchups import with_chosen_states
 from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
 from retrorig.envs.stack import stacked_shapes
 from retrorig.errors import InputError
@@ -95,7 +96,7 @@ def open_agent(
 ) -> TrainedAgent:
     """`settings` override the run's own. Random play does not wait for PyTorch to load."""
     if name == RANDOM:
-        return TrainedAgent(read_config(flags=settings))
+        return TrainedAgent(with_chosen_states(read_config(flags=settings)))
     from retrorig.checkpoints.file import read_policy
 
     run = Run.open(name)
@@ -106,4 +107,4 @@ def open_agent(
     config = run.config(trust_code, **named).replace(**{"device": "auto"} | obeying | settings)
     policy, steps = read_policy(run.find_checkpoint(checkpoint), config)
     config = config.replace(states=[run.own_state(state) for state in config.states])
-    return TrainedAgent(config, policy, run, steps)
+    return TrainedAgent(with_chosen_states(config, "states" in settings), policy, run, steps)

@@ -17,6 +17,7 @@ import stable_retro
 from retrorig.errors import InputError, RetrorigError
 from retrorig.games.catalog import Game
 from retrorig.games.consoles import missing_core
+from retrorig.games.fast import native
 from retrorig.games.fast.frames import FastFrames
 from retrorig.games.integration import Integration
 from retrorig.games.lua import SANDBOX
@@ -94,6 +95,8 @@ class Emulator:
         self.cheating = self.lent = False
         self._after_frame: bytes | None = None
         """RAM as the game left it, while anything else may write there."""
+        self._bitmaps: dict[int, np.ndarray] = {}
+        self._pictures = native.WHOLE
         self._fast_frames: FastFrames | None = None
         self._fast: FastFrames | None = None
         """The same, while they are in use."""
@@ -132,11 +135,16 @@ class Emulator:
                     f"outside the {self.game.console.name}'s RAM. Give one from {ram}."
                 )
 
-    def go_fast(self) -> bool:
-        """From the next load on, if the cartridge allows. The core must be the checked one."""
-        fast = FastFrames()
-        self._fast_frames = fast if fast.usable else None
-        return fast.usable
+    def go_native(self, layers: Iterable[str] = ("all",), fast: bool = True) -> bool:
+        """Draw these layers, and from the next load on go `fast`. Returns whether it will.
+
+        The core must be the checked one.
+        """
+        self._bitmaps = native.attach()
+        self._pictures = sum({native.LAYERS[name] for name in layers})
+        fast = fast and bool(native.library().cartridge_is_ordinary())
+        self._fast_frames = FastFrames() if fast else None
+        return fast
 
     def go_plain(self) -> None:
         """Until the next load. The sound chips catch up first."""
@@ -205,7 +213,9 @@ class Emulator:
         if self._after_frame and self._after_frame != self.ram():
             self.tape.writes[len(self.tape.pads)] = self._writes_since(self._after_frame)
         pads = self.tape.pads
-        fault = self._fast.run(len(pads), draw) if self._fast else self.core.step()
+        fault = self._fast and self._fast.run(len(pads), self._pictures * draw)
+        if not self._fast:
+            self.plain_frame()
         self._after_frame = self._after_frame and self.ram()
         pads.append(self._masks[0] | self._masks[1] << PAD_BITS)
         if len(pads) % _CHECKSUM_EVERY_FRAMES == 0:
@@ -213,6 +223,13 @@ class Emulator:
         if fault and self._fast:
             self._fast.mend(self, fault)
         self._on_frame()
+
+    def plain_frame(self) -> None:
+        if self._pictures & native.SPRITES:
+            native.library().begin_plain_frame()
+        self.core.step()
+        if self._pictures & native.SPRITES:
+            native.library().end_frame()
 
     def retake(self, rewind: Callable[[], int], run: Callable[[int], object]) -> None:
         """Go back to a frame of the tape, and have each frame from there `run` again."""
@@ -254,13 +271,13 @@ class Emulator:
         turns = self.core.get_rotation() % 4
         return np.ascontiguousarray(np.rot90(image, turns)) if turns else image
 
-    def packed_screen(self) -> np.ndarray:
-        """The screen as the core has it, in a quarter of the time: (height, width, 2), RGB565."""
-        assert self._fast_frames
+    def packed_screen(self, layers: str) -> np.ndarray:
+        """As the core has it, in a quarter of the time: (height, width, 2), RGB565."""
+        picture = native.LAYERS[layers]
         if self._fast:
-            self._fast.draw_last(self)
+            self._fast.draw_last(self, picture)
         width, height = self.core.get_resolution()
-        return self._cropped(self._fast_frames.bitmap[:height, :width]).copy()
+        return self._cropped(self._bitmaps[picture][:height, :width]).copy()
 
     def _cropped(self, image: np.ndarray) -> np.ndarray:
         x, y, width, height = self.data.crop_info(0)
@@ -268,7 +285,7 @@ class Emulator:
 
     def whole_screen(self) -> np.ndarray:
         if self._fast:
-            self._fast.draw_last(self)
+            self._fast.draw_last(self, native.WHOLE)
         return self.core.get_screen()
 
     def save(self) -> bytes:
@@ -295,4 +312,5 @@ class Emulator:
 
     def close(self) -> None:
         self.core = self.data = self._memory = self._fast = self._fast_frames = None
+        self._bitmaps = {}
         self._script.close()

@@ -38,6 +38,13 @@ class State:
         return gzip.decompress(self.packed)
 
     @property
+    def reference(self) -> str:
+        """What finds it again. A difficulty is part of a state's name, and not of its file's."""
+        _, at, level = self.name.rpartition("@")
+        derived = at and self.path and self.path.stem != self.name
+        return f"{self.path or self.name}{f'@{level}' if derived else ''}"
+
+    @property
     def shipped(self) -> bool:
         """Whether it comes with stable-retro or retrorig, and so needs no trial."""
         return not self.packed or any(p in (STOCK, SHIPPED) for p in Path(self.path or "").parents)

@@ -1,21 +1,37 @@
-"""Small videos of each state's best episode, for a run's report."""
+"""For a run's report: small videos of each state's best episode, and a preview."""
 
 import warnings
+from contextlib import suppress
 from functools import partial
 
+from retrorig.config.run import Config
+from retrorig.envs.resolve import retro_game
 from retrorig.errors import RetrorigError
-from retrorig.files import replacing
+from retrorig.files import replacing, write_bytes
 from retrorig.pool.trial import run_apart
 from retrorig.replays.playback import open_playable
 from retrorig.replays.video import Look, write_video
 from retrorig.report.page import best_episodes
+from retrorig.report.preview import pairs
+from retrorig.report.sheet import sheet
 from retrorig.runs import Run
 
 _LOOK = Look(scale=1, seconds=90, small=True)
 
 
-def make_clips(run: Run) -> None:
+def _make_preview(run: Run, config: Config | None) -> None:
+    """A run that cannot draw one, or whose code is not at hand, does without."""
+    with suppress(RetrorigError, OSError):
+        config = config or run.config()
+        if retro_game(config.env) and not run.preview_path.exists():
+            states = [run.own_state(state) for state in config.states[:1]]
+            if not (found := pairs(config.env, states))[0].blank:
+                write_bytes(run.preview_path, sheet(found))
+
+
+def make_clips(run: Run, config: Config | None = None) -> None:
     """Those that are there are kept. Without the ROM, the report does without the others."""
+    _make_preview(run, config)
     try:
         for episode in best_episodes(run.rows("episodes")).values():
             replay, clip = run.path / episode["replay"], run.clip_path(episode["replay"])

@@ -130,6 +130,7 @@ def _section(log: _Logs, palette: dict[str, str]) -> dict[str, Any]:
         "Who played what": episodes and timeline(episodes, list(palette.values()), workers),
     }
     played = {row["state"] for row in log.episodes}
+    preview = log.run.preview_path
     evaluation = log.evaluations[-1] if log.evaluations else None
     return {
         "name": log.name,
@@ -140,6 +141,7 @@ def _section(log: _Logs, palette: dict[str, str]) -> dict[str, Any]:
         "charts": {title: chart for title, chart in charts.items() if chart},
         "legend": {state: colour for state, colour in palette.items() if state in played},
         "clips": _clips(log),
+        "preview": preview.is_file() and base64.b64encode(preview.read_bytes()).decode(),
         "league": league_section(log.run),
         "evaluation": evaluation,
         "table": evaluation and evaluation_table(evaluation),

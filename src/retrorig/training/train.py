@@ -131,7 +131,7 @@ def _finish(trainer: Trainer, stack: ExitStack) -> Finished:
     stack.close()
     try:
         if not stop.startswith("SIG"):  # Whoever sent that is waiting.
-            make_clips(run)
+            make_clips(run, trainer.config)
     finally:
         write_report([run], run.report)
     return Finished(run.path, stop, trainer.agent.steps, trainer.logger.mean_return)

@@ -10,12 +10,15 @@ from typing import Any
 from retrorig.config.aliases import overlaid
 from retrorig.config.env import EnvSpec
 from retrorig.errors import InputError, checked_count
+from retrorig.evaluation.constant import CONSTANT, ConstantPolicy, best_action
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.policy import any_agent
 from retrorig.evaluation.summary import summarise
 from retrorig.files import replacing
 from retrorig.pool.trial import run_apart
+from retrorig.records import RANDOM, Policy
 from retrorig.rollout.opponents import Opponent
+from retrorig.runs import Run
 from retrorig.selfplay.fixed import challenge
 
 
@@ -32,7 +35,7 @@ def evaluate(
     trust_code: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
-    """The figures of seeded episodes of a run, "random", a function, or an SB3 model."""
+    """The figures of seeded episodes of a run, "random", "constant", a function or a model."""
     episodes = checked_count(episodes, "episodes", 1)
     if not isinstance(spec, EnvSpec | None):
         raise InputError(f"spec should be a retrorig.EnvSpec, not {spec!r:.80}.")
@@ -40,6 +43,10 @@ def evaluate(
         raise InputError(f"record should be True or the path of a folder, not {record!r:.80}.")
     stated = overlaid(spec.given() if spec else {}, settings)
     stated |= {} if epsilon is None else {"eval_epsilon": epsilon}
+    # A run's folder of that name still means the run.
+    constant = isinstance(run, str) and run == CONSTANT and not Run(Path(run)).config_path.exists()
+    if constant:
+        run, stated = RANDOM, overlaid({"eval_epsilon": 0}, stated)
     agent = any_agent(run, str(checkpoint), stated, trust_code)
     opponents: list[Opponent] = []
     if against := list(against) if isinstance(against, list | tuple) else [against]:
@@ -49,11 +56,22 @@ def evaluate(
     folder = agent.run.replays if agent.run else Path("replays")
     folder = Path(record) if isinstance(record, str | os.PathLike) else folder
     workers = min(config.workers, len(seeds) * len(states) * max(1, len(opponents)))
+    play = partial(
+        play_episodes, states=states, seeds=seeds, epsilon=config.eval_epsilon, against=opponents
+    )
+    figures = partial(summarise, win_return=config.matchmaking.win_return)
+    policy: Policy | None = agent.policy
+    named = {}
+    if constant:
+        with agent.open_pool(workers, None, opponents) as pool:
+            best = best_action(pool, lambda policy: figures(play(pool, policy)))
+            name = (
+                pool.action_names[best] if pool.action_names else str(pool.numbering.action(best))
+            )
+        policy, named = ConstantPolicy(best), {"action": name}
     with agent.open_pool(workers, folder if record or video else None, opponents) as pool:
-        results = play_episodes(
-            pool, agent.policy, states, seeds, config.eval_epsilon, against=opponents
-        )
-    summary = summarise(results, config.matchmaking.win_return)
+        results = play(pool, policy)
+    summary = figures(results) | named
     if agent.run:
         with suppress(OSError):  # The run may be somebody else's, and not ours to write in.
             agent.run.append("evaluations", {"step": agent.steps, "source": "eval"} | summary)

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from retrorig.config.env import EnvSpec
+from retrorig.config.matchups import MatchupConfig
+from retrorig.envs.matchups import choose_states
 from retrorig.envs.provenance import Provenance
 from retrorig.envs.resolve import plain_plan, resolve
 from retrorig.envs.states import StateLibrary
@@ -69,6 +71,20 @@ def list_states(game: Game) -> list[dict[str, Any]]:
         except InputError as error:
             path = str(files[name])
             rows.append({"name": name, "path": path, "game": game.name, "error": str(error)})
+    return rows
+
+
+def list_fitting(games: Sequence[Game], wanted: MatchupConfig) -> list[dict[str, Any]]:
+    """Of several games, only those count that have such fights."""
+    rows, faults = [], []
+    for game in [game for game in games if read_profile(game).fight] or games:
+        try:
+            chosen = StateLibrary(game).get_all(choose_states(game, wanted))
+            rows += [describe(game, state) for state in chosen]
+        except InputError as error:
+            faults.append(str(error))
+    if not rows:
+        raise InputError("\n".join(faults))
     return rows
 
 

@@ -79,10 +79,11 @@ def test_the_addresses_are_those_of_the_cores_symbol_table():
         assert re.search(rf"^0*{address} 0*{size or '[0-9a-f]+'} \w {name}$", table, re.M), name
 
 
-def test_every_packed_colour_turns_the_same_grey():
+def test_every_packed_colour_is_unpacked_and_turned_grey_as_a_plain_one():
     packed = np.arange(2**16, dtype="<u2").reshape(256, 256)
     rgb = np.stack([packed >> 8 & 0xF8, packed >> 3 & 0xFC, packed << 3 & 0xF8], -1).astype("u1")
     grey = cv2.cvtColor(packed[..., None].view("u1"), cv2.COLOR_BGR5652GRAY)
+    assert np.array_equal(rgb, cv2.cvtColor(packed[..., None].view("u1"), cv2.COLOR_BGR5652RGB))
     assert np.array_equal(grey, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
 
 
@@ -91,7 +92,7 @@ def test_a_game_reads_the_same_collisions_overflows_and_timers(witness):
     opener = partial(Emulator, game.plan.game, game.plan.rom, game.plan.integration)
     assert difference(opener, game.states.get(None), 1000) is None
     with closing(opener()) as emulator:
-        emulator.go_fast()
+        emulator.go_native()
         emulator.load(game.states.get(None))
         for _ in range(600):
             emulator.step(draw=False)
@@ -124,6 +125,7 @@ SETTINGS = st.fixed_dictionaries(
         "sticky_probability": st.sampled_from([0, 0.4]),
         "noop_max_frames": st.sampled_from([0, 7]),
         "grey": st.booleans(),
+        "layers": st.sampled_from(["all", "sprites"]),
         "crop": st.sampled_from([(), (3, 17, 201, 150)]),
     }
 )
@@ -132,7 +134,7 @@ SETTINGS = st.fixed_dictionaries(
 @pytest.mark.parametrize("kind", ["witness", "lua", "two players"])
 @settings(max_examples=4)
 @given(chosen=SETTINGS, seed=st.integers(0, 99))
-@example(chosen={"frame_skip": 9, "noop_max_frames": 0}, seed=0)
+@example(chosen={"frame_skip": 9, "layers": "sprites", "grey": False}, seed=0)
 def test_both_paths_give_the_same_steps(witness, scripted, kind, chosen, seed):
     game, state = {
         "witness": ({"game": witness}, None),

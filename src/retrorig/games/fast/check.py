@@ -40,7 +40,7 @@ def difference(open_emulator: Opener, state: State, frames: int) -> str | None:
 def _trace(open_emulator: Opener, state: State, frames: int, fast: bool) -> dict[str, int]:
     rng, trace = random.Random(0), {}
     with closing(open_emulator()) as emulator:
-        if fast and not emulator.go_fast():
+        if fast and not emulator.go_native():
             return {}
         console = emulator.game.console
         pauses = console.mask("START+MODE")

@@ -19,6 +19,13 @@ typedef struct {
     int columns, rows, pitch, x, y, width, height, old_width, old_height, changed;
 } Bitmap;
 
+typedef void (*LineStep)(int line);
+
+enum {
+    LINE_BUFFER = 0x200, /* There are two. */
+    MARGIN = 0x20,       /* Their pixels before the screen's left edge. */
+};
+
 #define SCREEN ARRAY(Bitmap, bitmap)
 
 /* sound.c */
@@ -33,5 +40,9 @@ void clear_planes(int line);
 /* sprites.c */
 void list_sprites(int line_before);
 int sprites_can_be_noticed(int parity);
+
+/* layer.c */
+void clear_layer(void);
+void draw_layer_line(LineStep draw_sprites, int parity);
 
 #pragma GCC visibility pop

@@ -8,22 +8,18 @@
 
 #include "core.h"
 
-typedef void (*LineStep)(int line);
 typedef void (*Display)(const void *pixels, unsigned width, unsigned height, size_t pitch);
 
 uint8_t *core;
 static LineStep real_planes, real_sprites;
-static int drawing, drawing_line, buffer_is_true, picture_is_true, widest;
+static int fast, with_layer, drawing, drawing_line, buffer_is_true, picture_is_true, widest;
 
 /* Finds the core that stable-retro has loaded, without keeping it loaded. */
-int attach(const char *path)
+void attach(const char *path)
 {
     void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-    if (library) {
-        core = (uint8_t *)dlsym(library, "retro_run") - AT_retro_run;
-        dlclose(library);
-    }
-    return library != NULL;
+    core = (uint8_t *)dlsym(library, "retro_run") - AT_retro_run;
+    dlclose(library);
 }
 
 static void planes(int line)
@@ -38,12 +34,14 @@ static void planes(int line)
         buffer_is_true = drawing;
     if (!drawing_line)
         clear_planes(line);
-    else if (real_planes != CALL(render_bg_m5, int) || !draw_planes(line))
+    else if (!fast || real_planes != CALL(render_bg_m5, int) || !draw_planes(line))
         real_planes(line);
 }
 
 static void sprites(int parity)
 {
+    if (with_layer)
+        draw_layer_line(real_sprites, parity);
     if (drawing || drawing_line || sprites_can_be_noticed(parity))
         real_sprites(parity);
     else
@@ -71,31 +69,54 @@ static void divert_drawing(void)
 static void before_line(int line_before)
 {
     widest = SCREEN->width > widest ? SCREEN->width : widest;
-    list_sprites(line_before);
+    (fast ? list_sprites : CALL(parse_satb_m5, int))(line_before);
     divert_drawing(); /* A write to the video chip may have pointed them back. */
+}
+
+enum { WHOLE = 1, SPRITES = 2 }; /* The pictures of a frame. */
+
+static void begin(int pictures)
+{
+    drawing = pictures & WHOLE, with_layer = pictures & SPRITES;
+    picture_is_true = 1, buffer_is_true = 0, widest = SCREEN->width;
+    if (with_layer)
+        clear_layer();
+    /* The Master System's video mode has other rules, and is left to the core. */
+    if (VALUE(LineStep, parse_satb) == CALL(parse_satb_m5, int)) {
+        VALUE(LineStep, parse_satb) = before_line;
+        divert_drawing();
+    }
+}
+
+/* These two go around a frame of stable-retro's own, whose sprites are wanted too. */
+void begin_plain_frame(void)
+{
+    fast = 0;
+    begin(WHOLE | SPRITES);
+}
+
+void end_frame(void)
+{
+    undivert(ARRAY(LineStep, parse_satb), before_line, CALL(parse_satb_m5, int));
+    undivert(ARRAY(LineStep, render_bg), planes, real_planes);
+    undivert(ARRAY(LineStep, render_obj), sprites, real_sprites);
 }
 
 /* SHRANK: the picture is smaller than the last, whose edge stays in the bitmap, where stable-retro
  * shows it. SPOILT: the picture has leftovers of lines that were not drawn. */
 enum { FINE, SHRANK, SPOILT };
 
-int run_frame(int draw)
+int run_frame(int pictures)
 {
-    drawing = draw, picture_is_true = 1, buffer_is_true = 0, widest = SCREEN->width;
     int height = SCREEN->height;
-    /* The Master System's video mode has other rules, and is left to the core. */
-    if (VALUE(LineStep, parse_satb) == CALL(parse_satb_m5, int)) {
-        VALUE(LineStep, parse_satb) = before_line;
-        divert_drawing();
-    }
+    fast = 1;
+    begin(pictures);
     silence();
 
     CALL(system_frame_gen, int)(0);
 
     end_silence();
-    undivert(ARRAY(LineStep, parse_satb), before_line, CALL(parse_satb_m5, int));
-    undivert(ARRAY(LineStep, render_bg), planes, real_planes);
-    undivert(ARRAY(LineStep, render_obj), sprites, real_sprites);
+    end_frame();
     SCREEN->y = 0;
     if (SCREEN->changed & 1) {
         CALL(update_viewport, void)();

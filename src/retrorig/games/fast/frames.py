@@ -1,7 +1,6 @@
 """Running an emulator's frames fast, and going back for what was left out if it is wanted."""
 
 import ctypes
-import os
 from typing import TYPE_CHECKING
 
 from retrorig.games.fast import native
@@ -34,15 +33,11 @@ class FastFrames:
     """Whether to draw a frame is only a forecast. A wrong one costs time, and nothing else."""
 
     def __init__(self) -> None:
-        library = native.library()
-        self.usable = bool(
-            library.attach(os.fsencode(native.core_path())) and library.cartridge_is_ordinary()
-        )
-        self._run_frame, self._first, self._recent = library.run_frame, _Snapshot(), _Snapshot()
-        self.bitmap = native.bitmap()
-        self._drawn, self._snapshot_due = True, 0
+        self._run_frame = native.library().run_frame
+        self._first, self._recent = _Snapshot(), _Snapshot()
+        self._drawn = self._snapshot_due = 0
 
-    def run(self, frame: int, draw: bool) -> int:
+    def run(self, frame: int, pictures: int) -> int:
         """`frame` counts from the last load of a state. Anything but 0 calls for `mend`."""
         if not frame:
             self._first.take(frame)
@@ -51,7 +46,7 @@ class FastFrames:
             self._recent.take(frame)
             self._snapshot_due = frame + _SNAPSHOT_EVERY_FRAMES
         # Nothing before a snapshot can be drawn later, so the last frame before it is drawn now.
-        self._drawn = draw or frame + 1 == self._snapshot_due
+        self._drawn = pictures | native.WHOLE * (frame + 1 == self._snapshot_due)
         return self._run_frame(self._drawn)
 
     def mend(self, emulator: "Emulator", fault: int) -> None:
@@ -59,18 +54,21 @@ class FastFrames:
         if fault == _SPOILT:
             emulator.go_plain()
         else:
-            self._draw_again(emulator, 2)
+            self._draw_again(emulator, 2, native.WHOLE)
 
-    def draw_last(self, emulator: "Emulator") -> None:
-        if emulator.tape.pads and not self._drawn:
-            self._draw_again(emulator, 1)
+    def draw_last(self, emulator: "Emulator", picture: int) -> None:
+        if emulator.tape.pads and not self._drawn & picture:
+            self._draw_again(emulator, 1, picture)
 
-    def _draw_again(self, emulator: "Emulator", count: int) -> None:
+    def _draw_again(self, emulator: "Emulator", count: int, picture: int) -> None:
         end, faults = len(emulator.tape.pads), set()
-        self._drawn, self._snapshot_due = True, end  # Whoever looks once may look after each step.
-        emulator.retake(
-            self._recent.restore, lambda frame: faults.add(self._run_frame(frame >= end - count))
-        )
+        pictures = self._drawn = self._drawn | picture | native.WHOLE
+        self._snapshot_due = end  # Whoever looks once may look after each step.
+
+        def run(frame: int) -> None:
+            faults.add(self._run_frame(pictures * (frame >= end - count)))
+
+        emulator.retake(self._recent.restore, run)
         if _SPOILT in faults:
             emulator.go_plain()
 
@@ -82,4 +80,4 @@ class FastFrames:
             return self._first.restore()
 
         if emulator.tape.pads:
-            emulator.retake(rewind, lambda _: emulator.core.step())
+            emulator.retake(rewind, lambda _: emulator.plain_frame())

@@ -1,16 +1,19 @@
 """Loading the library that is built from this folder's C, where it is known to fit the core."""
 
 import ctypes
+import os
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import stable_retro
 
-from retrorig.games.consoles import Console
+from retrorig.games.consoles import Console, missing_core
 
 CONSOLE = "Genesis"
 LIBRARY = Path(__file__).with_name("genesis.so")
+WHOLE, SPRITES = 1, 2
+LAYERS = {"all": WHOLE, "sprites": SPRITES}
 BUILD_ID = "d897ef5ad8042b94bbfd52b779550ebed53387f4"
 """Of the core that symbols.h describes. It stands near the start of the file."""
 
@@ -23,6 +26,8 @@ def obstacle(console: Console) -> str | None:
     """Why no game of this console can have fast frames here."""
     if console.name != CONSOLE:
         return f"only the {CONSOLE} has them"
+    if not core_path().is_file():
+        raise missing_core(core_path())
     with core_path().open("rb") as core:
         if bytes.fromhex(BUILD_ID) not in core.read(4096):
             return "they have been checked only with stable-retro 1.0.1's wheels for Linux x86-64"
@@ -36,14 +41,19 @@ def obstacle(console: Console) -> str | None:
 @cache
 def library() -> ctypes.CDLL:
     loaded = ctypes.PyDLL(str(LIBRARY))
-    loaded.bitmap_pixels.restype = ctypes.POINTER(ctypes.c_uint8)
+    loaded.bitmap_pixels.restype = loaded.layer_pixels.restype = ctypes.POINTER(ctypes.c_uint8)
     loaded.brighten.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int)
     return loaded
 
 
-def bitmap() -> np.ndarray:
-    """A view of the attached core's, RGB565. The screen is its top left corner."""
-    return np.ctypeslib.as_array(library().bitmap_pixels(), (576, 720, 2))
+def attach() -> dict[int, np.ndarray]:
+    """To the core that is loaded. Views of its two RGB565 bitmaps, with the screen at top left."""
+    loaded = library()
+    loaded.attach(os.fsencode(core_path()))
+    return {
+        WHOLE: np.ctypeslib.as_array(loaded.bitmap_pixels(), (576, 720, 2)),
+        SPRITES: np.ctypeslib.as_array(loaded.layer_pixels(), (240, 320, 2)),
+    }
 
 
 def brighten(picture: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -3,7 +3,6 @@
 
 enum { A, B };
 enum {
-    MARGIN = 0x20, /* Pixels of a line buffer before the screen's left edge. */
     COLOUR = 0x0F, /* In a pixel. Colour 0 is transparent. */
     PRIORITY = 0x40,
 };
@@ -70,7 +69,7 @@ int draw_planes(int line)
     if (registers[18] >> 7 == (line >= 8 * (registers[18] & 31)) || window->shown
         || !plane->shown || plane->left || 16 * plane->right != SCREEN->width)
         return 0;
-    uint8_t *back = ARRAY(uint8_t, linebuf), *front = back + 0x200;
+    uint8_t *back = ARRAY(uint8_t, linebuf), *front = back + LINE_BUFFER;
     draw_plane(A, VALUE(uint16_t, ntab), line, front + MARGIN);
     draw_plane(B, VALUE(uint16_t, ntbb), line, back + MARGIN);
     merge((Pixels *)(front + MARGIN), (Pixels *)(back + MARGIN), SCREEN->width, registers[12] & 8);

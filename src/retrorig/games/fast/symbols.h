@@ -15,6 +15,8 @@ enum {
     /* Pictures */
     AT_reg = 0x1200740,
     AT_status = 0x11fef14,
+    AT_v_counter = 0x12007f0,
+    AT_pixel = 0x569760,
     AT_vram = 0x11eea84,
     AT_hscb = 0x11feb12,
     AT_hscroll_mask = 0x11fef16,

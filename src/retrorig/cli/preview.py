@@ -1,0 +1,72 @@
+"""retrorig preview"""
+
+import warnings
+from contextlib import suppress
+
+from retrorig.cli.output import print_json
+from retrorig.cli.parsing import Commands, Options, user_path
+from retrorig.config.env import EnvSpec
+from retrorig.config.matchups import CHOOSERS
+from retrorig.config.run import HARDWARE, Config, read_config
+from retrorig.errors import InputError
+from retrorig.runs import Run
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("preview", "Draw the screen beside what the network gets.", run)
+    parser.add_argument("run", nargs="?", metavar="RUN", help="[what a new run would get]")
+    parser.add_argument("--out", type=user_path, default="preview.png", help="[preview.png]")
+    parser.add_argument("--hardware", choices=HARDWARE, help="Whose preset. [this machine's]")
+    parser.add_trust("the run's")
+    parser.add_json()
+    own = ("states", *CHOOSERS)
+    common = (*own, "game", "layers", "crop", "size", "grey")
+    parser.add_settings((*own, *EnvSpec.leaves()), common)
+
+
+def _config(options: Options) -> Config:
+    from retrorig.envs.matchups import with_chosen_states
+
+    if options.run:
+        run = Run.open(options.run)
+        config = run.config(options.trust_code, **options.settings)
+        config = config.replace(states=[run.own_state(state) for state in config.states])
+        return with_chosen_states(config, "states" in options.settings)
+    from retrorig.config.resolve import resolve_config
+    from retrorig.workbench.states import locate
+
+    config = read_config(flags=options.settings)
+    if config.states and "game" not in options.settings:
+        with suppress(InputError):  # Whatever is wrong with it is said when it is opened.
+            config = config.replace(game=locate(config.states[0], None)[0].name)
+    if not options.hardware:
+        from retrorig.agents.devices import hardware_of
+
+        options.hardware = hardware_of("auto")
+    return resolve_config(config, options.hardware)
+
+
+def run(options: Options) -> None:
+    from retrorig.files import write_bytes
+    from retrorig.report.preview import pairs
+    from retrorig.report.sheet import sheet
+
+    if options.out.is_dir() or options.out.suffix.lower() != ".png":
+        raise InputError(f"--out should name a .png file, and not {options.out}.")
+    config = _config(options)
+    found = pairs(config.env, config.states)
+    drawn = [pair for pair in found if not pair.blank]
+    if blank := [pair.state for pair in found if pair.blank]:
+        complaint = (
+            f"These states show a blank screen: {', '.join(blank)}. Without its ROM, a state that "
+            "was saved between two scenes has no picture. Import the ROM, or name another state."
+        )
+        if not drawn:
+            raise InputError(complaint)
+        warnings.warn(complaint, stacklevel=1)
+    write_bytes(options.out, sheet(drawn))
+    if options.json:
+        names = [pair.state for pair in drawn]
+        print_json({"picture": str(options.out), "states": names, "blank": blank})
+    else:
+        print(f"Wrote {options.out}")

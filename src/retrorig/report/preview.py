@@ -1,0 +1,106 @@
+"""A picture of the screen beside what the network gets."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from retrorig.config.env import EnvSpec
+from retrorig.envs.actions import Numbering
+from retrorig.envs.build import build
+from retrorig.envs.pictures import Preprocessor, channels_first, stamp
+from retrorig.envs.plan import Plan
+from retrorig.envs.resolve import check_layers, open_game, plain, retro_game
+from retrorig.envs.states import StateLibrary
+from retrorig.errors import InputError
+from retrorig.fight.features import identity
+from retrorig.fight.saved import SavedFight
+from retrorig.games.fast import native
+from retrorig.games.profiles import Profile, read_profile
+from retrorig.games.reading import read_integration
+from retrorig.games.states import State
+from retrorig.games.still import draw_still, romless_emulator
+from retrorig.pool.trial import load_states, run_apart
+from retrorig.records import FEATURES, PIXELS, RAM, Parts
+
+_MOST_BLANK_STEPS = 300
+
+
+@dataclass(frozen=True)
+class Pair:
+    state: str
+    screen: np.ndarray
+    seen: Parts
+    """The newest frame of the observation."""
+
+    @property
+    def blank(self) -> bool:
+        return bool((self.screen == self.screen[0, 0]).all())
+
+
+def pairs(spec: EnvSpec, references: Sequence[str]) -> list[Pair]:
+    """At the start of an episode on each state; or without the ROM, as the state has it."""
+    game = retro_game(spec)
+    if not game or game.rom or game.console.name != native.CONSOLE:
+        opened = open_game(spec)
+        job = partial(_played, replace(opened.plan, renders=True), load_states(opened, references))
+    else:
+        if spec.wrappers or spec.fight.observation != "pixels":
+            raise InputError(
+                f"Only pictures with no wrappers can be shown without {game.name}'s ROM. Import "
+                "it with `retrorig roms import`, or leave those settings out."
+            )
+        profile = Profile() if spec.raw else read_profile(game)
+        check_layers(spec := spec.with_defaults(profile.env), game)
+        plan = Plan(plain(spec), game, None, read_integration(game, spec.scenario), profile.fight)
+        job = partial(_still, plan, StateLibrary(game).get_all(references))
+    return run_apart(job, Path(references[0] if len(references) == 1 else "One of the states"))
+
+
+def _played(plan: Plan, states: Sequence[State], on_frame: Callable[[], None]) -> list[Pair]:
+    built, found = build(plan, states[0], on_frame), []
+    actions = Numbering(built.action_space)
+    with closing(built.env) as env:
+        for state in states:
+            built.stepper.next_state = state
+            seen = env.reset(seed=0)[0]
+            for _ in range(_MOST_BLANK_STEPS):
+                pair = Pair(state.name, built.stepper.render(), seen)
+                if not (pair.blank and actions.count):
+                    break
+                seen = env.step(actions.action(0))[0]
+            found.append(pair)
+    return found
+
+
+def _still(plan: Plan, states: Sequence[State], on_frame: Callable[[], None]) -> list[Pair]:
+    assert plan.game and plan.integration
+    spec, rules, found = plan.spec, plan.rules, []
+    with romless_emulator(plan.game, plan.integration) as emulator:
+        if sprites := spec.layers == "sprites":
+            emulator.go_native([spec.layers], fast=False)
+        for state in states:
+            draw_still(emulator, state)
+            on_frame()
+            screen = emulator.screen()
+            source = emulator.packed_screen(spec.layers) if sprites else screen
+            frame = Preprocessor(screen.shape, spec)(source)
+            if rules and rules.state:
+                saved = SavedFight(rules, state.payload)
+                player = int(spec.fight.side == "right" or saved.humans == [1])
+                stamp(frame, identity(rules, rules.character_names(saved.read)[player], player, 0))
+            found.append(Pair(state.name, screen, {PIXELS: channels_first(frame)}))
+    return found
+
+
+def caption(seen: Parts) -> str:
+    def told(name: str, part: np.ndarray) -> str:
+        if name in (FEATURES, RAM):
+            return f"{part.size:,} {'bytes of RAM' if name == RAM else 'numbers'}"
+        kind = {1: "grey", 3: "colour"}.get(len(part), f"{len(part)} channels")
+        return f"{part.shape[1]} high, {part.shape[2]} wide, {kind}"
+
+    return "The network gets: " + " and ".join(told(*item) for item in seen.items())
