@@ -1,5 +1,6 @@
 import json
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -100,3 +101,12 @@ def test_fine_tuning_starts_from_the_runs_weights_and_settings(cli):
     other = ("train", "--init-from", "a/checkpoints/best.safetensors", "--workers", 1)
     assert "trained on" in cli(*other, "--game", "Airstriker-Genesis", status=2)
     assert "does not fit" in cli(*other, "--hidden-units", 8, status=2)
+
+
+def test_the_constant_player_is_the_best_single_action(cli):
+    flags = (
+        "--states level1 --episode round --episodes 2 --workers 2 --actions B special1 D --record"
+    )
+    best = json.loads(cli("eval", "constant", *flags.split(), "--json"))
+    assert (best["action"], best["win_rate"], best["action_variety"]) == ("special1", 1, 1)
+    assert len(best["replays"]) == len(list(Path("replays").iterdir())) == 2

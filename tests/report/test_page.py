@@ -37,6 +37,7 @@ def test_the_page_stands_alone_keeps_names_as_text_and_compares_runs(cli, report
         retrorig.train(retrorig.Config(states=states, out=out, seed=seed, **settings))
     page = Page("one/report.html")
     assert {NAME, "Episodes won, by state", "Who played what", "Epsilon", "gamma"} < set(page.texts)
+    assert "What the agent sees" in page.texts
     assert "won (95% interval)" not in page.texts
 
     cli("eval", "one", "--episodes", 1)

@@ -4,7 +4,7 @@
 enum {
     ROWS = 240,
     COLUMNS = 320,
-    GROUND = 0xC618, /* A light grey, as RGB565. Few pixels of Street Fighter's cast are near it. */
+    GROUND = 0xFFFF, /* White, as RGB565. Of all greys, Street Fighter's cast is furthest from it. */
     MARK = 0x80,     /* In a line buffer's pixel: a sprite is there. */
     SHADOWS = 0x3E,  /* With shadows on, this colour and the next only shade what is behind. */
 };
