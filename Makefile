@@ -9,9 +9,11 @@ TEST_PROCESSES ?= $(shell $(PYTHON) -c "import os; print(min(4, os.cpu_count() +
 .PHONY: demo test test-oldest lint install pins reference
 
 demo: install
-	$(BIN)/retrorig train --minutes $(MINUTES) --out $(RUN) $(TRAIN_FLAGS)
+	$(BIN)/retrorig train --states level4 --minutes $(MINUTES) --out $(RUN) $(TRAIN_FLAGS)
 	@echo "Random play:"
 	@$(BIN)/retrorig eval $(RUN) --epsilon 1 --episodes $(EPISODES)
+	@echo "One action, repeated:"
+	@$(BIN)/retrorig eval constant --states level4 --episodes 2 $(CONSTANT_FLAGS)
 	@echo "The trained agent:"
 	@$(BIN)/retrorig eval $(RUN) --episodes $(EPISODES)
 	@echo "The results are in $(RUN)"

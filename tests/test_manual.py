@@ -167,6 +167,7 @@ def run_line(line, cli, more=""):
         assert line == "make demo"
         demo = ["make", "-o", "install", "demo", f"RUN={Path.cwd()}/demo", "MINUTES=0.001"]
         quick = [f"BIN={Path(sys.executable).parent}", "EPISODES=1", f"TRAIN_FLAGS={BRIEF}"]
+        quick.append("CONSTANT_FLAGS=--workers 1 --max-episode-steps 2")
         subprocess.run([*demo, *quick], cwd=CHECKOUT, check=True)
     elif STREET_FIGHTER in words:
         said = cli(*words, status=2)

@@ -3,10 +3,13 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+import styles
 from pettingzoo.test import parallel_api_test
 
 import retrorig
 from retrorig import EnvSpec, InputError
+
+OWN_CODE = {"wrappers": [styles.FloatPixels], "reward": styles.damage}
 
 
 def test_a_fight_passes_the_api_test():
@@ -14,7 +17,7 @@ def test_a_fight_passes_the_api_test():
         parallel_api_test(env, num_cycles=400)
 
 
-@pytest.mark.parametrize("settings", [{}, {"grey": False}, {"observation": "both"}])
+@pytest.mark.parametrize("settings", [{"grey": False}, {"observation": "both"}, OWN_CODE])
 def test_each_side_gets_what_a_lone_agent_on_that_side_would(settings, cli):
     spec, pairs = EnvSpec(episode="round", size=42, **settings), []
     rng = np.random.default_rng(0)

@@ -55,5 +55,6 @@ def run(options: Options) -> None:
             print(f"The best single action is {summary['action']}")
         console().print(table(*evaluation_table(summary)))
         if replays := summary["replays"]:
-            print(f"Recorded {len(replays)} episodes in {Path(replays[0]).parent}")
+            done = "Recorded and filmed" if options.video else "Recorded"
+            print(f"{done} {len(replays)} episodes in {Path(replays[0]).parent}")
     warn_of_identical(summary["identical"], summary["episodes"])
