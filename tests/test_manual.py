@@ -39,6 +39,7 @@ ADDED = {
     "train": f"{BRIEF} --steps 20",
     "resume": "--steps 42",
     "league": "--episodes 1 --workers 1 --max-episode-steps 2",
+    "preview": "--hardware cpu",
     "eval": "--episodes 1 --workers 1 --max-episode-steps 5",
 }
 RUN_ELSEWHERE = {

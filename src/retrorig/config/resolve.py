@@ -12,6 +12,7 @@ from retrorig.envs.resolve import open_game, retro_game
 from retrorig.envs.versus import check_two_sided, either_side
 from retrorig.games.actions import training_actions
 from retrorig.games.catalog import Game
+from retrorig.games.fast import native
 from retrorig.games.profiles import Profile, read_profile
 from retrorig.games.reading import read_integration
 from retrorig.pool.trial import load_states, probe
@@ -33,7 +34,10 @@ def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> C
     if (game := retro_game(config.env)) and not config.env.raw:
         profile = read_profile(game)
         if config.env.fight.observation in ("pixels", "both"):
-            config = config.with_defaults(profile.train_on.get(hardware, {}))
+            tuned = dict(profile.train_on.get(hardware, {}))
+            if "layers" in tuned and native.obstacle(game.console):
+                del tuned["layers"]  # Only one that the user asks for is worth a refusal.
+            config = config.with_defaults(tuned)
         config = config.with_defaults(profile.train)
         if not (profile.fight or "actions" in profile.env or config.env.actions):
             config = config.replace(actions=_default_actions(config, game, profile))

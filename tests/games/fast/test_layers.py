@@ -1,12 +1,13 @@
 """Sprites alone, and the benchmark that puts other stages behind them."""
 
 import json
+import tomllib
 from functools import partial
 
 import numpy as np
 import pytest
 import stages
-from support import DOJO
+from support import DOJO, STREET_FIGHTER
 
 import retrorig
 from retrorig import EnvSpec, InputError, make_env
@@ -60,6 +61,17 @@ def test_an_agent_of_sprites_fights_one_of_whole_pictures_and_the_replay_verifie
 def test_other_cores_refuse_by_name(game, named):
     with pytest.raises(InputError, match=f"{named} cannot draw its sprites"):
         make_env(EnvSpec(game=game, layers="sprites"))
+
+
+@available
+def test_street_fighters_preset_has_sprites_where_they_can_be_drawn(cli, monkeypatch):
+    command = ("preset", "--game", STREET_FIGHTER, "--hardware", "cpu")
+    preset = tomllib.loads(cli(*command))
+    assert (preset["layers"], preset["network"]) == ("sprites", "axes")
+    monkeypatch.setattr(native, "BUILD_ID", "12" * 20)
+    assert "layers" not in tomllib.loads(cli(*command))
+    with pytest.raises(InputError, match=r'checked only with.*Set layers = "all"'):
+        make_env(EnvSpec(layers="sprites"))
 
 
 @available
