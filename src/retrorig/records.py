@@ -14,6 +14,8 @@ PIXELS = "pixels"
 FLOAT_PIXELS = "float_pixels"
 RAM = "ram"
 FEATURES = "features"
+LABELS = "labels"
+"""A fight's features as a part that no network sees, for the side loss."""
 REWARD = "reward"
 RANDOM = "random"
 """The player without a policy."""
@@ -28,6 +30,7 @@ DTYPES: dict[str, type] = {
     FLOAT_PIXELS: np.float32,
     RAM: np.uint8,
     FEATURES: np.float32,
+    LABELS: np.float32,
     REWARD: np.float64,
 }
 
@@ -45,6 +48,10 @@ def picture_shape(shapes: Shapes) -> tuple[int, ...] | None:
     return shapes.get(PIXELS) or shapes.get(FLOAT_PIXELS)
 
 
+def unlabelled(parts: dict[str, Any]) -> dict[str, Any]:
+    return {name: part for name, part in parts.items() if name != LABELS}
+
+
 def as_public(parts: dict[str, Any]) -> Any:
     """What users see: the one array itself, or a dict where there are two."""
     return next(iter(parts.values())) if len(parts) == 1 else parts
@@ -57,6 +64,10 @@ def space_of(shapes: Shapes) -> spaces.Space:
         else spaces.Box(-np.inf, np.inf, shape, np.float32)
         for name, shape in shapes.items()
     }
+    return joined_space(boxes)
+
+
+def joined_space(boxes: dict[str, spaces.Space]) -> spaces.Space:
     return as_public(boxes) if len(boxes) == 1 else spaces.Dict(boxes)
 
 

@@ -54,7 +54,7 @@ def assert_same(run, other):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"states": "level?", "matchmaker": "adaptive", "prioritized": True},
+        {"states": "level?", "matchmaker": "adaptive", "prioritized": True, "side_loss": 0.3},
         {"algo": "drqn", "sequence_steps": 5, "train_freq": 8, "sticky_probability": 0.3},
         {"game": "Boxing-Atari2600", "algo": "ensemble", "heads": 2, "next_bonus": 0.1},
         {"game": "Breakout-Atari2600", "max_episode_steps": 150},

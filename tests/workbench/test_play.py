@@ -72,7 +72,7 @@ def test_a_person_plays_records_and_saves_a_named_state(screen, cli, empty_home)
 
 def test_a_person_fights_a_trained_agent(screen, cli):
     retrorig.train(retrorig.Config(workers=1, steps=5, eval_epsilon=0.5, out="r"))
-    with window(screen, "play", "--against", "r") as (xdotool, _):
+    with window(screen, "play", "--against", "r", "--character", "kaze") as (xdotool, _):
         xdotool("keydown Down sleep 1.5 keyup Down")
     (path,) = Path("replays").iterdir()
     agent, person = map(set, zip(*map(split_pads, read_replay(path).pads), strict=True))

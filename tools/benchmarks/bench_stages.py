@@ -20,7 +20,12 @@ from retrorig.games.catalog import find_game
 from retrorig.games.profiles import read_profile
 
 GAME, STATE = "StreetFighterIISpecialChampionEdition-Genesis", "level6"
-ARMS = ["whole=--layers all", "sprites=--layers sprites"]
+DOJOS = "--grey --network axes --side-loss 0 --batch-size 128"
+ARMS = [
+    "sprites=--minutes 4",
+    "whole=--layers all --minutes 10",
+    f"dojos=--layers all --minutes 10 {DOJOS}",
+]
 SETS = ("trained_on", "held_out")
 
 
@@ -56,19 +61,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("states", type=Path, help="A folder of Genesis states, one for each stage.")
     parser.add_argument("--arms", nargs="*", default=ARMS, metavar="NAME=FLAGS")
-    parser.add_argument("--stop", default="--minutes 4", help="Flags that end a training.")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--matches", type=int, default=60)
+    parser.add_argument("--constant", type=int, default=10, help="Matches for each single action.")
     parser.add_argument("--out", type=Path, default=Path("runs/stages"))
     options = parser.parse_args()
     preset = prepare(options.states, options.out)
     for name, _, own in (arm.partition("=") for arm in options.arms):
-        flags = [preset, *shlex.split(f"{options.stop} {own}")]
+        flags = [preset, *shlex.split(own)]
         seeds = range(options.seeds)
         found = [trial(options.out / f"{name}-{n}", flags, n, options.matches) for n in seeds]
         for key in ("steps", *SETS):
             values = [one[key] for one in found]
             print(f"{name}, {key}: median {median(values)} of {values}", flush=True)
+    if options.constant:  # It sees nothing, so it needs no stages.
+        games = ("--states", STATE, "--episodes", options.constant, "--seed", FRESH_SEED)
+        best = retrorig("eval", "constant", *games)
+        print(f"constant, {best['action']}: {best['win_rate']:.0%} of {best['episodes']}")
 
 
 if __name__ == "__main__":

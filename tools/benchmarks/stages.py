@@ -1,7 +1,8 @@
 """Another game's stages behind Dojo's fighters, as a stand-in for that game's pictures.
 
 Each episode has a stage of its own, which scrolls with the fighters and has parts that move. The
-opponent gets new colours, and both get a new brightness.
+opponent gets new colours, and both get a new brightness. A third of the episodes have two props,
+which are among the sprites.
 """
 
 import os
@@ -24,6 +25,7 @@ WIDTH, FLOOR_ROW, CENTRE_X, REACH = 256, 176, 256, 192
 GROUND = 0xFFFF
 _SPRITE_TABLE = slice(0x12025, 0x12425)  # In a state.
 _MOVING_PARTS, _PART_SIZE = 8, (40, 24)
+_PROP_X, _PROP_WIDTH, _PROP_FOOT = 130, 28, 196
 
 
 def draw_stages(paths: Sequence[Path]) -> np.ndarray:
@@ -62,13 +64,23 @@ class Stages(gymnasium.Wrapper):
             (48, 8), (FLOOR_ROW - 40, WIDTH + 2 * REACH - 32), (_MOVING_PARTS, 2)
         )
         self._parts = np.column_stack([corners, rng.integers(10, 30, _MOVING_PARTS)]).tolist()
+        left, top = rng.integers(REACH, REACH + WIDTH - _PROP_WIDTH), rng.integers(100, 160)
+        self._prop = self._stage[top:_PROP_FOOT, left : left + _PROP_WIDTH]
+        self._props_at = (-_PROP_X, _PROP_X) if rng.random() < 1 / 3 else ()
         return self.env.reset(**options)
 
     def _screen(self, layers: str | None = None) -> np.ndarray:
         sprites = self._machine.emulator.packed_screen("sprites").view(np.uint16)[..., 0]
         if self._colours is None:
             self._colours = self._new_colours(sprites)
-        picture, where = self._backdrop() if self._with_stage else sprites, sprites != GROUND
+        middle = sum(self._machine._rules.ram.x.read(self._machine.emulator.read)) // 2 - CENTRE_X
+        picture = self._backdrop(middle) if self._with_stage else np.full_like(sprites, GROUND)
+        for x in self._props_at:
+            left = (WIDTH - _PROP_WIDTH) // 2 + x - middle
+            if len(shown := range(max(0, left), min(WIDTH, left + _PROP_WIDTH))):
+                part = self._prop[:, shown.start - left : shown.stop - left]
+                picture[_PROP_FOOT - len(part) : _PROP_FOOT, shown.start : shown.stop] = part
+        where = sprites != GROUND
         picture[where] = self._colours[sprites[where]]
         return picture[..., None].view(np.uint8)
 
@@ -81,9 +93,8 @@ class Stages(gymnasium.Wrapper):
         rgb = np.minimum(rgb * self._rng.uniform(0.7, 1.1), 255).astype(np.uint8)
         return packed(rgb[None])[0]
 
-    def _backdrop(self) -> np.ndarray:
+    def _backdrop(self, middle: int) -> np.ndarray:
         emulator, stage = self._machine.emulator, self._stage
-        middle = sum(self._machine._rules.ram.x.read(emulator.read)) // 2 - CENTRE_X
         wall, floor = (REACH + int(min(REACH, max(-REACH, middle * pace))) for pace in (0.75, 1.25))
         picture = stage[:, wall : wall + WIDTH].copy()
         picture[FLOOR_ROW:] = stage[FLOOR_ROW:, floor : floor + WIDTH]

@@ -15,7 +15,7 @@ from retrorig.agents.policy import QPolicy
 from retrorig.buffers.build import make_buffer
 from retrorig.config.run import Config
 from retrorig.errors import RetrorigError
-from retrorig.records import Experience, Parts, Shapes
+from retrorig.records import LABELS, Experience, Parts, Shapes
 
 LEARNERS = {"dqn": QLearner, "drqn": QLearner, "ensemble": QLearner}
 """By the `algo` setting."""
@@ -36,7 +36,8 @@ class Agent:
         self.buffer = make_buffer(
             frame_shapes, config.env.frame_stack, config.workers, config.learner, sampling
         )
-        self.learner = LEARNERS[config.learner.algo](network)
+        labels = frame_shapes.get(LABELS, (0,))[0] * config.env.frame_stack
+        self.learner = LEARNERS[config.learner.algo](network, labels)
         self.policy = make_explorer(network, config.workers, exploring)
         self.eval_policy = QPolicy(self.learner.averaged)
         self.steps = self._buffer_since_step = 0

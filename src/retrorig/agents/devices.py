@@ -43,10 +43,10 @@ def uses_bfloat16(precision: str, device: torch.device) -> bool:
     return device.type == "cpu" and native()
 
 
-def moved(array: np.ndarray, device: torch.device) -> torch.Tensor:
+def moved(array: np.ndarray | torch.Tensor, device: torch.device) -> torch.Tensor:
     """From pinned memory, a copy to a GPU does not wait for the work queued before it."""
-    tensor = torch.from_numpy(array)
-    if device.type == "cuda":
+    tensor = torch.as_tensor(array)
+    if device.type == "cuda" and tensor.is_cpu:
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,23 +14,21 @@ from retrorig.agents import losses
 from retrorig.agents.devices import fetch, moved, runs_ahead, seeded, to_device
 from retrorig.agents.encoders import Scaler
 from retrorig.agents.ensemble import Bonuses, bootstrap_masks
+from retrorig.agents.graphs import Graphed
 from retrorig.agents.networks import InputTensors, QNetwork
+from retrorig.agents.optimizer import Optimizer
+from retrorig.agents.side_loss import SideLoss
 from retrorig.buffers.base import ReplayBuffer
 from retrorig.config.learner import LearnerConfig
-from retrorig.records import Batch, Parts, Sequences, Transitions
+from retrorig.records import LABELS, Batch, Parts, Sequences, Transitions
 
 _EPISODE_CHUNK_STEPS = 256
 
 
-def _optimizer(network: nn.Module, config: LearnerConfig) -> torch.optim.Optimizer:
-    shared: dict[str, Any] = {
-        "lr": config.learning_rate,
-        "eps": config.optimizer_epsilon,
-        "weight_decay": config.weight_decay,
-    }
-    if config.optimizer == "adam":
-        return torch.optim.AdamW(network.parameters(), fused=True, **shared)
-    return torch.optim.RMSprop(network.parameters(), alpha=0.95, centered=True, **shared)
+def _repeats_itself(config: LearnerConfig) -> bool:
+    """Whether each update is the same work on other numbers, with no part of it on the CPU."""
+    bonuses, masks = config.immediate_bonus or config.next_bonus, config.mask_probability < 1
+    return not (config.recurrent or config.own_network or bonuses or masks)
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,8 @@ class Values:
 
 
 class QLearner:
-    def __init__(self, network: QNetwork) -> None:
+    def __init__(self, network: QNetwork, labels: int = 0) -> None:
+        """`labels` is how many come with each observation, for the side loss."""
         self.network, self._config, self._device = network, network.config, network.device
         self.target = copy.deepcopy(network.learned).requires_grad_(False)
         self.averaged = network
@@ -54,18 +53,26 @@ class QLearner:
             if isinstance(layer, nn.LSTM):
                 layer.flatten_parameters()  # Or cuDNN would gather a copy's weights on every call.
         self.updates = self.syncs = 0
-        self._parameters = list(network.learned.parameters())
-        self._optimizer = _optimizer(network.learned, self._config)
+        self._side = None
+        if labels:
+            self._side = SideLoss(self._config.hidden_units, labels).to(self._device)
+        side = self._side.parameters() if self._side else ()
+        self._optimizer = Optimizer([*network.learned.parameters(), *side], self._config)
         self._bonuses = Bonuses(self._config)
         self._episode: tuple[Transitions, Tensor] | None = None
         """For the backward update: the steps that are still to be learned, and their targets."""
         self._late_priorities: Callable[[ReplayBuffer], None] | None = None
         # Summed on the device, so that an update never waits for a GPU.
         self._sums, self._summed = torch.zeros(2, device=self._device), 0
+        self._graph = None
+        # A subclass may do some of its work on the CPU, which a graph would not repeat.
+        if self._device.type == "cuda" and type(self) is QLearner and _repeats_itself(self._config):
+            self._graph = Graphed(self._gradients, self._device)
 
     @property
     def finite(self) -> bool:
-        return all(bool(tensor.isfinite().all()) for tensor in (self._sums, *self._parameters))
+        tensors = (self._sums, *self._optimizer.parameters)
+        return all(bool(tensor.isfinite().all()) for tensor in tensors)
 
     def calibrate(self, obs: Parts) -> None:
         """Fit the input scaling to the warm-up's observations, before the first update."""
@@ -105,8 +112,17 @@ class QLearner:
 
     def update(self, batch: Batch) -> Tensor:
         """The absolute errors, averaged over heads."""
-        values = self._unrolled(batch) if isinstance(batch, Sequences) else self._paired(batch)  # type: ignore[arg-type]
-        return self._descend(batch, values.now, self.targets(batch, values))
+        errors = (self._graph or self._gradients)(batch)
+        self._descend()
+        return errors
+
+    def _gradients(self, batch: Batch) -> Tensor:
+        with self._watched():
+            values = self._unrolled(batch) if isinstance(batch, Sequences) else self._paired(batch)  # type: ignore[arg-type]
+            return self._backward(batch, values.now, self.targets(batch, values))
+
+    def _watched(self) -> AbstractContextManager:
+        return self._side.watching(self.network.learned) if self._side else nullcontext()
 
     @torch.no_grad()
     def targets(self, batch: Batch, values: Values) -> Tensor:
@@ -170,7 +186,10 @@ class QLearner:
             rest = max(0, len(targets) - self._config.batch_size)
             self._episode = (steps[:rest], targets[:rest]) if rest else None
             batch = steps[rest:]
-            self._descend(batch, self.network(to_device(batch.obs, self._device)), targets[rest:])
+            with self._watched():
+                values = self.network(to_device(batch.obs, self._device))
+                self._backward(batch, values, targets[rest:])
+            self._descend()
 
     def _episode_targets(self, episode: Transitions) -> Tensor:
         with torch.no_grad():
@@ -179,43 +198,44 @@ class QLearner:
         now, table = torch.cat([c.now for c in chunks]), torch.cat([c.next_target for c in chunks])
         return self.targets(episode, Values(now, table, table))
 
-    def _descend(self, batch: Batch, values: Tensor, targets: Tensor) -> Tensor:
+    def _backward(self, batch: Batch, values: Tensor, targets: Tensor) -> Tensor:
         config, valid = self._config, batch.valid[..., None]
         if config.mask_probability < 1:
             valid = valid & bootstrap_masks(batch.item, config.heads, config.mask_probability)
         predicted, mask = losses.taken(values, self._tensor(batch.action)), self._tensor(valid)
         weight = self._tensor(batch.weight)[..., None]
         loss = losses.td_loss(predicted, targets, config.huber_delta, weight, mask)
-        self._optimizer.zero_grad()
-        loss.backward()
-        if config.max_grad_norm:
-            nn.utils.clip_grad_norm_(self._parameters, config.max_grad_norm)
-        if config.rate_halving_steps:
-            age = self.updates * config.train_freq / config.rate_halving_steps
-            self._optimizer.param_groups[0]["lr"] = config.learning_rate / (1 + age)
-        self._optimizer.step()
+        self._optimizer.find_gradients(loss + self._side_loss(batch) if self._side else loss)
+        predicted, mask = predicted.detach(), mask.expand_as(predicted)
+        value = (predicted * mask).sum() / mask.sum().clamp(min=1)
+        self._sums += torch.stack([loss.detach() / config.heads, value])
+        return (targets - predicted).abs().mean(-1)
+
+    def _side_loss(self, batch: Batch) -> Tensor:
+        assert self._side
+        obs = batch.inputs.obs if isinstance(batch, Sequences) else batch.obs  # type: ignore[attr-defined]
+        return self._config.side_loss * self._side(self._tensor(obs[LABELS]))
+
+    def _descend(self) -> None:
+        config = self._config
+        self._optimizer.step(self.updates)
         self.updates += 1
         if config.average_steps:
             young = 10 / (self.updates + 9)  # The mean never spans more than a tenth of the run.
             share = min(1, max(young, config.train_freq / config.average_steps))
             self._follow(self.averaged.learned, share)
-        predicted, mask = predicted.detach(), mask.expand_as(predicted)
-        value = (predicted * mask).sum() / mask.sum().clamp(min=1)
-        self._sums += torch.stack([loss.detach() / config.heads, value])
         self._summed += 1
-        return (targets - predicted).abs().mean(-1)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return moved(array, self._device)
 
     @torch.no_grad()
     def _follow(self, follower: nn.Module, share: float) -> None:
-        for own, online in zip(follower.parameters(), self._parameters, strict=True):
+        learned = self.network.learned
+        for own, online in zip(follower.parameters(), learned.parameters(), strict=True):
             own.lerp_(online, share)
         if self._config.own_network:  # Such as a batch norm's statistics.
-            for kept, latest in zip(
-                follower.buffers(), self.network.learned.buffers(), strict=True
-            ):
+            for kept, latest in zip(follower.buffers(), learned.buffers(), strict=True):
                 kept.copy_(latest)
 
     def sync_target(self) -> None:
@@ -232,12 +252,12 @@ class QLearner:
         return {"loss": loss, "q": value}
 
     def state_dict(self) -> dict[str, Any]:
-        moments = self._optimizer.state_dict()["state"]
         return {
             "network": self.network.state_dict(),
             "target": self.target.state_dict(),
             "averaged": None if self.averaged is self.network else self.averaged.state_dict(),
-            "optimizer": {str(index): state for index, state in moments.items()},
+            "optimizer": self._optimizer.state_dict(),
+            **({"side": self._side.state_dict()} if self._side else {}),
             "updates": self.updates,
             "syncs": self.syncs,
             "bonuses": self._bonuses.state_dict(),
@@ -256,16 +276,8 @@ class QLearner:
         self.averaged.load_state_dict(state.get("averaged") or state["network"])
         self.network.load_state_dict(state["network"])
         self.target.load_state_dict(state["target"])
-        # Fused Adam walks a moment and its weight in step, so they must be laid out alike.
-        moments = {
-            int(index): {
-                name: torch.empty_like(self._parameters[int(index)]).copy_(value)
-                if value.ndim
-                else value.clone()
-                for name, value in saved.items()
-            }
-            for index, saved in state["optimizer"].items()
-        }
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+        if self._side:
+            self._side.load_state_dict(state["side"])
+        self._optimizer.load_state_dict(state["optimizer"])
         self._bonuses.load_state_dict(state["bonuses"])
         self.updates, self.syncs = state["updates"], state["syncs"]

@@ -14,7 +14,7 @@ from retrorig.agents.losses import squash
 from retrorig.agents.torso import Torso
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
-from retrorig.records import PolicyInput, Shapes, picture_shape
+from retrorig.records import PolicyInput, Shapes, picture_shape, unlabelled
 
 _HEAD_UNITS = 64
 
@@ -140,6 +140,7 @@ class QNetwork(nn.Module):
 
     def __init__(self, shapes: Shapes, actions: int, config: LearnerConfig) -> None:
         super().__init__()
+        shapes = unlabelled(shapes)
         self.shapes, self.actions, self.config = shapes, actions, config
         self.learned = QFunction(shapes, actions, config, config.recurrent)
         self.prior = QFunction(shapes, actions, config, False) if config.prior_scale else None
@@ -151,7 +152,7 @@ class QNetwork(nn.Module):
         return self.learned.hidden.weight.device
 
     def check_fit(self, shapes: Shapes, actions: int) -> None:
-        if (shapes, actions) != (self.shapes, self.actions):
+        if (shapes := unlabelled(shapes), actions) != (self.shapes, self.actions):
             raise InputError(
                 f"The agent was trained on {self.shapes} with {self.actions} actions, and this "
                 f"environment gives {shapes} with {actions}. Keep its observations and actions."

@@ -10,7 +10,7 @@ from retrorig.agents.devices import Tensors
 from retrorig.agents.encoders import Scaler
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
-from retrorig.records import DTYPES, FEATURES, Shapes, as_public, space_of
+from retrorig.records import DTYPES, FEATURES, Shapes, as_public, space_of, unlabelled
 from retrorig.user_code import code_name, described, imported
 
 
@@ -65,7 +65,6 @@ class Torso(nn.Module):
         learning = torch.is_grad_enabled() and any(p.requires_grad for p in self.parameters())
         if learning != self.module.training:
             self.module.train(learning)
-        scaled = {
-            n: self.scalers[n](part) if n in self.scalers else part for n, part in obs.items()
-        }
+        parts = unlabelled(obs).items()
+        scaled = {n: self.scalers[n](part) if n in self.scalers else part for n, part in parts}
         return self.module(as_public(scaled))

@@ -46,8 +46,9 @@ def run(options: Options) -> None:
 
     names = ("episodes", "checkpoint", "against", "video", "trust_code")
     given = {name: getattr(options, name) for name in names} | options.settings
-    with console(stderr=True).status("Playing..."):
-        summary = evaluate(options.run, record=options.out or options.record, **given)
+    with console(stderr=True).status("Playing...") as status:
+        record = options.out or options.record
+        summary = evaluate(options.run, record=record, _say=status.update, **given)
     if options.json:
         print_json(summary)
     else:

@@ -70,6 +70,8 @@ class LearnerConfig(Settings):
     """The discount factor, per step."""
     advantage_learning: Annotated[Share, Field(lt=1)] = 0.0
     """Lower each target by this share of the gap between its action and the best one."""
+    side_loss: Annotated[Real, Field(ge=0)] = 0.0
+    """For a fighter: the weight of a loss for predicting its features from the picture."""
     squash_values: bool = False
     """Learn roughly the square root of each value, so that large rewards need no clipping."""
     huber_delta: Annotated[Real, Field(gt=0)] = 1.0

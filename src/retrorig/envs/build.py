@@ -95,7 +95,8 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
             env = gymnasium.wrappers.TransformReward(env, _sign)
         if spec.wrappers or spec.reward:
             env = Outermost(wrapped(env, spec.wrappers), stepper, monitor, recorder, lives)
-        env = Arrange(env, Layout(env.observation_space, spec, monitor.observation_space))
+        labelled = machine if plan.labels and isinstance(machine, FightMachine) else None
+        env = Arrange(env, Layout(env.observation_space, spec, monitor.observation_space), labelled)
         actions = (env if spec.outer_spaces else stepper).action_space
         return Built(env, stepper, monitor, recorder, other_side, actions)
     except BaseException:

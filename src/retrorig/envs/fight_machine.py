@@ -19,17 +19,13 @@ from retrorig.fight.sides import Ending, mirrored, read_pairs, sided
 from retrorig.games.emulator import Emulator
 from retrorig.games.scenario import Scenario
 from retrorig.games.states import State
-from retrorig.records import FEATURES, PIXELS, RAM, as_public
+from retrorig.records import FEATURES, PIXELS, RAM, as_public, joined_space
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec, FightSpec
 
 SIDES = ("left", "right")
 _PARTS = {"pixels": [PIXELS], "features": [FEATURES], "both": [PIXELS, FEATURES], "ram": [RAM]}
-
-
-def observation_space(boxes: dict[str, spaces.Space]) -> spaces.Space:
-    return spaces.Dict(boxes) if len(boxes) > 1 else as_public(boxes)
 
 
 class FightMachine(Machine):
@@ -46,14 +42,14 @@ class FightMachine(Machine):
         obeyed = emulator.integration.users_own and spec.fight.obey_scenario
         self._scenario = Scenario(emulator) if obeyed else None
         self._parts = _PARTS[self._spec.observation]
-        self.observation_space = observation_space(self.boxes(self._spec.observation))
+        self.features_shape = features(rules, self._read, 0, True, 0).shape
+        self.observation_space = joined_space(self.boxes(self._spec.observation))
 
     def boxes(self, observation: str) -> dict[str, spaces.Space]:
-        shape = features(self._rules, self._read, 0, True, 0).shape
         every = {
             PIXELS: byte_space(self.emulator.screen()),
             RAM: byte_space(self.emulator.ram_array()),
-            FEATURES: spaces.Box(-np.inf, np.inf, shape, np.float32),
+            FEATURES: spaces.Box(-np.inf, np.inf, self.features_shape, np.float32),
         }
         return {name: every[name] for name in _PARTS[observation]}
 

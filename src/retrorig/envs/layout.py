@@ -10,10 +10,11 @@ from gymnasium import spaces
 
 from retrorig.envs.pictures import channels_first, is_screen, shows_screen
 from retrorig.errors import InputError
-from retrorig.records import FEATURES, FLOAT_PIXELS, PIXELS, RAM, Parts, Shapes
+from retrorig.records import FEATURES, FLOAT_PIXELS, LABELS, PIXELS, RAM, Parts, Shapes
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
+    from retrorig.envs.fight_machine import FightMachine
 
 # A smaller array is taken for a table of numbers. What is made of a screen is in less doubt.
 _LEAST_SIDE, _LEAST_SIDE_FROM_SCREEN = 36, 16
@@ -88,9 +89,13 @@ def _check_shape(found: tuple[int, ...], declared: tuple[int, ...]) -> None:
 
 
 class Arrange(gymnasium.ObservationWrapper):
-    def __init__(self, env: gymnasium.Env, layout: Layout) -> None:
+    """The labels of a `fight` join here, so the user's wrappers never meet them."""
+
+    def __init__(self, env: gymnasium.Env, layout: Layout, fight: "FightMachine | None") -> None:
         super().__init__(env)
-        self._layout, self.shapes = layout, layout.shapes
+        self._layout, self._fight = layout, fight
+        self.shapes = layout.shapes | ({LABELS: fight.features_shape} if fight else {})
 
     def observation(self, observation: Any) -> Parts:
-        return self._layout(observation)
+        parts, fight = self._layout(observation), self._fight
+        return parts | {LABELS: fight.features(fight.player)} if fight else parts

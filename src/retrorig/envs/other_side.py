@@ -8,12 +8,12 @@ import numpy as np
 from gymnasium import spaces
 
 from retrorig.envs.episodes import Reset, Transition
-from retrorig.envs.fight_machine import FightMachine, observation_space
+from retrorig.envs.fight_machine import FightMachine
 from retrorig.envs.layout import Layout
 from retrorig.envs.pictures import Preprocessor, blanked, stamp
 from retrorig.envs.reward import RewardFunction
 from retrorig.envs.stock import RetroStepper
-from retrorig.records import FEATURES, PIXELS, RAM, REWARD, Parts, as_public
+from retrorig.records import FEATURES, PIXELS, RAM, REWARD, Parts, as_public, joined_space
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
@@ -30,7 +30,7 @@ class View:
         if PIXELS in self._boxes:
             self._preprocess = Preprocessor(machine.render().shape, spec)
             self._boxes[PIXELS] = spaces.Box(0, 255, self._preprocess.shape, np.uint8)
-        space = shown = observation_space(self._boxes)
+        space = shown = joined_space(self._boxes)
         self._function = spec.reward and RewardFunction(spec.reward, machine, opponent=True)
         self.actions, self.wrappers = range(len(machine.action_names)), None
         if spec.wrappers:

@@ -25,6 +25,8 @@ class Plan:
     """None unless the game is a fighter."""
     renders: bool = False
     """Whether a Gymnasium environment will be asked for pictures."""
+    labels: bool = False
+    """Whether a fighter's observations come with LABELS."""
     views: tuple["EnvSpec", ...] = ()
     """Of a fighter's second human player: the settings of each kind of agent that may play it."""
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from retrorig.errors import InputError
+from retrorig.evaluation.episodes import Results
+from retrorig.evaluation.summary import summarise
 from retrorig.pool.master import WorkerPool
 from retrorig.records import Policy, PolicyInput, PolicyOutput, PolicyState
 
@@ -27,7 +29,12 @@ class ConstantPolicy(Policy):
         return
 
 
-def best_action(pool: WorkerPool, figures_of: Callable[[Policy], dict[str, Any]]) -> int:
+def best_action(
+    pool: WorkerPool,
+    play: Callable[[Policy], Results],
+    win_return: float | None,
+    say: Callable[[str], object],
+) -> tuple[int, Results]:
     """By win rate, and then by return."""
     if (count := pool.numbering.count) > _MOST_ACTIONS:
         raise InputError(
@@ -35,8 +42,12 @@ def best_action(pool: WorkerPool, figures_of: Callable[[Policy], dict[str, Any]]
             "a wrapper that picks them."
         )
 
-    def standing(action: int) -> tuple[float, float]:
-        figures = figures_of(ConstantPolicy(action))
+    def tried(action: int) -> tuple[int, Results]:
+        say(f"Trying action {action + 1} of {count}...")
+        return action, play(ConstantPolicy(action))
+
+    def standing(trial: tuple[int, Results]) -> tuple[float, float]:
+        figures = summarise(trial[1], win_return=win_return)
         return figures["win_rate"] or 0, figures["mean_return"]
 
-    return max(range(count), key=standing)
+    return max(map(tried, range(count)), key=standing)

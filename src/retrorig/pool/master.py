@@ -52,6 +52,7 @@ class WorkerPool:
         record_every: int = 1,
         record_best: bool = False,
         _views: Sequence[EnvSpec] = (),
+        _labels: bool = False,
     ) -> None:
         workers, seed = checked_count(workers, "workers", 1), checked_count(seed, "seed")
         max_failures = checked_count(max_failures, "max_failures")
@@ -59,7 +60,8 @@ class WorkerPool:
             raise InputError(f"deadline_seconds should be above 0, not {deadline_seconds!r:.80}.")
         self.game = game = spec if isinstance(spec, OpenGame) else open_game(spec)
         self.recording = RecordingSchedule(record, record_every, record_best) if record else None
-        plan = replace(with_views(game.plan, _views), renders=bool(record and record_every))
+        renders = bool(record and record_every)
+        plan = replace(with_views(game.plan, _views), renders=renders, labels=_labels)
         self._view_keys = [view_key(view) for view in plan.views]
         self.workers = workers
         self._takes_pairs = cache(partial(takes_pairs, plan.rules))

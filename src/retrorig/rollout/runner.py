@@ -35,6 +35,7 @@ def open_pool(
         record_every=config.record_every,
         record_best=config.record_best,
         _views=views,
+        _labels=bool(config.learner.side_loss),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,11 @@ def build_trainer(
     """A trainer at the start, or at a `saved` checkpoint. The folder is written to last."""
     held = stack.enter_context(ExitStack())  # The folder is let go after all that writes there.
     game = open_game(config.env)
+    if config.learner.side_loss and not game.plan.rules:
+        raise InputError(
+            "side_loss predicts what a fighter's profile reads from RAM, and "
+            f"{config.env.game} has no such profile. Leave it out."
+        )
     if new and config.league.active:
         config = with_versus_apart(config, game)
     config, states = with_named_states(config, game)
@@ -76,7 +82,8 @@ def build_trainer(
             from retrorig.rollout.cluster.collector import RayCollector
             from retrorig.rollout.cluster.connect import connected
         stack.enter_context(connected(ray))
-        greeting = probe(game.plan, assigner.first[0], config.deadline_seconds)
+        plan = replace(game.plan, labels=bool(config.learner.side_loss))
+        greeting = probe(plan, assigner.first[0], config.deadline_seconds)
         config, league = _settled(config, game, greeting), None
         agent = _make_agent(config, greeting, saved, sampling, exploring)
         checkpoints = Checkpoints(run, agent.buffer)

@@ -1,7 +1,7 @@
 """Evaluating any agent: `retrorig.evaluate`, which is also what `retrorig eval` runs."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -33,6 +33,7 @@ def evaluate(
     record: bool | str | Path | None = False,
     video: bool = False,
     trust_code: bool = False,
+    _say: Callable[[str], object] = lambda _: None,
     **settings: Any,
 ) -> dict[str, Any]:
     """The figures of seeded episodes of a run, "random", "constant", a function or a model."""
@@ -59,19 +60,18 @@ def evaluate(
     play = partial(
         play_episodes, states=states, seeds=seeds, epsilon=config.eval_epsilon, against=opponents
     )
-    figures = partial(summarise, win_return=config.matchmaking.win_return)
     policy: Policy | None = agent.policy
-    named = {}
+    results, named, win_return = None, {}, config.matchmaking.win_return
     if constant:
         with agent.open_pool(workers, None, opponents) as pool:
-            best = best_action(pool, lambda policy: figures(play(pool, policy)))
-            name = (
-                pool.action_names[best] if pool.action_names else str(pool.numbering.action(best))
-            )
-        policy, named = ConstantPolicy(best), {"action": name}
-    with agent.open_pool(workers, folder if record or video else None, opponents) as pool:
-        results = play(pool, policy)
-    summary = figures(results) | named
+            best, results = best_action(pool, partial(play, pool), win_return, _say)
+            names = pool.action_names
+            named = {"action": names[best] if names else str(pool.numbering.action(best))}
+        policy = ConstantPolicy(best)
+    if not results or record or video:
+        with agent.open_pool(workers, folder if record or video else None, opponents) as pool:
+            results = play(pool, policy)
+    summary = summarise(results, win_return=win_return) | named
     if agent.run:
         with suppress(OSError):  # The run may be somebody else's, and not ours to write in.
             agent.run.append("evaluations", {"step": agent.steps, "source": "eval"} | summary)

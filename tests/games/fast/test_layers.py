@@ -67,7 +67,7 @@ def test_other_cores_refuse_by_name(game, named):
 def test_street_fighters_preset_has_sprites_where_they_can_be_drawn(cli, monkeypatch):
     command = ("preset", "--game", STREET_FIGHTER, "--hardware", "cpu")
     preset = tomllib.loads(cli(*command))
-    assert (preset["layers"], preset["network"]) == ("sprites", "axes")
+    assert (preset["layers"], preset["network"]) == ("sprites", "deep-axes")
     monkeypatch.setattr(native, "BUILD_ID", "12" * 20)
     assert "layers" not in tomllib.loads(cli(*command))
     with pytest.raises(InputError, match=r'checked only with.*Set layers = "all"'):
