@@ -1,6 +1,6 @@
-"""Learn Dojo's level 1 over two Ray nodes while one is killed and comes back, and count the costs.
+"""Learn Dojo's level 4 over two Ray nodes while one is killed and comes back, and count the costs.
 
-It fails unless the run went on without the node, got it back, and wins 90 % of fresh matches.
+It fails unless the run went on without the node, got it back, and wins half its fresh matches.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from retrorig.runs import Run
 
 def train(folder: Path, steps: int) -> Run:
     run = Run(folder / "run")
-    flags = f"--states level1 --steps {steps} --eval-every-steps 0 --log-every-steps 1000"
+    flags = f"--states level4 --steps {steps} --eval-every-steps 0 --log-every-steps 1000"
     with closing(Lab(folder)) as lab:
         lab.start_head()
         node = lab.start_node()
@@ -75,7 +75,7 @@ def main() -> None:
     print(f"{rows[-1]['step']:,} steps in {rows[-1]['seconds']:.0f} s; won {won:.0%} of 48", events)
     report_costs(rows)
     lost = any(event == "actor lost" for _, event in events)
-    if not (lost and rows[-1]["actors"] == 2 and won >= 0.9):
+    if not (lost and rows[-1]["actors"] == 2 and won >= 0.5):
         sys.exit("A check failed.")
 
 

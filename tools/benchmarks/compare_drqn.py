@@ -1,4 +1,4 @@
-"""DRQN against single-frame DQN on Dojo's first level, with half the frames blanked at random."""
+"""DRQN against single-frame DQN on Dojo's level 4, with half the frames blanked at random."""
 
 import argparse
 from pathlib import Path
@@ -15,7 +15,7 @@ def main() -> None:
     parser.add_argument("--at-once", type=int, default=2)
     parser.add_argument("--out", type=Path, default=Path("runs/memory"))
     options = parser.parse_args()
-    shared = f"--states level1 --frame-stack 1 --blank-probability 0.5 --steps {options.steps}"
+    shared = f"--states level4 --frame-stack 1 --blank-probability 0.5 --steps {options.steps}"
     arms = {"drqn": f"--algo drqn --batch-size 8 --train-freq 24 {shared}", "dqn": shared}
     print("Percent won | by seed | mean return | by seed")
     for algo, own in trials(arms, f"--episodes {options.matches}", options).items():
