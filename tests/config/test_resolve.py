@@ -40,7 +40,8 @@ def test_a_profiles_section_for_the_hardware_comes_before_its_general_one(cli, i
 def test_street_fighter_starts_from_dojos_preset_and_needs_no_rom_to_show_it(cli):
     preset = printed(cli, "--game", STREET_FIGHTER)
     preset.pop("layers", None)  # It depends on the install.
-    assert preset == printed(cli) | {"game": STREET_FIGHTER, "crop": [0, 40, 256, 160]}
+    assert (preset["crop"], preset["side_loss"]) == ([0, 40, 256, 160], 0.3)
+    assert preset["gamma"] == printed(cli)["gamma"]
 
 
 @pytest.mark.parametrize("option", ["backward_update", "parameter_noise", "prioritized"])

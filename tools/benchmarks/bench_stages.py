@@ -22,9 +22,9 @@ from retrorig.games.profiles import read_profile
 GAME, STATE = "StreetFighterIISpecialChampionEdition-Genesis", "level6"
 DOJOS = "--grey --network axes --side-loss 0 --batch-size 128"
 ARMS = [
-    "sprites=--minutes 4",
-    "whole=--layers all --minutes 10",
-    f"dojos=--layers all --minutes 10 {DOJOS}",
+    "sprites=--minutes 3",
+    "whole=--layers all --minutes 6",
+    f"dojos=--layers all --minutes 6 {DOJOS}",
 ]
 SETS = ("trained_on", "held_out")
 
