@@ -32,6 +32,7 @@ from support import (
 import retrorig
 from retrorig.games.catalog import find_game
 from retrorig.games.profiles import read_profile
+from retrorig.games.roms import atari_roms
 from retrorig.training.loop import Trainer
 
 BRIEF = "--workers 1 --max-episode-steps 10 --no-record-best --buffer-size 5000"
@@ -42,6 +43,7 @@ ADDED = {
     "preview": "--hardware cpu",
     "eval": "--episodes 1 --workers 1 --max-episode-steps 5",
 }
+FOLLOWED = ("tutorial.md", "new-game.md")  # Each has a test of its own.
 RUN_ELSEWHERE = {
     "make test": "It is this suite",
     "make install": "This suite needs it",
@@ -146,7 +148,17 @@ def test_the_tutorial_ends_with_a_swapped_difficulty_and_a_video(reader, cli):
         assert len(list(video.decode(video=0))) > 30
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh") and p != "tutorial.md"])
+def test_a_rom_that_stable_retro_lacks_becomes_a_run_with_a_reward(reader, cli):
+    shutil.copy(next(rom for rom in atari_roms() if rom.stem == "galaxian"), "roms")
+    for line in examples("new-game.md", "sh"):
+        brief = "--workers 1 --steps 450 --buffer-size 5000" * line.startswith("retrorig train")
+        cli(*shlex.split(line)[1:], *brief.split())
+    episode = rows("runs/galaxian/episodes.jsonl")[0]
+    assert (episode["ending"], episode["return"] > 0) == ("terminated", True)
+    assert "There is a game" in cli(*shlex.split(examples("new-game.md", "sh")[0])[1:], status=2)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh") and p not in FOLLOWED])
 def test_commands_run(page, reader, window_closes, cli):
     lines = [line for line in examples(page, "sh") if line not in RUN_ELSEWHERE]
     if page == "cluster.md":

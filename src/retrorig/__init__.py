@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from retrorig.records import Matchmaker, Step
     from retrorig.training.train import resume, train
     from retrorig.workbench.evaluate import evaluate
+    from retrorig.workbench.ram import search_ram
 
 __all__ = [
     "Config",
@@ -37,6 +38,7 @@ __all__ = [
     "make_env",
     "make_parallel_env",
     "resume",
+    "search_ram",
     "train",
 ]
 
@@ -56,6 +58,7 @@ _HOMES = {
     "load_policy": "evaluation.policy",
     "make_env": "envs.single",
     "resume": "training.train",
+    "search_ram": "workbench.ram",
     "train": "training.train",
 }
 

@@ -11,6 +11,7 @@ from retrorig.games.catalog import STOCK, all_games, find_game
 from retrorig.games.consoles import CONSOLES
 from retrorig.games.profiles import read_profile
 from retrorig.games.reading import read_integration
+from retrorig.games.roms import atari_roms, import_roms
 from retrorig.games.states import default_state, find_state
 
 
@@ -111,3 +112,9 @@ def test_a_combination_sets_the_bits_of_its_buttons():
     assert CONSOLES["Genesis"].mask("right + a+C") == 0b1_1000_0010
     with pytest.raises(InputError, match="Did you mean RIGHT"):
         CONSOLES["Genesis"].mask("RIHGT")
+
+
+def test_combinations_that_do_nothing_more_are_dropped_but_no_single_button(empty_home):
+    list(import_roms(rom for rom in atari_roms() if rom.stem == "space_invaders"))
+    actions = resolve_config(Config(game="SpaceInvaders-Atari2600"), "cpu").env.actions
+    assert " ".join(actions) == "NOOP UP DOWN LEFT RIGHT BUTTON LEFT+BUTTON RIGHT+BUTTON"

@@ -148,3 +148,14 @@ def test_a_cluster_that_cannot_be_joined_is_bad_input(lab, private, address, env
     command = ["retrorig", "train", "--ray", address, "--out", "refused"]
     assert said in finished(lab.start(*command, env=lab.env | env, **PIPES), 2)[1]
     assert not (private / "refused").exists()
+
+
+def test_self_play_runs_on_the_cluster_and_goes_on_without_it(lab, private):
+    flags = f"""train --ray {ADDRESS} --self-play --cpu-share 0 --workers 2 --steps 600
+        --snapshot-every-steps 100 --max-episode-steps 20 --buffer-size 999 --out self"""
+    finished(lab.start("retrorig", *flags.split(), **PIPES))
+    played = Run(private / "self").read("episodes")
+    assert {row["side"] for row in played} == {"left", "right"}
+    assert len({row["rival"] for row in played} - {"random"}) > 1
+    with pytest.warns(UserWarning, match="trained on a cluster"):
+        assert retrorig.resume(private / "self", steps=700).steps == 700

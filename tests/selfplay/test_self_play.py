@@ -115,8 +115,3 @@ def test_what_cannot_be_a_league_is_refused_before_anything_is_written(settings,
     with pytest.raises(InputError, match=cause):
         retrorig.train(SELF_PLAY(out="r", **settings))
     assert not Path("r").exists()
-
-
-def test_a_league_on_a_cluster_is_refused():
-    with pytest.raises(InputError, match="Leave out --ray"):
-        retrorig.train(SELF_PLAY(), ray="auto")

@@ -9,14 +9,11 @@ import json
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 from typing import Any
 
-import numpy as np
 import sb3_baselines
-from trials import FRESH_SEED, TRAIN_ONLY, retrorig
-
-from retrorig.runs import Run
+from trials import FRESH_SEED, TRAIN_ONLY, curve, retrorig, score, training_curve
 
 DOCS = Path(__file__).parents[2] / "docs"
 COLOURS = {"retrorig": "tab:blue", "SB3 dqn": "tab:red", "SB3 ppo": "tab:orange"}
@@ -52,33 +49,19 @@ RACES = {
 }
 
 
-def score(summary: dict[str, Any]) -> float:
-    rate = summary["win_rate"]
-    return round(summary["mean_return"] if rate is None else 100 * rate, 1)
-
-
-def curve(games: list[tuple[float, dict[str, Any]]]) -> dict[int, float]:
-    """The mean return, or the percentage won, of the games that ended in each minute."""
-    points = [(int(at) + 1, 100 * g["won"] if "won" in g else g["return"]) for at, g in games]
-    return {n: round(fmean(p for m, p in points if m == n), 1) for n in sorted(dict(points))}
-
-
 def ours(race: Race, seed: int) -> dict[str, Any]:
     scores, spent = {}, 0.0
     with tempfile.TemporaryDirectory() as folder:
         task = ["--game", race.game, "--states", race.state, "--seed", seed, "--out", folder]
         for evaluation in race.evaluations:
             command = ["resume", folder] if spent else ["train", *task, *TRAIN_ONLY]
-            retrorig(*command, "--minutes", evaluation.minutes - spent)
+            steps = retrorig(*command, "--minutes", evaluation.minutes - spent)["steps"]
             games = ["--states", *evaluation.states, "--episodes", evaluation.episodes]
             scores[evaluation.name] = score(
                 retrorig("eval", folder, *games, "--seed", FRESH_SEED + seed)
             )
             spent = evaluation.minutes
-        metrics, played = map(Run(Path(folder)).read, ("metrics", "episodes"))
-    clock = np.transpose([(0, 0), *((row["step"], row["seconds"] / 60) for row in metrics)])
-    timed = [(min(np.interp(game["step"], *clock), spent - 0.01), game) for game in played]
-    return {"steps": metrics[-1]["step"], "scores": scores, "curve": curve(timed)}
+        return {"steps": steps, "scores": scores, "curve": training_curve(Path(folder))}
 
 
 def baseline(race: Race, algo: str) -> dict[str, Any]:

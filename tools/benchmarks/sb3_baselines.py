@@ -1,5 +1,7 @@
-"""Stable-Baselines3's DQN and PPO, with the Atari settings of RL Baselines3 Zoo.
+"""Stable-Baselines3's DQN and PPO, set up for a run of some minutes.
 
+They start from RL Baselines3 Zoo's Atari settings, whose warm-up and schedules are for 10 million
+steps. DQN's are shortened, and it gets 3-step returns; PPO gets shorter rollouts and no decay.
 They get retrorig's environment at its defaults: the game's actions and stacks of 84x84 frames.
 """
 
@@ -14,38 +16,44 @@ from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.summary import summarise
 from retrorig.records import PolicyInput, PolicyOutput, PolicyState
 
+_STEPS = 10_000_000  # More than the minutes allow.
+
 
 def _model(algo: str, game: str, state: str) -> Any:
     from stable_baselines3 import DQN, PPO
-    from stable_baselines3.common.utils import LinearSchedule
-    from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+    from stable_baselines3.common.vec_env import SubprocVecEnv
 
     makers = [partial(retrorig.make_env, retrorig.EnvSpec(game=game), state)] * 8
     if algo == "dqn":
         return DQN(
             "CnnPolicy",
-            DummyVecEnv(makers[:1]),
+            SubprocVecEnv(makers),
+            learning_rate=2.5e-4,
             buffer_size=100_000,
-            learning_starts=100_000,
+            learning_starts=2_000,
+            train_freq=1,
+            gradient_steps=2,
+            n_steps=3,
             target_update_interval=1_000,
+            exploration_fraction=10_000 / _STEPS,
             exploration_final_eps=0.01,
             seed=0,
         )
     return PPO(
         "CnnPolicy",
         SubprocVecEnv(makers),
-        learning_rate=LinearSchedule(2.5e-4, 0, 1),
-        clip_range=LinearSchedule(0.1, 0, 1),
-        n_steps=128,
+        learning_rate=5e-4,
+        clip_range=0.2,
+        n_steps=64,
         n_epochs=4,
-        batch_size=256,
+        batch_size=128,
         ent_coef=0.01,
         seed=0,
     )
 
 
 def train(algo: str, game: str, state: str, minutes: float) -> tuple[Any, list]:
-    """The model, and each game's minute and result. Schedules span the Zoo's 10 million steps."""
+    """The model, and each game's minute and result."""
     model, games, started = _model(algo, game, state), [], time.monotonic()
 
     def goes_on(own: dict[str, Any], _: object) -> bool:
@@ -53,7 +61,7 @@ def train(algo: str, game: str, state: str, minutes: float) -> tuple[Any, list]:
         games.extend((minute, i["result"]) for i in own["infos"] if "result" in i)
         return minute < minutes
 
-    model.learn(10_000_000, goes_on)
+    model.learn(_STEPS, goes_on)
     model.env.close()
     return model, games
 

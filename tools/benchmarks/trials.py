@@ -6,7 +6,12 @@ import sys
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import fmean
 from typing import Any
+
+import numpy as np
+
+from retrorig.runs import Run
 
 RECIPE = Path(__file__).with_name("recipe.toml")
 TRAIN_ONLY = ("--eval-every-steps", 0, "--no-record-best")
@@ -19,6 +24,24 @@ def retrorig(*arguments: object) -> dict[str, Any]:
     if done.returncode:
         sys.exit(done.stderr)
     return json.loads(done.stdout)
+
+
+def score(summary: dict[str, Any]) -> float:
+    rate = summary["win_rate"]
+    return round(summary["mean_return"] if rate is None else 100 * rate, 1)
+
+
+def curve(games: list[tuple[float, dict[str, Any]]]) -> dict[int, float]:
+    """The mean return, or the percentage won, of the games that ended in each minute."""
+    points = [(int(at) + 1, 100 * g["won"] if "won" in g else g["return"]) for at, g in games]
+    return {n: round(fmean(p for m, p in points if m == n), 1) for n in sorted(dict(points))}
+
+
+def training_curve(run: Path) -> dict[int, float]:
+    metrics, played = map(Run(run).read, ("metrics", "episodes"))
+    steps, minutes = np.transpose([(0, 0), *((r["step"], r["seconds"] / 60) for r in metrics)])
+    last = round(minutes[-1], 1) - 0.01
+    return curve([(min(np.interp(one["step"], steps, minutes), last), one) for one in played])
 
 
 def trials(arms: dict[str, str], evaluation: str, options: Namespace) -> dict[str, list[dict]]:

@@ -13,7 +13,7 @@ from retrorig.envs.build import build
 from retrorig.envs.fight_machine import SIDES, FightMachine
 from retrorig.envs.resolve import open_game, with_stack_default
 from retrorig.envs.stack import FrameStack
-from retrorig.envs.versus import check_two_sided, with_views
+from retrorig.envs.versus import as_fight, with_views
 from retrorig.errors import InputError, RetrorigError
 from retrorig.pool.recording import RecordingSchedule
 from retrorig.records import REWARD
@@ -27,8 +27,7 @@ class Fight(ParallelEnv):  # type: ignore[misc]
     render_mode = "rgb_array"
 
     def __init__(self, spec: EnvSpec, state: str | Path, record: str | Path | None) -> None:
-        check_two_sided(spec)
-        game = open_game(spec.replace(side="left"))
+        game = open_game(as_fight(spec).replace(side="left"))
         spec, plan, self._library = game.spec, game.plan, game.states
         self._recording = RecordingSchedule(record, 1, False) if record else None
         self._built = built = build(with_views(plan, [spec]), self._library.get(state))

@@ -15,7 +15,7 @@ def make_buffer(
 ) -> ReplayBuffer:
     """`shapes` are those of one frame."""
     stored = config.recurrent and config.stored_states
-    state_bytes = stored * 8 * config.lstm_units // config.sequence_steps
+    state_bytes = stored * 8 * config.lstm_units // config.sequence_stride
     store = FrameStore(shapes, frame_stack, workers, config.buffer_size, state_bytes)
     if config.recurrent:
         return SequenceBuffer(store, config, rng)

@@ -12,15 +12,15 @@ from retrorig.records import Experience, Parts, PolicyInput, Sequences
 
 def opens_burn_in(ages: np.ndarray, config: LearnerConfig) -> np.ndarray:
     """At which steps of an episode the hidden state is kept."""
-    due = (ages + config.burn_in_steps) % config.sequence_steps == 0
+    due = (ages + config.burn_in_steps) % config.sequence_stride == 0
     return due & (ages > 0) & config.stored_states
 
 
 class SequenceBuffer(ReplayBuffer):
-    """Each episode is cut into sequences from its first step on, so every step is in exactly one.
+    """A sequence starts at each episode's first step, and every `sequence_stride` steps after it.
 
-    The last is padded. A burn-in never reaches back past the episode's start, where the state is
-    zero; elsewhere it starts from the state that the actor had.
+    Those that pass its end are padded. A burn-in never reaches back past the episode's start, where
+    the state is zero; elsewhere it starts from the state that the actor had.
     """
 
     def __init__(self, store: FrameStore, config: LearnerConfig, rng: np.random.Generator) -> None:
@@ -31,7 +31,7 @@ class SequenceBuffer(ReplayBuffer):
 
     def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
         store, where = self.store, self.store.at(times, workers)
-        return (store.kind[where] == ACTED) & (store.age[where] % self._config.sequence_steps == 0)
+        return (store.kind[where] == ACTED) & (store.age[where] % self._config.sequence_stride == 0)
 
     def add(self, experience: Experience) -> None:
         super().add(experience)

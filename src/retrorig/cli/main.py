@@ -6,7 +6,19 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from retrorig.cli import doctor, evaluate, games, league, play, preview, replay, runs, states, train
+from retrorig.cli import (
+    doctor,
+    evaluate,
+    games,
+    league,
+    play,
+    preview,
+    ram,
+    replay,
+    runs,
+    states,
+    train,
+)
 from retrorig.cli.parsing import Parser
 from retrorig.errors import InputError, RetrorigError
 from retrorig.streams import discard
@@ -16,7 +28,19 @@ def build_parser() -> Parser:
     parser = Parser(prog="retrorig", description="Train agents on fighting and other retro games.")
     parser.add_argument("--version", action="version", version=version("retrorig"))
     commands = parser.add_commands()
-    for module in (train, evaluate, league, runs, replay, play, preview, games, states, doctor):
+    for module in (
+        train,
+        evaluate,
+        league,
+        runs,
+        replay,
+        play,
+        preview,
+        games,
+        states,
+        ram,
+        doctor,
+    ):
         module.register(commands)
     return parser
 

@@ -100,7 +100,7 @@ class _HelpAll(argparse.Action):
 
 
 def _value_of(kind: Any) -> dict[str, Any]:
-    if kind is bool:
+    if kind in (bool, bool | None):
         return {"action": argparse.BooleanOptionalAction}
     if typing.get_origin(kind) is typing.Literal:
         return {"metavar": "|".join(typing.get_args(kind))}

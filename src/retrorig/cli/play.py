@@ -1,5 +1,6 @@
 """retrorig play, and retrorig watch"""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -60,6 +61,7 @@ def _chosen_state(options: Options, named_game: str | None) -> str:
 
 
 def play(options: Options) -> None:
+    from retrorig.envs.versus import check_two_sided, versus_states
     from retrorig.evaluation.trained import open_agent
     from retrorig.workbench import play
     from retrorig.workbench.states import locate_start
@@ -71,10 +73,14 @@ def play(options: Options) -> None:
         play.play(*locate_start(options.state, game), _folder(options), options.scale, _say)
         return
     agents_side = "left" if options.side == "right" else "right"
-    settings = {"states": options.state or "versus", "side": agents_side, "episode": "match"}
+    settings = {"states": options.state or (), "side": agents_side, "episode": "match"}
     if game:
         settings["game"] = game
     agent = open_agent(options.against, options.checkpoint, settings, options.trust_code)
+    if not options.state:
+        check_two_sided(agent.config.env)
+        first = versus_states(agent.game, ())[0]
+        agent = replace(agent, config=agent.config.replace(states=first.reference))
     play.watch(agent, options.episodes, _folder(options), options.scale, _say, versus=True)
 
 

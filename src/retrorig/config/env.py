@@ -66,6 +66,12 @@ class FightSpec(Settings):
     obey_scenario: bool = True
     """A scenario of your own gives the reward, and may end the episode."""
 
+    @property
+    def only_for_fights(self) -> str:
+        """Those that were changed and mean nothing to another game, as a list in words."""
+        for_any_game = {"observation"} if self.observation == "ram" else set()
+        return self.changed(name for name in FightSpec.model_fields if name not in for_any_game)
+
 
 class EnvSpec(Settings):
     """A game and the wrappers around it. What is left out takes the game's own default."""
@@ -86,6 +92,8 @@ class EnvSpec(Settings):
     """Take arrays of buttons, as stable-retro's Actions do. auto does if a wrapper needs them."""
     outer_spaces: bool = True
     """Take wrappers' own actions, and pictures of any type or layout; off, as the game has them."""
+    as_fight: bool | None = None
+    """Play by rounds and sides, as the profile's [fight] says; by default the profile chooses."""
     actions: Annotated[tuple[Name, ...], Many] = ()
     """Button combinations such as RIGHT+B, or a fighter's moves; by default the game's own."""
     noop_max_frames: Annotated[Count, Field(le=100_000)] = 30
@@ -95,7 +103,9 @@ class EnvSpec(Settings):
     max_pool: bool = True
     """Observe the brighter of a step's last two frames, against flicker."""
     fast_frames: bool = True
-    """Skip the sound, and the pictures that nobody sees, on the Genesis. No result changes."""
+    """Skip the Genesis's sound, and its and ALE's pictures that nobody sees. No result changes."""
+    reaction_frames: Annotated[Count, Field(le=600)] = 0
+    """The agent sees the game this many frames late. A person takes 15 to 18."""
     sticky_probability: Share = 0.0
     """The chance on each frame that the previous action stays pressed."""
     episodic_life: bool = False

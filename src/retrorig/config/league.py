@@ -26,7 +26,7 @@ class LeagueConfig(Settings):
     opponents: Literal["latest", "uniform", "adaptive"] = "adaptive"
     """Whom to fight: the newest snapshot, anyone, or mostly those that the agent loses to."""
     cpu_share: Share | None = None
-    """The share of episodes against the CPU; by default 0.25 if you name such states, or else 0."""
+    """The share of episodes against the CPU; by default 0.25 if there are such states."""
     snapshot_every_steps: Count = 20_000
     """Steps from one snapshot to the next; 0 leaves it to snapshot_win_rate."""
     snapshot_win_rate: Share | None = None

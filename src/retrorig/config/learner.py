@@ -22,7 +22,13 @@ NETWORK_SETTINGS = (
     "prior_scale",
 )
 """Those that a checkpoint's weights depend on."""
-_FOR_RECURRENCE = ("lstm_units", "sequence_steps", "burn_in_steps", "stored_states")
+_FOR_RECURRENCE = (
+    "lstm_units",
+    "sequence_steps",
+    "sequence_overlap",
+    "burn_in_steps",
+    "stored_states",
+)
 _FOR_HEADS = (
     "mask_probability",
     "normalise_gradients",
@@ -130,6 +136,8 @@ class LearnerConfig(Settings):
     """For drqn: the LSTM's width."""
     sequence_steps: Annotated[Positive, Field(le=10_000)] = 12
     """For drqn: the steps of a sequence that are trained on."""
+    sequence_overlap: Annotated[Share, Field(lt=1)] = 0.0
+    """For drqn: the share of each sequence that the next one has too."""
     burn_in_steps: Annotated[Count, Field(le=10_000)] = 4
     """For drqn: the steps before a sequence that only refresh the hidden state."""
     stored_states: bool = True
@@ -155,6 +163,11 @@ class LearnerConfig(Settings):
     @property
     def recurrent(self) -> bool:
         return self.algo == "drqn"
+
+    @property
+    def sequence_stride(self) -> int:
+        """Steps from the start of one sequence to the start of the next."""
+        return self.sequence_steps - int(self.sequence_overlap * self.sequence_steps)
 
     @property
     def own_network(self) -> bool:

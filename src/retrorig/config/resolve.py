@@ -13,8 +13,10 @@ from retrorig.envs.versus import check_two_sided, either_side
 from retrorig.games.actions import training_actions
 from retrorig.games.catalog import Game
 from retrorig.games.fast import native
-from retrorig.games.profiles import Profile, read_profile
+from retrorig.games.profiles import AS_FIGHT, Profile, read_profile
 from retrorig.games.reading import read_integration
+from retrorig.games.states import default_state
+from retrorig.pool.distinct import distinct_actions
 from retrorig.pool.trial import load_states, probe
 from retrorig.records import RAM, picture_shape
 from retrorig.runs import Run
@@ -33,13 +35,16 @@ def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> C
         config = config.with_defaults(preset("drqn"))
     if (game := retro_game(config.env)) and not config.env.raw:
         profile = read_profile(game)
+        config = _as_fight_or_not(config, profile)
+        if config.env.as_fight:
+            config = config.with_defaults(profile.train_on.get(AS_FIGHT, {}))
         if config.env.fight.observation in ("pixels", "both"):
             tuned = dict(profile.train_on.get(hardware, {}))
             if "layers" in tuned and native.obstacle(game.console):
                 del tuned["layers"]  # Only one that the user asks for is worth a refusal.
             config = config.with_defaults(tuned)
         config = config.with_defaults(profile.train)
-        if not (profile.fight or "actions" in profile.env or config.env.actions):
+        if not (config.env.as_fight or "actions" in profile.env or config.env.actions):
             config = config.replace(actions=_default_actions(config, game, profile))
     if config.league.active:
         config = _for_a_league(config, bool(stated.states) or any(dict(stated.matchup).values()))
@@ -48,11 +53,31 @@ def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> C
     return _for_what_is_seen(config, hardware, "network" in stated.given())
 
 
+def _as_fight_or_not(config: Config, profile: Profile) -> Config:
+    """Where the profile only prefers a fight, settings written for the plain game keep that."""
+    env, preferred = config.env, profile.train.get("as_fight")
+    if not profile.fight or env.as_fight is not None:
+        return config
+    plain_code = (
+        env.wrappers
+        or env.reward
+        or env.actions
+        or env.buttons != "auto"
+        or env.scenario != "scenario"
+    )
+    needed = config.league.active or config.learner.side_loss
+    return config.replace(
+        as_fight=bool(needed or profile.rules_for(env) or (preferred and not plain_code))
+    )
+
+
 def _for_a_league(config: Config, states_named: bool) -> Config:
-    """The agent takes either side, and meets the CPU only on states that the user has named."""
-    check_two_sided(config.env)
+    """The agent takes either side. Self-play alone would leave it helpless against the CPU."""
+    game = check_two_sided(config.env)
     if config.league.cpu_share is None and not (states_named or config.matchmaking.stages):
-        config = config.replace(cpu_share=0)
+        levels = config.league.self_play and (rules := read_profile(game).fight) and rules.levels
+        harder = levels and f"{default_state(game)}@{levels // 2 + 1}..{levels}"
+        config = config.replace(states=[harder]) if harder else config.replace(cpu_share=0)
     if config.env.fight.side != "auto":
         return config
     return config.replace(side=either_side(config.env))
@@ -69,7 +94,7 @@ def _from_earlier_run(config: Config, trust_code: bool) -> dict[str, Any]:
     kept["epsilon_start"] = max(_FINE_TUNING_EPSILON, config.learner.epsilon_end)
     games = [retro_game(c.env) or c.env.game for c in (config, source)]
     if "game" not in config.given() or games[0] == games[1]:
-        kept |= source.env.given()
+        kept |= source.env.given() | {"as_fight": source.env.as_fight or None}
         if "scenario" in config.given():
             kept["obey_scenario"] = True
         if not config.matchmaking.stages:
@@ -78,12 +103,17 @@ def _from_earlier_run(config: Config, trust_code: bool) -> dict[str, Any]:
 
 
 def _default_actions(config: Config, game: Game, profile: Profile) -> Sequence[str]:
-    if config.init_from:  # A network with an output for each basic action keeps those.
-        earlier = Run.with_checkpoint(config.init_from)[0].settings()
-        if len(earlier.get("actions", ())) == len(game.console.basic_actions):
+    env = config.env.with_defaults(profile.env)
+    listed = read_integration(game, env.scenario).scenario.get("actions")
+    actions = training_actions(game.console, listed)
+    if config.init_from:  # The network keeps the meaning of its outputs, or at least their number.
+        earlier = Run.with_checkpoint(config.init_from)[0].settings().get("actions", ())
+        if len(earlier) == len(game.console.basic_actions):
             return game.console.basic_actions
-    integration = read_integration(game, config.env.with_defaults(profile.env).scenario)
-    return training_actions(game.console, integration.scenario.get("actions"))
+        return earlier if earlier and set(earlier) <= set(actions) else actions
+    if game.rom is None or env.wrappers or env.buttons != "auto":
+        return actions
+    return distinct_actions(env, actions, config.states)
 
 
 def _for_what_is_seen(config: Config, hardware: str, network_stated: bool) -> Config:

@@ -7,6 +7,8 @@ from typing import ClassVar, Literal
 
 Reader = Callable[[int, str], int]
 """Gives the value at an address, of a type in stable-retro's notation."""
+_USUAL_BAR = 100
+_TWO_PLAYERS = re.compile(r"(?<![a-z0-9])2p(layers?)?(?![a-z0-9])", re.IGNORECASE)
 
 
 class _Table:
@@ -18,16 +20,27 @@ def _require(condition: object, complaint: str) -> None:
         raise ValueError(complaint)
 
 
+def _value(reader: Reader, address: int, kind: str) -> int:
+    """The core would wrap a decimal's digit above 9, as in Boxing's sign for a knock-out."""
+    if not (bits := {"d": 4, "n": 8}.get(kind[1])):
+        return reader(address, kind)
+    value = reader(address, f"{kind[0]}u{kind[2]}")
+    return sum(
+        (value >> bits * place & 15) * 10**place for place in range(8 * int(kind[2]) // bits)
+    )
+
+
 @dataclass(frozen=True)
 class Variable(_Table):
     address: int
     type: str = "|u1"
 
     def __post_init__(self) -> None:
-        _require(re.fullmatch(r"[<>|][iud][1-4]", self.type), "type should be like '|u1' or '>i2'")
+        known = re.fullmatch(r"[<>|][iudn][1-8]", self.type)
+        _require(known, "type should be like '|u1' or '>i2'")
 
     def read(self, reader: Reader) -> int:
-        return reader(self.address, self.type)
+        return _value(reader, self.address, self.type)
 
 
 @dataclass(frozen=True)
@@ -36,19 +49,27 @@ class Pair(_Table):
 
     addresses: tuple[int, int]
     type: str = "|u1"
+    second_type: str = ""
+    """Where player 2's differs."""
 
     def __post_init__(self) -> None:
         Variable(0, self.type)
+        Variable(0, self.second_type or self.type)
 
     def read(self, reader: Reader) -> tuple[int, int]:
-        return reader(self.addresses[0], self.type), reader(self.addresses[1], self.type)
+        one, two = self.addresses
+        return _value(reader, one, self.type), _value(reader, two, self.second_type or self.type)
 
 
 @dataclass(frozen=True)
 class Ram(_Table):
-    health: Pair
-    x: Pair
-    timer: Variable
+    health: Pair | None = None
+    damage: Pair | None = None
+    """What each player has taken, counting up."""
+    score: Pair | None = None
+    lives: Pair | None = None
+    x: Pair | None = None
+    timer: Variable | None = None
     y: Pair | None = None
     status: Pair | None = None
     character: Pair | None = None
@@ -60,24 +81,38 @@ class Ram(_Table):
     seconds: Variable | None = None
     """The timer as the screen shows it."""
 
+    def __post_init__(self) -> None:
+        given = [pair for pair in (self.health, self.damage, self.score) if pair]
+        _require(len(given) == 1, "should have one of health, damage and score")
+
 
 @dataclass(frozen=True)
 class Rounds(_Table):
-    full_health: int
-    knocked_out: int
+    full_health: int | None = None
+    """Or the damage, or the score, that ends a round."""
+    knocked_out: int = 0
     """The highest health that is a knock-out."""
-    timer_start: int
+    timer_start: int | None = None
     """The timer rests here before each round, and falls once the players have control."""
-    time_out: int
+    time_out: int = 0
     """The highest timer value that is a time-out."""
+    by_counter: bool = False
+    """A round lasts until `rounds_won` rises, whatever the health."""
+    last_life: int = 0
+    """What `lives` shows once a player has none."""
     to_win: int = 2
     most: int = 4
     ladder_matches: int = 1
     scene_limit_frames: int = 7200
 
     def __post_init__(self) -> None:
-        _require(self.full_health > max(self.knocked_out, 0), "full_health should be the higher")
-        _require(self.timer_start > max(self.time_out, 0), "timer_start should be above time_out")
+        full, start = self.full_health, self.timer_start
+        _require(
+            full is None or full > max(self.knocked_out, 0), "full_health should be the higher"
+        )
+        _require(
+            start is None or start > max(self.time_out, 0), "timer_start should be above time_out"
+        )
         _require(1 <= self.to_win <= self.most, "to_win should be from 1 to most")
 
 
@@ -138,11 +173,17 @@ class StateLayout(_Table):
 @dataclass(frozen=True)
 class Rules(_Table):
     ram: Ram
-    rounds: Rounds
     buttons: dict[str, str]
     """The console's button for each attack."""
+    rounds: Rounds = Rounds()
+    held: tuple[str, ...] = ()
+    """Those of `buttons` that stay down from one action to the next, as a block must."""
+    second_player: dict[str, str] = field(default_factory=dict)
+    """What the core takes for each of player 2's buttons: one of pad 1's, or 2:NAME."""
     confirmed: bool = False
     """Whether `retrorig doctor` has passed on the real game."""
+    checked_on_states: bool = False
+    """Whether the addresses fit the bytes of the game's save states."""
     part_frames: int = 2
     centre_x: int = 128
     ground_y: int = 128
@@ -156,7 +197,12 @@ class Rules(_Table):
     signature: tuple[Signature, ...] = ()
 
     def __post_init__(self) -> None:
+        ram, rounds = self.ram, self.rounds
         _require(self.part_frames >= 1, "part_frames should be 1 or more")
+        _require(set(self.held) <= set(self.buttons), "held should name some of buttons")
+        _require(ram.rounds_won or not rounds.by_counter, "by_counter needs ram.rounds_won")
+        _require(ram.timer or not rounds.timer_start, "timer_start needs ram.timer")
+        _require(ram.x or not ram.projectile_x, "ram.projectile_x needs ram.x")
         _require(
             self.state or not (self.generator or self.difficulty or self.signature),
             "generator, difficulty and signature need [fight.state]",
@@ -170,6 +216,25 @@ class Rules(_Table):
     def levels(self) -> int:
         return len(self.difficulty[0].values) if self.difficulty else 0
 
+    @property
+    def evidence(self) -> str:
+        if self.confirmed:
+            return "run on the ROM"
+        return "checked on states" if self.checked_on_states else "unchecked"
+
+    @property
+    def bar(self) -> int:
+        """A whole health bar, or what stands for one."""
+        return self.rounds.full_health or _USUAL_BAR
+
+    def health(self, reader: Reader) -> tuple[int, int]:
+        """Damage, or the opponent's score, is taken off a whole bar."""
+        ram = self.ram
+        if ram.health:
+            return ram.health.read(reader)
+        one, two = ram.damage.read(reader) if ram.damage else ram.score.read(reader)[::-1]  # type: ignore[union-attr]
+        return self.bar - one, self.bar - two
+
     def character_names(self, reader: Reader) -> tuple[str, str]:
         """Without a character variable, both players are the first character listed."""
         if self.ram.character is None:
@@ -179,7 +244,8 @@ class Rules(_Table):
         one, two = self.ram.character.read(reader)
         return names.get(one, f"#{one}"), names.get(two, f"#{two}")
 
-    def humans(self, reader: Reader) -> list[int]:
-        """The players, 0 and 1, that pads control."""
-        flags = self.ram.human.read(reader) if self.ram.human else (1, 0)
+    def humans(self, reader: Reader | None, state_name: str) -> list[int]:
+        """The players, 0 and 1, that pads control. If RAM cannot tell, the state's name does."""
+        named = (1, bool(_TWO_PLAYERS.search(state_name)))
+        flags = self.ram.human.read(reader) if self.ram.human and reader else named
         return [player for player in (0, 1) if flags[player]]

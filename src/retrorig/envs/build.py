@@ -7,6 +7,7 @@ from typing import Any
 
 import gymnasium
 
+from retrorig.envs.ale_machine import AleMachine, is_plain_ale
 from retrorig.envs.episodes import EpisodicLife, FireOnReset, Monitor, Transition
 from retrorig.envs.fight_machine import FightMachine
 from retrorig.envs.gym_machine import GymMachine, make_registered
@@ -106,11 +107,13 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
 
 def _machine(plan: Plan, state: State, on_frame: Callable[[], object]) -> Machine:
     spec = plan.spec
+    if spec.factory:
+        return GymMachine(imported(spec.factory)(), on_frame)
     if not (plan.game and plan.rom and plan.integration):
-        made = (
-            imported(spec.factory)() if spec.factory else make_registered(spec.game, plan.renders)
+        made = make_registered(spec.game, plan.renders)
+        return (AleMachine if spec.fast_frames and is_plain_ale(made) else GymMachine)(
+            made, on_frame
         )
-        return GymMachine(made, on_frame)
     open_emulator = partial(Emulator, plan.game, plan.rom, plan.integration, on_frame)
     fast = spec.fast_frames and not why_plain(open_emulator, plan.game, plan.rom, state)
     emulator = open_emulator()

@@ -11,8 +11,8 @@ from retrorig.envs.machine import Machine, byte_space
 from retrorig.errors import InputError
 from retrorig.fight.controller import Controller, attack_buttons
 from retrorig.fight.features import features, identity
-from retrorig.fight.moves import Macro, macros_for, move_name
-from retrorig.fight.referee import Referee, RoundEnd
+from retrorig.fight.moves import Macro, lasting, macros_for, move_name
+from retrorig.fight.referee import Referee, RoundEnd, can_end
 from retrorig.fight.saved import SavedFight
 from retrorig.fight.score import Score
 from retrorig.fight.sides import Ending, mirrored, read_pairs, sided
@@ -41,6 +41,8 @@ class FightMachine(Machine):
         self._special = rules.statuses.get("special")
         obeyed = emulator.integration.users_own and spec.fight.obey_scenario
         self._scenario = Scenario(emulator) if obeyed else None
+        self._games_own = None if can_end(rules) else Scenario(emulator)
+        emulator.rewire(rules.second_player)
         self._parts = _PARTS[self._spec.observation]
         self.features_shape = features(rules, self._read, 0, True, 0).shape
         self.observation_space = joined_space(self.boxes(self._spec.observation))
@@ -77,12 +79,14 @@ class FightMachine(Machine):
         self.player = self._choose_player(state, self._rng)
         beaten = rules.ram.ladder.read(self._read) if rules.ram.ladder else 0
         matches = rules.rounds.ladder_matches - beaten if len(self._controllers) == 1 else 1
-        health = rules.rounds.full_health
+        health = self._referee.full_health
         self.scores = {p: Score(self._spec, health, p, matches) for p in self._controllers}
         self._paid, self._scenario_done = [0.0, 0.0], False
         if self._scenario:
             self._scenario.reset()
             self._judging = True
+        elif self._games_own:
+            self._games_own.reset()
 
     def _choose_player(self, state: State, rng: np.random.Generator) -> int:
         humans, side = list(self._controllers), self._spec.side
@@ -95,14 +99,15 @@ class FightMachine(Machine):
 
     def _skip_to_round(self) -> bool:
         emulator, rules = self.emulator, self._rules
-        emulator.press(0, 0)
-        emulator.press(0, 1)
+        emulator.control(0, 0)
+        emulator.control(0, 1)
         for _ in range(rules.rounds.scene_limit_frames):
             if not self._frame():
                 return True
             if self._referee.round_starts():
                 self.characters = rules.character_names(self._read)
-                self._controllers = {p: self._controller(p) for p in rules.humans(self._read)}
+                humans = rules.humans(self._read, self._state.name)
+                self._controllers = {player: self._controller(player) for player in humans}
                 self._left_player = 0
                 self._note_facing()
                 return True
@@ -123,10 +128,13 @@ class FightMachine(Machine):
         if name not in self._macros:
             self._macros[name] = macros_for(name, self.action_names, rules)
         buttons = attack_buttons(rules, self._read, player) or list(rules.buttons.values())
-        return Controller(self._macros[name], buttons, self.emulator.game.console.mask)
+        return Controller(
+            self._macros[name], buttons, self.emulator.game.console.mask, lasting(rules)
+        )
 
     def _note_facing(self) -> None:
-        one, two = self._rules.ram.x.read(self._read)
+        """Without positions, the players are taken to stay on the sides where they began."""
+        one, two = self._rules.ram.x.read(self._read) if self._rules.ram.x else (0, 0)
         if one != two:
             self._left_player = int(two < one)
 
@@ -157,7 +165,7 @@ class FightMachine(Machine):
 
     def advance(self, draw: bool = True) -> tuple[float, bool, bool]:
         for player, controller in self._controllers.items():
-            self.emulator.press(controller.next_pad(player == self._left_player), player)
+            self.emulator.control(controller.next_pad(player == self._left_player), player)
         payee = self.player if self._scenario and self._scenario.per_player else 0
         paid_before = self._paid[payee]
         self._frame(draw)
@@ -172,7 +180,8 @@ class FightMachine(Machine):
         self._note_facing()
         status = self._rules.ram.status
         statuses = status.read(self._read) if status else ()
-        lost, end = self._referee.watch()
+        stopped = self._games_own and not self._scenario and self._games_own.judge()[1]
+        lost, end = self._referee.watch(bool(stopped))
         for player, score in self.scores.items() if statuses else ():
             score.note_special(statuses[player] == self._special)
         if not end and lost == (0, 0):

@@ -90,7 +90,7 @@ def _at_hand(game: Game, among: Sequence[str]) -> list[tuple[str, State]]:
 
 
 def _read(rules: Rules, reference: str, state: State, side: str) -> _Fight:
-    saved = SavedFight(rules, state.payload)
+    saved = SavedFight(rules, state.payload, state.name)
     names, humans = rules.character_names(saved.read), saved.humans
     player = int(humans == [1] or (len(humans) == 2 and side == "right"))
     level = None if len(humans) == 2 else saved.difficulty or 0

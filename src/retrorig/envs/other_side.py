@@ -11,6 +11,7 @@ from retrorig.envs.episodes import Reset, Transition
 from retrorig.envs.fight_machine import FightMachine
 from retrorig.envs.layout import Layout
 from retrorig.envs.pictures import Preprocessor, blanked, stamp
+from retrorig.envs.reaction import LateSight
 from retrorig.envs.reward import RewardFunction
 from retrorig.envs.stock import RetroStepper
 from retrorig.records import FEATURES, PIXELS, RAM, REWARD, Parts, as_public, joined_space
@@ -41,6 +42,9 @@ class View:
             shown = self.wrappers.observation_space
         self._layout = Layout(shown, spec, space)
         self.shapes = self._layout.shapes
+        # Otherwise it shares the agent's screen.
+        apart = spec.reaction_frames or stepper.is_late
+        self.sight = LateSight(machine, spec, self._look) if apart else None
         self._latest: tuple[Any, float] | None = None
         self.game_return = self._earned = 0.0
 
@@ -51,6 +55,8 @@ class View:
         return self._layout(latest[0]) | {REWARD: np.array([latest[1]])} if latest else {}
 
     def begin(self, screen: np.ndarray | None) -> None:
+        if self.sight:
+            self.sight.begin()
         self._latest = self._observe(screen), 0.0
         self.game_return, self._earned = 0.0, self._machine.earned_by_opponent(self._spec.fight)
         if self.wrappers:
@@ -71,19 +77,25 @@ class View:
     def _info(self) -> dict[str, Any]:
         return self._machine.info(1 - self._machine.player) | {"state": self._stepper.state.name}
 
-    def _observe(self, screen: np.ndarray | None) -> Any:
-        machine, chance, parts = self._machine, self._spec.blank_probability, {}
-        player = 1 - machine.player
+    def _look(self, screen: np.ndarray | None = None) -> Parts:
+        machine, parts = self._machine, {}
         if PIXELS in self._boxes:
             if screen is None or machine.layers not in (None, self._spec.layers):
                 screen = machine.screen(self._spec.layers)
-            parts[PIXELS] = self._preprocess(screen)
-            if FEATURES not in self._boxes:
-                stamp(parts[PIXELS], machine.identity(player))
+            parts[PIXELS] = screen
         if FEATURES in self._boxes:
-            parts[FEATURES] = machine.features(player)
+            parts[FEATURES] = machine.features(1 - machine.player)
         if RAM in self._boxes:
             parts[RAM] = self._stepper.get_ram()
+        return parts
+
+    def _observe(self, screen: np.ndarray | None) -> Any:
+        machine, chance = self._machine, self._spec.blank_probability
+        parts = dict(self.sight.due) if self.sight else self._look(screen)
+        if PIXELS in parts:
+            parts[PIXELS] = self._preprocess(parts[PIXELS])
+            if FEATURES not in parts:
+                stamp(parts[PIXELS], machine.identity(1 - machine.player))
         hidden = chance and self._stepper.np_random.random() < chance
         return as_public(blanked(parts) if hidden else parts)
 
@@ -99,6 +111,7 @@ class OtherSide(gymnasium.Wrapper):
             self.views.append(View(stepper, spec, taken))
         if any(spec.fight.observation in ("pixels", "both") for spec in specs):
             stepper.drawn_frames = stepper.drawn_frames or 1
+        self._own_sights = list(stepper.sights)
         self._playing: Sequence[View] = ()
         self._acting: View | None = None
 
@@ -113,6 +126,7 @@ class OtherSide(gymnasium.Wrapper):
         obs, info = self.env.reset(seed=seed, options=options)
         machine = cast(FightMachine, self._stepper.machine)
         self._playing = self.views if len(machine.scores) == 2 else ()
+        self._stepper.sights = [*self._own_sights, *(v.sight for v in self._playing if v.sight)]
         for view in self._playing:
             view.begin(_screen(obs))
         return obs, info

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from retrorig.errors import InputError
+from retrorig.games.fast import native
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
@@ -35,6 +36,15 @@ def screen_key(space: gymnasium.Space) -> str | None:
 
 def shows_screen(space: gymnasium.Space) -> bool:
     return is_screen(space) or screen_key(space) is not None
+
+
+def brighter(earlier: Any, latest: Any, packed: bool) -> Any:
+    """Pools pictures only; and a game can change its resolution between two frames."""
+    if isinstance(earlier, dict):
+        return {name: brighter(earlier[name], latest[name], packed) for name in latest}
+    if getattr(earlier, "ndim", 0) < 2 or earlier.shape != latest.shape:
+        return latest
+    return native.brighten(latest, earlier) if packed else np.maximum(earlier, latest)
 
 
 def shrink(image: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import gymnasium
 
-from retrorig.config.env import EnvSpec, FightSpec
+from retrorig.config.env import EnvSpec
 from retrorig.config.rules import Rules
 from retrorig.config.settings import Settings
 from retrorig.envs.gym_machine import register_atari
@@ -64,12 +64,13 @@ def resolve(
         if spec.fight.observation == "ram":
             spec = spec.with_defaults({"frame_stack": 1})
         profile = Profile() if spec.raw else read_profile(game)
-        check_layers(spec := spec.with_defaults(profile.env), game)
-        spec = _as_fighter(spec, profile.fight) if profile.fight else _as_plain_retro(spec, game)
+        rules = profile.rules_for(spec)
+        check_layers(spec := spec.with_defaults(profile.env | {"as_fight": None}), game)
+        spec = _as_fighter(spec, rules) if rules else _as_plain_retro(spec, game, profile)
         integration = integration or read_integration(game, spec.scenario)
-        if profile.fight and spec.scenario != "scenario" and not spec.fight.obey_scenario:
+        if rules and spec.scenario != "scenario" and not spec.fight.obey_scenario:
             warnings.warn(f"{spec.scenario} is not obeyed without obey_scenario.", stacklevel=1)
-        return spec, Plan(plain(spec), game, rom, integration, profile.fight)
+        return spec, Plan(plain(spec), game, rom, integration, rules)
     if spec.fight.observation == "ram":
         raise InputError(f"Only a Retro game shows its RAM, and {spec.game} is none. Use pixels.")
     _refuse_fight_settings(spec)
@@ -118,24 +119,25 @@ def plain_plan(game: Game) -> Plan:
 
 def _as_fighter(spec: EnvSpec, rules: Rules) -> EnvSpec:
     spec = spec.with_defaults({"clip_rewards": False})
-    spec = spec.replace(actions=spec.actions or default_actions(rules))
+    spec = spec.replace(as_fight=True, actions=spec.actions or default_actions(rules))
     for character in rules.characters or [""]:
         macros_for(character, (*spec.actions, *spec.fight.macros), rules)
     return spec
 
 
-def _as_plain_retro(spec: EnvSpec, game: Game) -> EnvSpec:
-    _refuse_fight_settings(spec)
+def _as_plain_retro(spec: EnvSpec, game: Game, profile: Profile) -> EnvSpec:
+    _refuse_fight_settings(spec, bool(profile.fight))
+    spec = spec.replace(as_fight=False) if profile.fight else spec
     spec = spec.replace(actions=spec.actions or game.console.basic_actions)
     for action in spec.actions:
         game.console.mask(action)
     return spec
 
 
-def _refuse_fight_settings(spec: EnvSpec) -> None:
-    for_any_game = {"observation"} if spec.fight.observation == "ram" else set()
-    if changed := spec.fight.changed(n for n in FightSpec.model_fields if n not in for_any_game):
-        why = "is played raw" if spec.raw else "has no fighter's profile"
+def _refuse_fight_settings(spec: EnvSpec, has_rules: bool = False) -> None:
+    if changed := spec.fight.only_for_fights or ("as_fight" if spec.as_fight else ""):
+        why = "is played with as_fight off" if has_rules else "has no fighter's profile"
+        why = "is played raw" if spec.raw else why
         raise InputError(f"{spec.game} {why}, so leave out: {changed}.")
 
 

@@ -5,14 +5,13 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
-import numpy as np
 
 from retrorig.envs.actions import FIRE, Action, is_pair
 from retrorig.envs.gym_machine import GymMachine
 from retrorig.envs.machine import Machine
-from retrorig.envs.pictures import shows_screen
+from retrorig.envs.pictures import brighter, shows_screen
+from retrorig.envs.reaction import LateSight
 from retrorig.errors import InputError, RetrorigError, checked_count, checked_index
-from retrorig.games.fast import native
 from retrorig.games.states import State
 
 if TYPE_CHECKING:
@@ -37,6 +36,9 @@ class Stepper(gymnasium.Env):
         self.resets = 0
         self.drawn_frames = (1 + spec.max_pool) * shows_screen(self.observation_space)
         """How many of a step's last frames are looked at."""
+        self._late = LateSight(machine, spec, machine.observe) if spec.reaction_frames else None
+        self.sights = [self._late] if self._late else []
+        """Of the agent if it is late, and of any opponents that need one."""
         self._seed: int | None = None
         self._frames_left: int | None = None
         self._settings, self._started, self._closed = spec, False, False
@@ -58,6 +60,10 @@ class Stepper(gymnasium.Env):
         finally:
             self._seed = self._frames_left = None
 
+    @property
+    def is_late(self) -> bool:
+        return self._late is not None
+
     def decode(self, action: Any) -> Action:
         return checked_index(action, len(self.action_names), "action")
 
@@ -76,6 +82,8 @@ class Stepper(gymnasium.Env):
                 self.machine.restart(self.state, None, self.np_random)
                 break
         self._started = True
+        if self._late:
+            self._late.begin()
         return self.machine.observe(), self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -97,13 +105,21 @@ class Stepper(gymnasium.Env):
                 if opponent is not None:
                     machine.press_opponent(opponent)
                 pending = False
-            reward, terminated, truncated = machine.advance(frames_left < self.drawn_frames)
+            sights = self.sights and [sight for sight in self.sights if sight.wants(frames_left)]
+            draw = bool(sights) or (frames_left < self.drawn_frames and not self._late)
+            reward, terminated, truncated = machine.advance(draw)
             total += reward
+            for sight in sights:
+                sight.note(frames_left)
             if terminated or truncated:
                 break
-            if frames_left == 1 and settings.max_pool:
+            if frames_left == 1 and settings.max_pool and not self._late:
                 earlier = machine.observe()
-        obs = _brighter(earlier, machine.observe(), bool(machine.layers))
+        obs = (
+            self._late.due
+            if self._late
+            else brighter(earlier, machine.observe(), bool(machine.layers))
+        )
         return obs, total, terminated, truncated, self._info()
 
     def _info(self) -> dict[str, Any]:
@@ -132,12 +148,3 @@ class Stepper(gymnasium.Env):
                     f"A wrapper has played {_MOST_UNSUPERVISED_FRAMES:,} frames within one step "
                     "or reset. Look for a loop in it that waits for something that never comes."
                 )
-
-
-def _brighter(earlier: Any, latest: Any, packed: bool) -> Any:
-    """Pools pictures only; and a game can change its resolution between two frames."""
-    if isinstance(earlier, dict):
-        return {name: _brighter(earlier[name], latest[name], packed) for name in latest}
-    if getattr(earlier, "ndim", 0) < 2 or earlier.shape != latest.shape:
-        return latest
-    return native.brighten(latest, earlier) if packed else np.maximum(earlier, latest)

@@ -10,7 +10,8 @@ from retrorig.envs.actions import Action, Buttons, button_mask
 from retrorig.envs.machine import Machine
 from retrorig.envs.stepper import Stepper
 from retrorig.errors import InputError
-from retrorig.games.emulator import PAD_BITS, Emulator
+from retrorig.games.consoles import PAD_BITS
+from retrorig.games.emulator import Emulator
 from retrorig.games.states import State, find_state, pack
 
 if TYPE_CHECKING:

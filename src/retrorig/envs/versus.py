@@ -10,6 +10,7 @@ from retrorig.envs.plan import Plan
 from retrorig.envs.resolve import OpenGame, plain, resolve, retro_game
 from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
+from retrorig.games.catalog import Game
 from retrorig.games.profiles import read_profile
 from retrorig.games.reading import read_integration
 from retrorig.games.states import State, state_files
@@ -18,6 +19,7 @@ CONTROLS = ("game", "actions", "macros", "frame_skip", "max_pool")
 """The settings that both sides of a fight share."""
 _SEEING = (
     "layers",
+    "reaction_frames",
     "crop",
     "grey",
     "resize",
@@ -28,14 +30,19 @@ _SEEING = (
 )
 
 
+def humans(rules: Rules, state: State) -> list[int] | None:
+    """The players that pads control, or None if only playing the state tells."""
+    if not rules.ram.human:
+        return rules.humans(None, state.name)
+    return SavedFight(rules, state.payload).humans if rules.state and state.packed else None
+
+
 def is_versus(rules: Rules | None, state: State) -> bool:
-    readable = rules and rules.state and state.packed
-    return bool(rules and readable and len(SavedFight(rules, state.payload).humans) == 2)
+    return rules is not None and humans(rules, state) == [0, 1]
 
 
 def takes_pairs(rules: Rules | None, state: State) -> bool:
-    """Where a state cannot be read, only playing it tells."""
-    return bool(rules) and (is_versus(rules, state) or not (rules and rules.state and state.packed))
+    return rules is not None and humans(rules, state) in (None, [0, 1])
 
 
 def versus_states(game: OpenGame, references: Sequence[str]) -> list[State]:
@@ -58,11 +65,12 @@ def versus_states(game: OpenGame, references: Sequence[str]) -> list[State]:
             continue
     raise InputError(
         f"No state of {plan.game.name} has two human players, as far as its profile's ram.human "
-        "and [fight.state] tell. Save one with F2 in `retrorig play`, and name it."
+        "and [fight.state] tell. Save one with F2 in `retrorig play`, and name it. If the profile "
+        "has no ram.human, put .2P in its name."
     )
 
 
-def check_two_sided(spec: EnvSpec, who: str = "") -> None:
+def check_two_sided(spec: EnvSpec, who: str = "") -> Game:
     """Nothing of the spec's code is imported."""
     whose = f"{who}: " if who else ""
     game = retro_game(spec)
@@ -75,6 +83,17 @@ def check_two_sided(spec: EnvSpec, who: str = "") -> None:
         raise InputError(
             f"{whose}raw, episodic_life and fire_on_reset act on one player. Leave them out."
         )
+    if spec.as_fight is False:
+        raise InputError(
+            f"{whose}{spec.game} is played with as_fight off, so it has no two sides. Train an "
+            "agent with --as-fight."
+        )
+    return game
+
+
+def as_fight(spec: EnvSpec) -> EnvSpec:
+    check_two_sided(spec)
+    return spec.replace(as_fight=True)
 
 
 def either_side(spec: EnvSpec) -> str:
@@ -94,8 +113,7 @@ def either_side(spec: EnvSpec) -> str:
 
 
 def controls(spec: EnvSpec) -> dict[str, object]:
-    check_two_sided(spec)
-    stated = resolve(spec)[0].flat()
+    stated = resolve(as_fight(spec))[0].flat()
     return {name: stated[name] for name in CONTROLS}
 
 

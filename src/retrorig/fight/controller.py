@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from retrorig.config.rules import Reader, Rules
-from retrorig.fight.moves import AWAY, DOWN, FIRST_ATTACK, STICK, TOWARDS, UP, Macro
+from retrorig.fight.moves import AWAY, DOWN, FIRST_ATTACK, LEFT, RIGHT, STICK, TOWARDS, UP, Macro
 
 
 def attack_buttons(rules: Rules, reader: Reader, player: int) -> list[str] | None:
@@ -23,12 +23,16 @@ class Controller:
     """A macro always plays to its end. Of the decisions made meanwhile, the latest follows it."""
 
     def __init__(
-        self, macros: Sequence[Macro], buttons: Sequence[str], mask: Callable[[str], int]
+        self,
+        macros: Sequence[Macro],
+        buttons: Sequence[str],
+        mask: Callable[[str], int],
+        lasting: int = STICK,
     ) -> None:
-        self._macros = macros
-        shared = {UP: mask("UP"), DOWN: mask("DOWN")}
-        shared |= {FIRST_ATTACK << index: mask(button) for index, button in enumerate(buttons)}
+        self._macros, self._lasting = macros, lasting
         left, right = mask("LEFT"), mask("RIGHT")
+        shared = {UP: mask("UP"), DOWN: mask("DOWN"), LEFT: left, RIGHT: right}
+        shared |= {FIRST_ATTACK << index: mask(button) for index, button in enumerate(buttons)}
         self._pads = {
             True: shared | {TOWARDS: right, AWAY: left},
             False: shared | {TOWARDS: left, AWAY: right},
@@ -55,13 +59,14 @@ class Controller:
         """The console's buttons for the coming frame."""
         if self._by_hand is not None:
             return self._by_hand
+        kept = self._held & self._lasting
         if self._waiting and not self._queue:
-            if self._waiting[0] & self._held & ~STICK:
-                self._queue.append(self._held & STICK)  # A game sees a press only after a release.
+            if self._waiting[0] & (self._held ^ kept):
+                self._queue.append(kept)  # A game sees a press only after a release.
             self._queue.extend(self._waiting)
             self._waiting = None
-        held = self._held = self._queue.popleft() if self._queue else self._held & STICK
+        held = self._held = self._queue.popleft() if self._queue else kept
         return self._pad(held, faces_right)
 
     def _translate(self, held: int, faces_right: bool) -> int:
-        return sum(mask for bit, mask in self._pads[faces_right].items() if held & bit)
+        return sum({mask for bit, mask in self._pads[faces_right].items() if held & bit})

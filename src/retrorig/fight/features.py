@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from retrorig.config.rules import Reader, Rules
+from retrorig.config.rules import Reader, Rules, Variable
 
 _UNIT_PIXELS = 100
 _LONG_MACRO_FRAMES = 60
@@ -10,6 +10,10 @@ _LONG_MACRO_FRAMES = 60
 
 def _one_hot(name: str, rules: Rules) -> list[float]:
     return [float(name == other) for other in rules.characters]
+
+
+def _highest(variable: Variable) -> int:
+    return {"d": 100, "n": 10}.get(variable.type[1], 256) ** int(variable.type[2])
 
 
 def identity(rules: Rules, character: str, player: int, busy_frames: int) -> list[float]:
@@ -23,13 +27,19 @@ def features(
 ) -> np.ndarray:
     """Horizontal distances count towards the opponent, as the actions do."""
     ram, names = rules.ram, rules.character_names(reader)
-    x, scale = ram.x.read(reader), (1 if faces_right else -1) / _UNIT_PIXELS
+    x, scale = ram.x.read(reader) if ram.x else (), (1 if faces_right else -1) / _UNIT_PIXELS
     values = identity(rules, names[player], player, busy_frames)
     values += _one_hot(names[1 - player], rules)
-    values += [abs(x[0] - x[1]) / _UNIT_PIXELS, ram.timer.read(reader) / rules.rounds.timer_start]
+    if x:
+        values.append(abs(x[0] - x[1]) / _UNIT_PIXELS)
+    if ram.timer:
+        values.append(ram.timer.read(reader) / (rules.rounds.timer_start or _highest(ram.timer)))
     for who in (player, 1 - player):
-        values.append(max(ram.health.read(reader)[who], 0) / rules.rounds.full_health)
-        values.append((x[who] - rules.centre_x) * scale)
+        values.append(max(rules.health(reader)[who], 0) / rules.bar)
+        if x:
+            values.append((x[who] - rules.centre_x) * scale)
+        if ram.lives:
+            values.append(ram.lives.read(reader)[who])
         if ram.y:
             values.append((rules.ground_y - ram.y.read(reader)[who]) / _UNIT_PIXELS)
         if ram.status:

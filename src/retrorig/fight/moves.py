@@ -7,29 +7,37 @@ from retrorig.config.rules import Rules
 from retrorig.errors import InputError
 from retrorig.fight.notation import parse_inputs
 
-UP, DOWN, TOWARDS, AWAY = 1, 2, 4, 8
-STICK = UP | DOWN | TOWARDS | AWAY
-FIRST_ATTACK = 16
+UP, DOWN, TOWARDS, AWAY, LEFT, RIGHT = 1, 2, 4, 8, 16, 32
+STICK = UP | DOWN | TOWARDS | AWAY | LEFT | RIGHT
+FIRST_ATTACK = 64
 MACRO_LIMIT_FRAMES = 3600
 
 _STRAIGHT = {"U": UP, "D": DOWN, "F": TOWARDS, "B": AWAY}
 _DIAGONAL = {v + h: _STRAIGHT[v] | _STRAIGHT[h] for v in "UD" for h in "FB"}
+_ABSOLUTE = {"UP": UP, "DOWN": DOWN, "LEFT": LEFT, "RIGHT": RIGHT}
 _SLOT = re.compile(r"special([1-9][0-9]?)", re.IGNORECASE)
 
 Macro = tuple[int, ...]
 """What is held on each frame: the stick's bits, and from FIRST_ATTACK up one bit per attack."""
 
 
+def _attacks(rules: Rules) -> dict[str, int]:
+    return {name: FIRST_ATTACK << index for index, name in enumerate(rules.buttons)}
+
+
+def lasting(rules: Rules) -> int:
+    """The inputs that stay where a macro leaves them."""
+    return STICK | sum(bit for name, bit in _attacks(rules).items() if name in rules.held)
+
+
 def compile_macro(text: str, rules: Rules) -> Macro:
-    attacks = {name: FIRST_ATTACK << index for index, name in enumerate(rules.buttons)}
+    inputs = _STRAIGHT | _DIAGONAL | _ABSOLUTE | _attacks(rules)
     try:
-        frames = parse_inputs(
-            text, _STRAIGHT | _DIAGONAL | attacks, rules.part_frames, MACRO_LIMIT_FRAMES
-        )
+        frames = parse_inputs(text, inputs, rules.part_frames, MACRO_LIMIT_FRAMES)
     except InputError as error:
         raise InputError(f"In the move {text[:80]!r}: {error}") from None
     # The stick stays where a macro leaves it, so a plain direction need not hold up the next.
-    plain = "*" not in text and len(set(frames)) == 1 and not frames[0] & ~STICK
+    plain = "*" not in text and len(set(frames)) == 1 and not frames[0] & ~lasting(rules)
     return tuple(frames[:1] if plain else frames)
 
 
@@ -40,9 +48,13 @@ def special_slots(rules: Rules) -> tuple[str, ...]:
 
 
 def default_actions(rules: Rules) -> tuple[str, ...]:
-    crouching = (f"D+{attack}" for attack in rules.buttons)
-    stick = ("N", "F", "B", "D", "DB", "U", "UF", "UB")
-    return (*stick, *rules.buttons, *crouching, *special_slots(rules))
+    stick: tuple[str, ...] = ("N", "F", "B", "D", "DB", "U", "UF", "UB")
+    if not rules.ram.x:
+        stick = ("N", "RIGHT", "LEFT", "D", "D+RIGHT", "D+LEFT", "U", "U+RIGHT", "U+LEFT")
+    # An only button that is held goes with every direction, as on an Atari.
+    moves = stick[1:] if len(rules.buttons) == len(rules.held) == 1 else ("D",)
+    chords = (f"{move}+{attack}" for move in moves for attack in rules.buttons)
+    return (*stick, *rules.buttons, *chords, *special_slots(rules))
 
 
 def move_name(character: str, action: str, rules: Rules) -> str:

@@ -29,10 +29,10 @@ def generator_values(generator: Generator) -> tuple[int, ...] | range:
 
 
 class SavedFight:
-    def __init__(self, rules: Rules, payload: bytes) -> None:
+    def __init__(self, rules: Rules, payload: bytes, name: str = "") -> None:
         if rules.state is None:
             raise InputError("The game's profile has no [fight.state], so states cannot be read.")
-        self._rules, self._layout = rules, rules.state
+        self._rules, self._layout, self._name = rules, rules.state, name
         self.payload = bytearray(payload)
 
     def _places(self, address: int, count: int) -> list[int]:
@@ -48,11 +48,9 @@ class SavedFight:
         return bytes(self.payload[place] for place in self._places(address, count))
 
     def read(self, address: int, kind: str) -> int:
-        data = self._bytes(address, int(kind[2]))
-        value = int.from_bytes(data, _order(kind), signed=kind[1] == "i")
-        if kind[1] == "d":  # Binary-coded decimal.
-            return sum((value >> 4 * digit & 15) * 10**digit for digit in range(2 * len(data)))
-        return value
+        return int.from_bytes(
+            self._bytes(address, int(kind[2])), _order(kind), signed=kind[1] == "i"
+        )
 
     def write(self, address: int, kind: str, value: int) -> None:
         size = int(kind[2])
@@ -93,7 +91,7 @@ class SavedFight:
 
     @property
     def humans(self) -> list[int]:
-        return self._rules.humans(self.read)
+        return self._rules.humans(self.read, self._name)
 
     @property
     def buttons(self) -> Literal["default", "remapped", "unknown"]:
@@ -106,10 +104,11 @@ class SavedFight:
     def describe(self) -> dict[str, Any]:
         rules, read = self._rules, self.read
         marks = rules.ram.rounds_won.read(read) if rules.ram.rounds_won else (None, None)
+        timer = rules.ram.seconds or rules.ram.timer
         players = {
             f"p{player + 1}": {
                 "character": rules.character_names(read)[player],
-                "health": rules.ram.health.read(read)[player],
+                "health": rules.health(read)[player],
                 "rounds_won": marks[player],
                 "human": player in self.humans,
             }
@@ -118,7 +117,7 @@ class SavedFight:
         return {
             "difficulty": self.difficulty,
             **players,
-            "timer": (rules.ram.seconds or rules.ram.timer).read(read),
+            "timer": timer and timer.read(read),
             "ladder_position": self.ladder_position,
             "buttons": self.buttons,
         }

@@ -7,7 +7,8 @@ from retrorig.config.rules import Reader, Rules
 
 _ENDINGS = ("round_over", "round_won", "round_lost", "match_over", "match_won", "match_lost")
 _NO_ENDING = dict.fromkeys(_ENDINGS, False)
-_KEYS = {n: (f"agent_{n}", f"opponent_{n}") for n in ("health", "rounds_won", "x", "y", "status")}
+_OPTIONAL = ("x", "y", "status", "score", "damage", "lives")
+_KEYS = {n: (f"agent_{n}", f"opponent_{n}") for n in ("health", "rounds_won", *_OPTIONAL)}
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,9 @@ class Ending:
 
 def read_pairs(rules: Rules, reader: Reader, marks: list[int]) -> dict[str, tuple[int, int]]:
     """What each player has, player 1's first."""
-    ram, (one, two) = rules.ram, rules.ram.health.read(reader)
+    ram, (one, two) = rules.ram, rules.health(reader)
     pairs = {"health": (max(one, 0), max(two, 0)), "rounds_won": (marks[0], marks[1])}
-    others = (("x", ram.x), ("y", ram.y), ("status", ram.status))
-    return pairs | {name: pair.read(reader) for name, pair in others if pair}
+    return pairs | {name: pair.read(reader) for name in _OPTIONAL if (pair := getattr(ram, name))}
 
 
 def sided(pairs: dict[str, tuple[int, int]], ending: Ending | None, player: int) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import stable_retro.data
 
 from retrorig.errors import InputError, did_you_mean
 
+PAD_BITS = 16
 _WALK = ("NOOP", "UP", "DOWN", "LEFT", "RIGHT")
 _DIAGONALS = ("UP+RIGHT", "UP+LEFT", "DOWN+RIGHT", "DOWN+LEFT")
 # The buttons that games act with, fire first. Start, select and their like only pause or reset.
@@ -28,6 +29,8 @@ class Console:
     extensions: tuple[str, ...]
     actions: list[list[list[str]]] = field(compare=False)
     """Groups of combinations. An action takes one from each group."""
+    word_swapped: bool = False
+    """Whether the core keeps RAM's big-endian words with their bytes swapped."""
 
     @property
     def action_buttons(self) -> tuple[str, ...]:
@@ -62,6 +65,10 @@ class Console:
                 )
         return sum(1 << self.buttons.index(name) for name in set(names) - {"NOOP"})
 
+    def pads(self, button: str) -> int:
+        """Both pads in one integer. A button of the second is written 2:NAME."""
+        return self.mask(button.removeprefix("2:")) << PAD_BITS * button.startswith("2:")
+
     def combination(self, mask: int) -> str:
         held = (name for bit, name in enumerate(self.buttons) if name and mask >> bit & 1)
         return "+".join(held) or "NOOP"
@@ -69,7 +76,11 @@ class Console:
 
 CONSOLES = {
     name: Console(
-        name, tuple(core["buttons"]), tuple(f".{ext}" for ext in core["ext"]), core["actions"]
+        name,
+        tuple(core["buttons"]),
+        tuple(f".{ext}" for ext in core["ext"]),
+        core["actions"],
+        "overlay" in core,
     )
     for name, core in stable_retro.data.EMU_INFO.items()
 }

@@ -5,7 +5,7 @@ import json
 import tempfile
 import zlib
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,7 @@ import stable_retro
 
 from retrorig.errors import InputError, RetrorigError
 from retrorig.games.catalog import Game
-from retrorig.games.consoles import missing_core
+from retrorig.games.consoles import PAD_BITS, missing_core
 from retrorig.games.fast import native
 from retrorig.games.fast.frames import FastFrames
 from retrorig.games.integration import Integration
@@ -24,7 +24,6 @@ from retrorig.games.lua import SANDBOX
 from retrorig.games.states import State
 
 PLAYERS = 2
-PAD_BITS = 16
 WORD = ">u4"
 _CHECKSUM_EVERY_FRAMES = 300
 
@@ -93,6 +92,8 @@ class Emulator:
         self.by_hand: dict[int, int] = {}
         """The pads that people hold, by player. They override `press`."""
         self.cheating = self.lent = False
+        self._wiring: dict[int, int] = {}
+        self._controls = [0] * PLAYERS
         self._after_frame: bytes | None = None
         """RAM as the game left it, while anything else may write there."""
         self._bitmaps: dict[int, np.ndarray] = {}
@@ -161,7 +162,7 @@ class Emulator:
         """Restore a state, or a changed `payload` of it, and run one idle frame as reset does."""
         payload = payload or (state.payload if state.packed else zlib.decompress(self._power_on))
         self.restore(payload, f"the state {state.path or state.name}")
-        self.by_hand = {}
+        self.by_hand, self._controls = {}, [0] * PLAYERS
         for player in range(PLAYERS):
             self.press(0, player)
         self.step()
@@ -206,10 +207,25 @@ class Emulator:
             self._masks[player] = mask
             self.core.set_button_mask(_buttons(mask), player)
 
+    def rewire(self, second_player: Mapping[str, str]) -> None:
+        """Atari's paddles come in pairs, so the core takes player 2's from parts of both pads."""
+        console = self.game.console
+        self._wiring = {console.mask(own): console.pads(to) for own, to in second_player.items()}
+
+    def control(self, mask: int, player: int) -> None:
+        """As `press`, by the wiring."""
+        if not self._wiring:
+            return self.press(mask, player)
+        self._controls[player], wires = mask, self._wiring
+        first, second = self._controls
+        pads = first & ~sum(wires.values()) | sum(to for own, to in wires.items() if second & own)
+        for pad, held in enumerate(split_pads(pads)):
+            self.press(held, pad)
+
     def step(self, draw: bool = True) -> None:
         """Without `draw`, this frame's screen is not expected to be asked for."""
         for player, mask in self.by_hand.items():
-            self.press(mask, player)
+            self.control(mask, player)
         if self._after_frame and self._after_frame != self.ram():
             self.tape.writes[len(self.tape.pads)] = self._writes_since(self._after_frame)
         pads = self.tape.pads

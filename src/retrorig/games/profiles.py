@@ -14,8 +14,10 @@ from retrorig.config.settings import as_number, complaint
 from retrorig.errors import InputError, check_format, did_you_mean
 from retrorig.files import read_toml
 from retrorig.games.catalog import SHIPPED, Game
+from retrorig.games.schema import Data
 
 FORMAT_VERSION = 1
+AS_FIGHT = "fight"
 _RULES = TypeAdapter(rules.Rules)
 
 
@@ -26,8 +28,15 @@ class Profile:
     train: dict[str, Any] = field(default_factory=dict)
     """Defaults for training on it."""
     train_on: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Further ones for learning from its pictures, by the kind of hardware."""
+    """Further ones for learning from its pictures, by the kind of hardware; and for AS_FIGHT."""
     fight: rules.Rules | None = None
+
+    def rules_for(self, spec: EnvSpec) -> rules.Rules | None:
+        """A game that is plain by default becomes a fight by any setting that needs one."""
+        wanted = spec.as_fight
+        if wanted is None:
+            wanted = bool(self.env.get("as_fight", True) or spec.fight.only_for_fights)
+        return self.fight if wanted and not spec.raw else None
 
 
 def read_profile(game: Game) -> Profile:
@@ -37,7 +46,8 @@ def read_profile(game: Game) -> Profile:
     table = profile_table(path)
     try:
         env, training = EnvSpec(**_section(table, "env")), _section(table, "train")
-        train_on = {kind: Config(**_section(training, kind)).given() for kind in HARDWARE}
+        kinds = (*HARDWARE, AS_FIGHT)
+        train_on = {kind: Config(**_section(training, kind)).given() for kind in kinds}
         train = Config(**training)
         fight = _rules(_section(table, "fight"), game) if "fight" in table else None
     except InputError as error:
@@ -75,13 +85,52 @@ def _merged(base: Any, over: Any) -> Any:
 
 def _rules(table: dict[str, Any], game: Game) -> rules.Rules:
     try:
-        found = _RULES.validate_python(_with_numbers(table))
+        found = _RULES.validate_python(_with_numbers(_spelt_out(table, game)))
     except ValidationError as error:
         raise InputError("\n  ".join(["Bad rules:", *map(_describe, error.errors())])) from None
     codes = found.button_table.codes if found.button_table else ()
-    for button in (*found.buttons.values(), *codes):
+    for button in (*found.buttons.values(), *codes, *found.second_player):
         game.console.mask(button)
+    for button in found.second_player.values():
+        game.console.pads(button)
     return found
+
+
+def _spelt_out(table: dict[str, Any], game: Game) -> dict[str, Any]:
+    """With addresses for the names of variables, and the defaults that depend on the game."""
+    buttons = {f"A{n}": name for n, name in enumerate(game.console.action_buttons, 1)}
+    table = {"buttons": buttons} | table
+    if isinstance(ram := table.get("ram"), dict):
+        table["ram"] = {key: _located(key, value, game) for key, value in ram.items()}
+        if "score" in ram and "rounds_won" not in ram and isinstance(table.get("rounds", {}), dict):
+            rounds = table.get("rounds", {})
+            table["rounds"] = rounds if "to_win" in rounds else {"to_win": 1, "most": 1} | rounds
+    return table
+
+
+def _located(key: str, names: Any, game: Game) -> Any:
+    if not isinstance(names, str | list):
+        return names
+    data_path = game.file("data.json")
+    assert data_path
+    known, listed = Data.read(data_path).info, [names] if isinstance(names, str) else names
+    for name in (name for name in map(str, listed) if name not in known):
+        raise InputError(
+            f"fight.ram.{key}: {data_path} has no variable {name!r}.{did_you_mean(name, known)} "
+            f"It has: {', '.join(known) or 'none'}."
+        )
+    found = [known[str(name)] for name in listed]
+    if len(found) != (1 if key in ("timer", "seconds", "ladder") else 2):
+        raise InputError(
+            f"fight.ram.{key} = {names!r}: timer, seconds and ladder take one name. The others "
+            "take a list of two, player 1's first."
+        )
+    if any(one.mask != type(one).model_fields["mask"].default for one in found):
+        raise InputError(f"fight.ram.{key}: a variable with a mask cannot be used. Give addresses.")
+    if len(found) == 1:
+        return {"address": found[0].address, "type": found[0].type}
+    one, two = found
+    return {"addresses": [one.address, two.address], "type": one.type, "second_type": two.type}
 
 
 def _with_numbers(value: Any) -> Any:

@@ -17,6 +17,7 @@ import numpy as np
 from retrorig.errors import InputError, missing_extra
 from retrorig.files import MIB, read_bytes, write_bytes
 from retrorig.games.catalog import Game, all_games
+from retrorig.games.consoles import Console
 
 ROM_LIMIT_BYTES = 128 * MIB
 ARCHIVE_LIMIT_BYTES = 4096 * MIB
@@ -93,6 +94,20 @@ def _is_sound(rom: bytes, game: Game) -> bool:
         if signature != b"NES\x1a" or size != len(rom):
             return False
     return not game.hashes or rom_hash(rom) in game.hashes
+
+
+def read_dump(path: Path, console: Console) -> bytes:
+    """An unknown game's ROM as its core takes it, from a file or a zip that holds just that."""
+    data = read_bytes(path, ROM_LIMIT_BYTES)
+    if data.startswith(b"PK\3\4") and ".zip" not in console.extensions:
+        try:
+            with zipfile.ZipFile(BytesIO(data)) as archive:
+                data = _unpack(archive, max(archive.infolist(), key=lambda one: one.file_size))
+        except ZIP_ERRORS as error:
+            raise InputError(f"{path} cannot be unpacked ({error}). Unpack it by hand.") from None
+    if not data:
+        raise InputError(f"{path} is empty. Get a whole copy.")
+    return next((rom for rom in _layouts(data, ()) if b"SEGA" in rom[0x100:0x110]), data)
 
 
 def _store(file: str, rom: bytes, game: Game) -> Outcome:

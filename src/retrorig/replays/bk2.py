@@ -11,8 +11,8 @@ from typing import Any
 
 from retrorig.errors import InputError, check_format
 from retrorig.files import MIB, read_bytes
-from retrorig.games.consoles import Console, console_named
-from retrorig.games.emulator import PAD_BITS, PLAYERS, split_pads
+from retrorig.games.consoles import PAD_BITS, Console, console_named
+from retrorig.games.emulator import PLAYERS, split_pads
 from retrorig.games.roms import ZIP_ERRORS
 
 FORMAT_VERSION = 2

@@ -54,8 +54,9 @@ def pairs(spec: EnvSpec, references: Sequence[str]) -> list[Pair]:
                 "it with `retrorig roms import`, or leave those settings out."
             )
         profile = Profile() if spec.raw else read_profile(game)
+        rules = profile.rules_for(spec)
         check_layers(spec := spec.with_defaults(profile.env), game)
-        plan = Plan(plain(spec), game, None, read_integration(game, spec.scenario), profile.fight)
+        plan = Plan(plain(spec), game, None, read_integration(game, spec.scenario), rules)
         job = partial(_still, plan, StateLibrary(game).get_all(references))
     return run_apart(job, Path(references[0] if len(references) == 1 else "One of the states"))
 

@@ -10,6 +10,7 @@ import numpy as np
 from retrorig.agents.exploration import epsilon_greedy
 from retrorig.config.env import EnvSpec
 from retrorig.envs.stack import FrameStack
+from retrorig.envs.versus import is_versus
 from retrorig.pool.master import WorkerPool
 from retrorig.records import REWARD, Policy, PolicyInput, PolicyState, Step, as_parts
 
@@ -47,7 +48,7 @@ class _Side:
 
 
 class Opponents:
-    """`pick` is asked as each episode begins. Each policy is run once for all its workers."""
+    """`pick` is asked as each two-player episode begins. A policy runs once for its workers."""
 
     def __init__(
         self, pool: WorkerPool, pick: Callable[[int], Opponent | None], epsilon: float
@@ -67,7 +68,8 @@ class Opponents:
         for worker in (w for w in range(self._pool.workers) if w not in idle):
             if first[worker]:
                 self._sides.pop(worker, None)
-                if opponent := self._pick(worker):
+                versus = is_versus(self._pool.game.plan.rules, self._pool.playing[worker])
+                if versus and (opponent := self._pick(worker)):
                     self._sides[worker] = _Side(opponent, self._pool, worker)
             if worker in self._sides:
                 by_name[self._sides[worker].opponent.name].append(worker)

@@ -70,6 +70,7 @@ def challenge(
     """The agent on two-player states and on either side, unless `stated`; and its opponents."""
     config = agent.config.with_defaults(first_opponents_controls(references))
     check_two_sided(config.env)
+    config = config.replace(as_fight=True)
     others = open_opponents(references, config, trust_code)
     if "workers" not in stated and not all(one.plays_batches for one in others.values()):
         config = config.replace(workers=1)

@@ -10,7 +10,6 @@ from retrorig.agents.agent import Agent
 from retrorig.checkpoints.file import read_policy
 from retrorig.checkpoints.rotation import Checkpoints
 from retrorig.config.run import Config
-from retrorig.envs.versus import is_versus
 from retrorig.errors import InputError
 from retrorig.matchmaking.assigner import StateAssigner
 from retrorig.pool.master import WorkerPool
@@ -25,25 +24,26 @@ class League:
         self,
         config: Config,
         run: Run,
-        pool: WorkerPool,
+        pool: WorkerPool | None,
         assigner: StateAssigner,
         agent: Agent,
         checkpoints: Checkpoints,
         fixed: Sequence[Opponent],
         rng: np.random.Generator,
     ) -> None:
-        """The pool has a view for the agent's snapshots, and for the fixed opponents."""
-        self._config, self._run, self._pool = config, run, pool
+        """The pool has a view for each kind of opponent. On a cluster, there is none here."""
+        self._config, self._run = config, run
         self._assigner, self._agent, self._checkpoints = assigner, agent, checkpoints
         self._fixed = {opponent.name: opponent for opponent in (Opponent(RANDOM), *fixed)}
         self._snapshots: dict[str, Opponent] = {}
         self._members = Members(config, [opponent.name for opponent in fixed], rng)
-        self.opponents = Opponents(pool, self._pick, config.eval_epsilon)
+        self.opponents = Opponents(pool, self.pick, config.eval_epsilon) if pool else None
 
     @property
     def snapshots_in_use(self) -> list[str]:
         """One that has left the league still finishes its episodes."""
-        return sorted({*self._members.snapshots, *self.opponents.playing} - set(self._fixed))
+        playing = self.opponents.playing if self.opponents else ()
+        return sorted({*self._members.snapshots, *playing} - set(self._fixed))
 
     def start(self) -> None:
         if self._config.init_from and self._config.league.self_play:
@@ -72,9 +72,7 @@ class League:
     def _find(self, name: str) -> Opponent:
         return self._snapshots.get(name) or self._fixed.get(name) or self._fixed[RANDOM]
 
-    def _pick(self, worker: int) -> Opponent | None:
-        if not is_versus(self._pool.game.plan.rules, self._pool.playing[worker]):
-            return None
+    def pick(self, worker: int) -> Opponent:
         wished = self._assigner.choose_opponent(worker, self._agent.steps, self._members.names)
         return self._find(wished or self._members.choose())
 
@@ -83,7 +81,7 @@ class League:
             "steps": self._agent.steps,
             "snapshots": self.snapshots_in_use,
             "opponents": self._members.state_dict(),
-            "rivals": self.opponents.state_dict(),
+            "rivals": self.opponents.state_dict() if self.opponents else {},
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -94,4 +92,5 @@ class League:
             except InputError:
                 warnings.warn(f"{name} is missing or damaged, and leaves the league.", stacklevel=1)
                 self._members.dismiss(name)
-        self.opponents.load_state_dict(state["rivals"], self._find)
+        if self.opponents:
+            self.opponents.load_state_dict(state["rivals"], self._find)

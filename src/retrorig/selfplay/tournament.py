@@ -91,7 +91,7 @@ class Tournament:
         ]
         # Random play has the game's own actions, whatever an entrant's wrappers make of them.
         self._plain = views_of(self._opponents)[0].replace(wrappers=(), reward=None, buttons="auto")
-        game = open_game(config.env.replace(game=self._plain.game))
+        game = open_game(config.env.replace(game=self._plain.game, as_fight=True))
         spec, plan, self._library = game.spec, game.plan, game.states
         self._rules = {name: spec.flat()[name] for name in MATCH_RULES} | {"side": "auto"}
         trained_on = [
@@ -106,6 +106,10 @@ class Tournament:
             self._anchors[f"cpu-{level}"] = replace(
                 library.derive(base, level), name=f"cpu-{level}"
             )
+        if levels is None and not plan.rules.levels:  # Its CPU has one strength.
+            with suppress(InputError):
+                if not is_versus(plan.rules, base := library.get(cpu_state)):
+                    self._anchors["cpu-1"] = replace(base, name="cpu-1")
         self._seeds = episode_seeds(config.seed, (episodes + 1) // 2 * 2)
         self._half = len(self._seeds) // 2
         self.identical = 0

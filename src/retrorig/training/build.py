@@ -65,29 +65,28 @@ def build_trainer(
     assigner = StateAssigner(config, states, matchmaker, matching)
     load_states(game, list(states.values()))
 
-    collector: Collector
+    views, pool = views_of(opponents) + [game.spec] * config.league.self_play, None
     if ray is None:
-        views = views_of(opponents) + [game.spec] * config.league.self_play
         pool = stack.enter_context(open_pool(config, game, assigner.first, run.replays, views))
-        config = _settled(config, game, pool.greeting).replace(against=list(fixed))
-        agent = _make_agent(config, pool.greeting, saved, sampling, exploring)
-        league, checkpoints = None, Checkpoints(run, agent.buffer)
-        if config.league.active:
-            league = League(config, run, pool, assigner, agent, checkpoints, opponents, pairing)
-        collector = LocalCollector(pool, Runner(pool, acting, league.opponents if league else None))
+        greeting = pool.greeting
     else:
-        if config.league.active:
-            raise InputError("A league is played on one machine. Leave out --ray.")
         with needing_extra("Training on a cluster", "ray", "ray"):
             from retrorig.rollout.cluster.collector import RayCollector
             from retrorig.rollout.cluster.connect import connected
         stack.enter_context(connected(ray))
         plan = replace(game.plan, labels=bool(config.learner.side_loss))
         greeting = probe(plan, assigner.first[0], config.deadline_seconds)
-        config, league = _settled(config, game, greeting), None
-        agent = _make_agent(config, greeting, saved, sampling, exploring)
-        checkpoints = Checkpoints(run, agent.buffer)
-        collector = RayCollector(config, run, game.plan, assigner.first)
+    config = _settled(config, game, greeting).replace(against=list(fixed))
+    agent = _make_agent(config, greeting, saved, sampling, exploring)
+    league, checkpoints = None, Checkpoints(run, agent.buffer)
+    if config.league.active:
+        league = League(config, run, pool, assigner, agent, checkpoints, opponents, pairing)
+    collector: Collector
+    if pool:
+        collector = LocalCollector(pool, Runner(pool, acting, league.opponents if league else None))
+    else:
+        pick = league.pick if league else None
+        collector = RayCollector(config, run, game.plan, assigner.first, views, pick)
         stack.callback(collector.close)
     evaluator = stack.enter_context(closing(Evaluator(config, game, states, opponents)))
 
@@ -103,7 +102,7 @@ def build_trainer(
         keep_opponents(run, fixed)
         for state in states.values():
             pins.keep_state(state)
-    if ray is None and pool.recording:
+    if pool and pool.recording:
         pool.recording.folder = run.replays.absolute()  # Now it follows a rename.
     if saved:
         _resume(trainer, saved, game, states)

@@ -12,7 +12,8 @@ from retrorig.errors import InputError
 from retrorig.evaluation.trained import TrainedAgent
 from retrorig.fight.notation import parse_inputs
 from retrorig.games.catalog import Game
-from retrorig.games.emulator import PAD_BITS, Emulator, split_pads
+from retrorig.games.consoles import PAD_BITS
+from retrorig.games.emulator import Emulator, split_pads
 from retrorig.games.reading import read_integration
 from retrorig.games.roms import checked_rom
 from retrorig.games.states import State, pack

@@ -22,6 +22,7 @@ Verdict = tuple[bool, str]
 _ROUND_LIMIT_FRAMES = 12_000
 _TRIES = 8  # The CPU may interrupt any one attempt.
 _MOST_ROUNDS = 20
+_INTRO_FRAMES = 180
 
 
 class NotCheckedError(Exception):
@@ -55,7 +56,7 @@ class FightChecks:
         found: dict[tuple[str, int], State] = {}
         for state in states:
             read = SavedFight(rules, state.payload).read
-            for player in rules.humans(read)[:1]:
+            for player in rules.humans(read, state.name)[:1]:
                 found.setdefault((rules.character_names(read)[player], player), state)
         try_states(plain_plan(game), list(found.values()))
         return found
@@ -71,7 +72,10 @@ class FightChecks:
                 yield f"{name}'s {move} from the {SIDES[player]}", check
         if missing := set(self._rules.characters) - {name for name, _ in self._cast}:
             yield "the other characters' specials", partial(_needs_states, sorted(missing))
-        yield "a knock-out ends the round", self.knock_out
+        if self._rules.ram.health and self._rules.rounds.timer_start:
+            yield "a knock-out ends the round", self.knock_out
+        else:
+            yield "a match ends", self.match_ends
         yield "seeds give different fights", self.seeds
         yield "the hardest CPU wins faster than the easiest", self.difficulty
 
@@ -94,17 +98,23 @@ class FightChecks:
 
     def round_starts(self) -> Verdict:
         self._start(0)
-        health, full = self._rules.ram.health.read(self._read), self._rules.rounds.full_health
+        health, full = self._rules.health(self._read), self._rules.rounds.full_health
+        full = full or max(health)
         who = " against ".join(self._machine.characters)
         detail = f"{who} on {self._state.name}, with health {health[0]} and {health[1]} of {full}"
         return all(0 < left <= full for left in health), detail
 
     def walking(self) -> Verdict:
+        if not (x := self._rules.ram.x):
+            raise NotCheckedError("the profile has no positions")
+
         def moved(probe: str, seed: int) -> int:
             self._start(seed)
-            player, before = self._machine.player, self._rules.ram.x.read(self._read)
+            if not self._rules.rounds.timer_start:  # Nothing tells when control begins.
+                max(self._play(_INTRO_FRAMES, "N"))
+            player, before = self._machine.player, x.read(self._read)
             max(self._play(15, probe))
-            step = self._rules.ram.x.read(self._read)[player] - before[player]
+            step = x.read(self._read)[player] - before[player]
             return step if before[player] < before[1 - player] else -step
 
         forward, back = (statistics.median(moved(p, s) for s in range(5)) for p in "FB")
@@ -148,11 +158,27 @@ class FightChecks:
             frames, machine = max(self._play(_ROUND_LIMIT_FRAMES, "N")), self._machine
             score, full = machine.score, self._rules.rounds.full_health
             if score.finish == "knock-out" and score.rounds_lost:
-                health = self._rules.ram.health.read(self._read)
-                refilled = bool(score.winner) or health == (full, full)
+                health = self._rules.health(self._read)
+                refilled = bool(score.winner) or health == (full or health[0],) * 2
                 after = "the match ended" if score.winner else f"health is now {list(health)}"
                 return refilled, f"standing still lost in {frames:,} frames, and {after}"
         return False, "standing still never lost by knock-out; check fight.rounds"
+
+    def match_ends(self) -> Verdict:
+        self._start(0)
+        score, frames = self._machine.score, 0
+        for _ in range(_MOST_ROUNDS):
+            rounds = score.rounds
+            frames += max(self._play(_ROUND_LIMIT_FRAMES, "N"))
+            if score.winner or score.rounds == rounds:
+                break
+        if not score.winner:
+            return False, f"{frames:,} frames ended {score.rounds} rounds; check fight.rounds"
+        fair = score.winner != "agent" and not score.dealt > score.taken
+        return fair, (
+            f"standing still won {score.rounds_won} and lost {score.rounds_lost} rounds in "
+            f"{frames:,} frames{'' if fair else '; player 1 should come first in fight.ram'}"
+        )
 
     def seeds(self) -> Verdict:
         if not self._rules.generator:
@@ -160,7 +186,8 @@ class FightChecks:
 
         def fight(seed: int) -> tuple:
             self._start(seed)
-            return tuple(self._rules.ram.x.read(self._read) for _ in self._play(400, "N"))
+            watched = self._rules.ram.x.read if self._rules.ram.x else self._rules.health
+            return tuple(watched(self._read) for _ in self._play(400, "N"))
 
         fights = [fight(seed) for seed in range(4)]
         if fight(0) != fights[0]:

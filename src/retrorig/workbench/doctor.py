@@ -16,6 +16,7 @@ from retrorig.errors import InputError
 from retrorig.games.emulator import Emulator
 from retrorig.games.fast import native
 from retrorig.games.fast.check import difference, keep_verdict
+from retrorig.games.profiles import read_profile
 from retrorig.games.states import State
 from retrorig.pool.trial import try_states
 from retrorig.workbench.checks import FightChecks, NotCheckedError, Verdict
@@ -40,7 +41,9 @@ def examine(name: str, states: Sequence[str] = ()) -> Iterator[Finding]:
     yield _fast_frames(plan, chosen)
     if plan.rules is None:
         yield _find("the game runs", lambda: _runs(plan, chosen[0]))
-        return
+        if not (plan.game and read_profile(plan.game).fight):
+            return
+        game = open_game(EnvSpec(game=name, as_fight=True))
     with closing(FightChecks(game, chosen, whole_cast=not states)) as fighter:
         start = _find("a round starts", fighter.round_starts)
         yield start

@@ -13,10 +13,10 @@ from retrorig.envs.plan import Plan
 from retrorig.envs.recording import RecordRequest
 from retrorig.envs.resolve import plain_plan
 from retrorig.envs.single import Stacked
+from retrorig.envs.versus import humans, is_versus, takes_pairs
 from retrorig.errors import InputError
 from retrorig.evaluation.policy import TrainedPolicy
 from retrorig.evaluation.trained import TrainedAgent
-from retrorig.fight.saved import SavedFight
 from retrorig.games.catalog import Game
 from retrorig.games.emulator import Emulator
 from retrorig.games.profiles import read_profile
@@ -68,10 +68,7 @@ class Controls:
 
 def _humans(game: Game, state: State) -> list[int]:
     rules = read_profile(game).fight
-    known = (
-        SavedFight(rules, state.payload).humans if rules and rules.state and state.packed else []
-    )
-    return known or [0, 1]
+    return (rules and rules.ram.human and humans(rules, state)) or [0, 1]
 
 
 def play(game: Game, state: State, record: Path | None, scale: int, say: Say) -> None:
@@ -82,6 +79,8 @@ def play(game: Game, state: State, record: Path | None, scale: int, say: Say) ->
         closing(Emulator(game, checked_rom(game), read_integration(game))) as emulator,
     ):
         controls = Controls(window, emulator, _humans(game, state), say)
+        if (rules := read_profile(game).fight) and is_versus(rules, state):
+            emulator.rewire(rules.second_player)
         emulator.load(state)
         try:
             with suppress(ClosedError):
@@ -139,7 +138,7 @@ def watch(
 
 def _check_versus(plan: Plan, states: Sequence[State]) -> None:
     for state in states:
-        if not (plan.game and plan.rules) or len(_humans(plan.game, state)) < 2:
+        if not takes_pairs(plan.rules, state):
             raise InputError(
                 f"{state.name} is not a fighter's state with two human players. Name one with "
                 "--state, such as Dojo's versus."

@@ -58,7 +58,7 @@ def describe(game: Game, state: State) -> dict[str, Any]:
     found = {"name": state.name, "path": str(state.path), "game": game.name}
     rules = read_profile(game).fight
     if rules and rules.state and state.packed:
-        return found | SavedFight(rules, state.payload).describe()
+        return found | SavedFight(rules, state.payload, state.name).describe()
     return found | dict.fromkeys(("difficulty", "p1", "p2"))
 
 
@@ -89,9 +89,9 @@ def list_fitting(games: Sequence[Game], wanted: MatchupConfig) -> list[dict[str,
 
 
 def games_with_states() -> list[Game]:
-    """Those that are ready to run, and the fighters, whose states can be read without a ROM."""
+    """Those that are ready to run, and the fighters whose states say who is in them."""
     games = (game for _, game in sorted(all_games().items()))
-    return [g for g in games if g.rom or (g.file("profile.toml") and read_profile(g).fight)]
+    return [g for g in games if g.rom or ((rules := read_profile(g).fight) and rules.ram.character)]
 
 
 def import_state(path: Path, game_name: str | None, force: bool) -> Path:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import ray
 import torch
 
 from retrorig.agents.devices import use_threads
@@ -21,6 +22,7 @@ from retrorig.errors import InputError
 from retrorig.games.states import State
 from retrorig.records import Experience, Parts, PolicyState, as_parts
 from retrorig.rollout.cluster.messages import ROLLOUT_STEPS, Job, Request, Rollout, Weights, pack
+from retrorig.rollout.opponents import Opponent, Opponents
 from retrorig.rollout.runner import Runner, open_pool
 
 _SENT_INFO = ("state", "result", "incident")
@@ -40,11 +42,15 @@ class Actor:
         self._config = config = job.config.replace(seed=seed)
         game = open_game(config.env, *(job.game.unpack(self._folder / "game") if job.game else ()))
         game.states.tried.update(state.name for state in states)
-        self._pool = pool = open_pool(config, game, states, self._folder / "replays")
+        self._pool = pool = open_pool(config, game, states, self._folder / "replays", job.views)
         cpu, rng = torch.device("cpu"), np.random.default_rng([seed, 1])
         self._network = make_network(pool.shapes, pool.numbering.count, config.learner, 0, cpu)
         self._policy = make_explorer(self._network, pool.workers, rng)
-        self._runner, self._workers = Runner(pool, rng), np.array(workers)
+        self._dealt: list[Opponent] = []
+        self._fetched: dict[Any, Opponent] = {}
+        opponents = Opponents(pool, lambda worker: self._dealt[worker], config.eval_epsilon)
+        self._runner = Runner(pool, rng, opponents if config.league.active else None)
+        self._workers = np.array(workers)
         self._opening: Parts | None = self._newest(self._runner.inputs.obs, axis=1)
         self._ages = np.zeros(pool.workers, int)
         pool.take_cpu_seconds()
@@ -55,6 +61,9 @@ class Actor:
             assert pool.recording
             self._network.load_state_dict({n: torch.tensor(a) for n, a in weights.arrays.items()})
             self._updates, pool.recording.best_ranks = weights.updates, dict(weights.best_ranks)
+        known = self._fetched
+        self._fetched = {one: known.get(one) or ray.get(one) for one in set(request.opponents)}
+        self._dealt = [self._fetched[one] for one in request.opponents]
         for worker, state, now in request.swaps:
             pool.game.states.tried.add(state.name)
             pool.set_state(worker, state, now)

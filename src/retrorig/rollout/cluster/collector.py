@@ -3,7 +3,9 @@
 import time
 import warnings
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,8 @@ import numpy as np
 import ray
 
 from retrorig.agents.agent import Agent
+from retrorig.agents.policy import QPolicy
+from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
 from retrorig.envs.plan import Plan
 from retrorig.errors import WorkerError
@@ -23,6 +27,7 @@ from retrorig.records import Experience
 from retrorig.rollout.cluster.connect import node_cpus, share_out
 from retrorig.rollout.cluster.handle import ActorHandle, ActorLostError
 from retrorig.rollout.cluster.messages import Job, Weights, unpack
+from retrorig.rollout.opponents import Opponent
 from retrorig.rollout.stopwatch import Stopwatch
 from retrorig.runs import Run
 
@@ -35,7 +40,18 @@ _PATIENCE_DEADLINES = 4  # An actor may first have to wait out a worker of its o
 class RayCollector:
     """A step is of whichever actor has sent a rollout, so a slow or lost one holds nobody up."""
 
-    def __init__(self, config: Config, run: Run, plan: Plan, first: Sequence[State]) -> None:
+    def __init__(
+        self,
+        config: Config,
+        run: Run,
+        plan: Plan,
+        first: Sequence[State],
+        views: Sequence[EnvSpec],
+        pick: Callable[[int], Opponent] | None,
+    ) -> None:
+        """In a league, `pick` gives a worker's opponent. It is asked one episode ahead."""
+        self._pick, self._dealt = pick, dict[int, Opponent]()
+        self._opponents: dict[str, Any] = {}
         self._config, self._run, self.workers = config, run, self
         self.playing, self.upcoming = list(first), list(first)
         self._states = {state.name: state for state in first}
@@ -43,7 +59,7 @@ class RayCollector:
         patience_seconds = _PATIENCE_DEADLINES * config.deadline_seconds
         self._actors = [ActorHandle(span, self._cpus, patience_seconds) for span in spans]
         bundle = Bundle.of(plan.game, plan.integration) if plan.game and plan.integration else None
-        self._job = ray.put(Job(version("retrorig"), config, bundle))
+        self._job = ray.put(Job(version("retrorig"), config, bundle, views))
         self._recording = RecordingSchedule(run.replays, config.record_every, config.record_best)
         self._unread: deque[tuple[Experience, list[str]]] = deque()
         self._weights: Any = None
@@ -91,6 +107,8 @@ class RayCollector:
             self.playing[worker] = self._states[name]
             if "result" in info:
                 self._keep_replay(info["state"], info["result"])
+                if "rival" in info["result"]:
+                    self._dealt.pop(worker, None)
         return experience
 
     def _poll(self, agent: Agent) -> None:
@@ -117,7 +135,7 @@ class RayCollector:
 
     def _take(self, actor: ActorHandle, agent: Agent) -> None:
         rollout = actor.take()
-        actor.ask(agent.steps, self._publish(agent))
+        actor.ask(agent.steps, self._publish(agent), self._deal(actor))
         self._actors.remove(actor)
         self._actors.append(actor)  # When the learner is the slower, the actors take turns.
         if rollout is None:
@@ -154,6 +172,17 @@ class RayCollector:
             self._published_step = agent.steps
             self._sums["out"] += sum(array.nbytes for array in arrays.values())
         return self._weights
+
+    def _deal(self, actor: ActorHandle) -> list[Any]:
+        """Each opponent goes into Ray's store once, and stays while it is anybody's next."""
+        if not self._pick:
+            return []
+        self._dealt |= {w: self._pick(w) for w in actor.workers if w not in self._dealt}
+        self._opponents = {
+            name: self._opponents.get(name) or ray.put(_on_cpu(opponent))
+            for name, opponent in {one.name: one for one in self._dealt.values()}.items()
+        }
+        return [self._opponents[self._dealt[worker].name] for worker in actor.workers]
 
     def _keep_replay(self, state: str, result: dict[str, Any]) -> None:
         """Each actor numbers its own episodes, so the file is named again here."""
@@ -193,3 +222,9 @@ class RayCollector:
             ray.wait(closing, num_returns=len(closing), timeout=_CLOSE_SECONDS)
         for actor in self._actors:
             actor.kill()
+
+
+def _on_cpu(opponent: Opponent) -> Opponent:
+    if not isinstance(opponent.policy, QPolicy):
+        return opponent
+    return replace(opponent, policy=QPolicy(deepcopy(opponent.policy.network).cpu()))

@@ -4,9 +4,11 @@ import pickle
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
 from retrorig.games.bundle import Bundle
 from retrorig.games.states import State
@@ -23,6 +25,8 @@ class Job:
     version: str
     config: Config
     game: Bundle | None
+    views: Sequence[EnvSpec] = ()
+    """Of the opponents that a league may have."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ class Request:
     steps: int
     swaps: list[tuple[int, State, bool]]
     """Arguments of `set_state`, by the actor's own numbers for its workers."""
+    opponents: Sequence[Any] = ()
+    """In a league, a reference to the opponent of each worker's next two-player episode."""
 
 
 @dataclass(frozen=True)
