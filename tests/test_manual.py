@@ -41,6 +41,7 @@ ADDED = {
     "resume": "--steps 42",
     "league": "--episodes 1 --workers 1 --max-episode-steps 2",
     "preview": "--hardware cpu",
+    "sweep": f"{BRIEF} --steps 20 --seeds 1 --episodes 1",
     "eval": "--episodes 1 --workers 1 --max-episode-steps 5",
 }
 FOLLOWED = ("tutorial.md", "new-game.md")  # Each has a test of its own.
@@ -187,7 +188,10 @@ def run_line(line, cli, more=""):
         assert "retrorig roms import" in said  # As far as it goes without the commercial ROM.
     else:
         words = ["--steps" if word == "--total-timesteps" else word for word in words]
-        out = cli(*words, *ADDED.get(words[0], "").split(), *more.split())
+        added = "" if words[0] == "sweep" and len(words) == 2 else ADDED.get(words[0], "")
+        if words[0] == "sweep" and added:
+            words.remove("1e-3")  # tests/sweeps has a whole one.
+        out = cli(*words, *added.split(), *more.split())
         if target:
             Path(target).write_text(out)
 

@@ -187,6 +187,42 @@ class Sequences(Batch):
     """The hidden state before the burn-in."""
 
 
+def joined(one: Any, other: Any, axis: int = 0) -> Any:
+    """Two batches of one kind, or parts of them, as one."""
+    if isinstance(one, np.ndarray):
+        return np.concatenate([one, other], axis)
+    if isinstance(one, dict):
+        return {name: joined(part, other[name], axis) for name, part in one.items()}
+    by_sequence = ("weight", "burn_in_steps", "hidden")
+    axis = axis or int(isinstance(one, Sequences))
+    fields = vars(one).items()
+    return type(one)(
+        **{n: joined(v, getattr(other, n), axis * (n not in by_sequence)) for n, v in fields}
+    )
+
+
+@dataclass(frozen=True)
+class Start:
+    """A moment of a recording, and what an episode from there has to match."""
+
+    state: "State"
+    return_left: float
+    won: bool
+
+
+@dataclass(frozen=True)
+class Demo:
+    """One side of a recording, as a run's environment shows it."""
+
+    name: str
+    first: Parts
+    steps: list[tuple[int, Step]]
+    """Of one worker, with single frames."""
+    expressed: int
+    """How many of the steps had an action that fitted exactly."""
+    starts: list[Start]
+
+
 class Policy(Protocol):
     def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput: ...
     def state_dict(self) -> dict[str, Any]: ...

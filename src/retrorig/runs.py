@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+from retrorig.agent_file import SHIPPED_AGENTS, AgentNotes
 from retrorig.config.aliases import setting_name
 from retrorig.config.run import Config, config_text, read_config
 from retrorig.errors import InputError
@@ -25,6 +26,8 @@ Trust = bool | Collection[str]
 class Run:
     def __init__(self, path: Path) -> None:
         self.given_path = path
+        self.rom_sha1: str | None = None
+        """Of the ROM that an exported agent was trained on."""
         self._reach_by(path)
 
     def _reach_by(self, path: Path) -> None:
@@ -38,6 +41,8 @@ class Run:
         self.requests = path / "requests"
         self.opponents = path / "guests"
         self.standings = path / "league.json"
+        self.baselines = path / "baselines.json"
+        self.demos = path / "demos"
         self.buffer = self.checkpoints / "memory"
 
     @property
@@ -75,11 +80,32 @@ class Run:
         return run
 
     @classmethod
+    def of_agent(cls, reference: str | Path) -> Self:
+        """A run, or one that stands for an exported agent or a shipped one."""
+        path = Path(reference).expanduser()
+        path = path if path.exists() else SHIPPED_AGENTS.get(str(reference), path)
+        if not path.is_file():
+            return cls.open(reference)
+        if not (notes := AgentNotes.read(path)):
+            raise InputError(f"{path} is a run's checkpoint. Name the run, and it as --checkpoint.")
+        run = cls(notes.unpack(path))
+        run.given_path, run.rom_sha1, run.replays = path, notes.rom_sha1, Path("replays")
+        try:
+            config = run.config(trust_code=True)
+        except InputError as error:
+            raise InputError(str(error).replace(str(run.config_path), str(path))) from None
+        if (game := Path(config.env.game)).is_absolute() and not game.is_dir():
+            run.write_config(config.replace(game=game.name))  # The folder was on another machine.
+        return run
+
+    @classmethod
     def with_checkpoint(cls, reference: str | Path) -> tuple[Self, Path]:
         """A run and its latest checkpoint, or a checkpoint's file and its run."""
         path = Path(reference).expanduser()
-        run = cls.open(path.resolve().parent.parent if path.is_file() else path)
-        return run, path if path.is_file() else run.find_checkpoint("latest")
+        home = cls(path.resolve().parent.parent)
+        if path.is_file() and home.config_path.is_file() and not _is_exported(path):
+            return home, path
+        return (run := cls.of_agent(reference)), run.find_checkpoint("latest")
 
     def _taken(self) -> InputError:
         return InputError(
@@ -154,8 +180,8 @@ class Run:
         ]
         if code:
             raise InputError(
-                f"{self.path} imports and runs this code: {', '.join(code)}. If you trust it, add "
-                "--trust-code, or in Python trust_code=True; or to train, name it yourself."
+                f"{self.given_path} imports and runs this code: {', '.join(code)}. If you trust "
+                "it, add --trust-code, or in Python trust_code=True; or to train, name it yourself."
             )
         return config
 
@@ -226,6 +252,12 @@ class Run:
         raise InputError(
             f"{self.path} has no checkpoint {name!r}. It has: {', '.join(have) or 'none yet'}."
         )
+
+
+def _is_exported(path: Path) -> bool:
+    with suppress(InputError):  # A damaged checkpoint is reported when it is read.
+        return bool(AgentNotes.read(path))
+    return False
 
 
 def read_any_config(path: Path | None, flags: dict[str, Any]) -> Config:

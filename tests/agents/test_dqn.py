@@ -407,41 +407,20 @@ def test_on_a_gpu_priorities_arrive_one_update_late_and_before_a_checkpoint(monk
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-@pytest.mark.parametrize("settings", [{"prioritized": True, "average_steps": 9}, ENSEMBLE], ids=str)
-def test_a_cuda_graph_learns_what_plain_updates_do(monkeypatch, settings):
-    def outcome():
-        dqn = learner(device=pick_device("cuda"), rate_halving_steps=50, **settings)
-        buffer = filled(dqn.network)[0]
-        for update in range(12):
-            dqn.learn(buffer)
-            if update == 6:
-                dqn.sync_target()
-                dqn.take_statistics()
-        priorities = buffer.state_dict()["priorities"]["leaves"]
-        return weights(dqn.averaged).tolist(), priorities.tolist(), dqn.take_statistics()
-
-    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
-    graphed = outcome()
-    monkeypatch.setattr("retrorig.agents.dqn._repeats_itself", lambda _: False)
-    assert graphed == outcome()
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 @pytest.mark.parametrize(
     "settings", [{"prioritized": True}, DRQN, ENSEMBLE | {"next_bonus": 1}], ids=str
 )
 def test_an_update_never_waits_for_the_gpu(settings):
     on_gpu = learner(device=pick_device("cuda"), precision="auto", **settings)
     buffer = filled(on_gpu.network)[0]
-    for _ in range(5):  # Recording a graph does wait.
-        on_gpu.learn(buffer)
+    on_gpu.learn(buffer)
     torch.cuda.set_sync_debug_mode("error")
     try:
         on_gpu.learn(buffer)
         on_gpu.sync_target()
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert on_gpu.updates == 6
+    assert on_gpu.updates == 2
 
 
 def test_the_agent_is_a_running_mean_of_the_weights_and_is_what_a_checkpoint_gives(tmp_path):

@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=10)
     options = parser.parse_args()
     config, rng = resolve_config(Config(game=options.game), "cpu"), np.random.default_rng(0)
-    settings, steps = config.learner.replace(value_bins=0), 0
+    settings, steps = config.learner, 0
     use_threads(1)
     with WorkerPool(config.env, WORKERS) as pool:
         count, obs = pool.numbering.count, pool.reset()

@@ -53,15 +53,16 @@ def ours(race: Race, seed: int) -> dict[str, Any]:
     scores, spent = {}, 0.0
     with tempfile.TemporaryDirectory() as folder:
         task = ["--game", race.game, "--states", race.state, "--seed", seed, "--out", folder]
+        by_wins = race.game.startswith("Dojo")
         for evaluation in race.evaluations:
             command = ["resume", folder] if spent else ["train", *task, *TRAIN_ONLY]
             steps = retrorig(*command, "--minutes", evaluation.minutes - spent)["steps"]
             games = ["--states", *evaluation.states, "--episodes", evaluation.episodes]
             scores[evaluation.name] = score(
-                retrorig("eval", folder, *games, "--seed", FRESH_SEED + seed)
+                retrorig("eval", folder, *games, "--seed", FRESH_SEED + seed), by_wins
             )
             spent = evaluation.minutes
-        return {"steps": steps, "scores": scores, "curve": training_curve(Path(folder))}
+        return {"steps": steps, "scores": scores, "curve": training_curve(Path(folder), by_wins)}
 
 
 def baseline(race: Race, algo: str) -> dict[str, Any]:

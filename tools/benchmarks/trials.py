@@ -26,8 +26,8 @@ def retrorig(*arguments: object) -> dict[str, Any]:
     return json.loads(done.stdout)
 
 
-def score(summary: dict[str, Any]) -> float:
-    rate = summary["win_rate"]
+def score(summary: dict[str, Any], by_wins: bool = True) -> float:
+    rate = summary["win_rate"] if by_wins else None
     return round(summary["mean_return"] if rate is None else 100 * rate, 1)
 
 
@@ -37,9 +37,10 @@ def curve(games: list[tuple[float, dict[str, Any]]]) -> dict[int, float]:
     return {n: round(fmean(p for m, p in points if m == n), 1) for n in sorted(dict(points))}
 
 
-def training_curve(run: Path) -> dict[int, float]:
+def training_curve(run: Path, by_wins: bool = True) -> dict[int, float]:
     metrics, played = map(Run(run).read, ("metrics", "episodes"))
     steps, minutes = np.transpose([(0, 0), *((r["step"], r["seconds"] / 60) for r in metrics)])
+    played = [one if by_wins else {key: one[key] for key in ("step", "return")} for one in played]
     last = round(minutes[-1], 1) - 0.01
     return curve([(min(np.interp(one["step"], steps, minutes), last), one) for one in played])
 

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,10 @@ from retrorig.agents.exploration import worker_epsilons
 from retrorig.agents.networks import QNetwork
 from retrorig.agents.noise import make_explorer
 from retrorig.agents.policy import QPolicy
-from retrorig.buffers.build import make_buffer
+from retrorig.buffers.build import demo_buffer, make_buffer
 from retrorig.config.run import Config
 from retrorig.errors import RetrorigError
-from retrorig.records import LABELS, Experience, Parts, Shapes
+from retrorig.records import LABELS, Demo, Experience, Parts, Shapes
 
 LEARNERS = {"dqn": QLearner, "drqn": QLearner, "ensemble": QLearner}
 """By the `algo` setting."""
@@ -30,6 +30,7 @@ class Agent:
         frame_shapes: Shapes,
         sampling: np.random.Generator,
         exploring: np.random.Generator,
+        demos: Sequence[Demo] = (),
     ) -> None:
         self._settings, self._workers = config.learner, config.workers
         self._calibrates = not config.init_from
@@ -38,6 +39,9 @@ class Agent:
         )
         labels = frame_shapes.get(LABELS, (0,))[0] * config.env.frame_stack
         self.learner = LEARNERS[config.learner.algo](network, labels)
+        if demos and config.learner.demo_share:
+            stack = config.env.frame_stack
+            self.learner.demos = demo_buffer(demos, frame_shapes, stack, config.learner, sampling)
         self.policy = make_explorer(network, config.workers, exploring)
         self.eval_policy = QPolicy(self.learner.averaged)
         self.steps = self._buffer_since_step = 0
@@ -53,6 +57,18 @@ class Agent:
     def observe(self, experience: Experience) -> None:
         self.buffer.add(experience)
         self.steps += len(experience.workers)
+
+    def study(self) -> Iterator[None]:
+        """Learn from the demos before any play. It yields after each update."""
+        settings, learner = self._settings, self.learner
+        every = max(1, settings.target_update_interval // settings.train_freq)
+        while learner.demos and not self.steps and learner.updates < settings.demo_updates:
+            if self._calibrates and not learner.updates:
+                learner.calibrate(learner.demos.observations(_CALIBRATION_SAMPLES))
+            learner.learn_from_demos()
+            if learner.updates % every == 0:
+                learner.sync_target()
+            yield
 
     def update(self, coming_steps: int) -> None:
         """The learning that falls on the steps about to be observed."""

@@ -1,6 +1,7 @@
 """DQN's update. Recurrence, heads, bonuses, priorities and the backward update are options."""
 
 import copy
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -14,21 +15,13 @@ from retrorig.agents import losses
 from retrorig.agents.devices import fetch, moved, runs_ahead, seeded, to_device
 from retrorig.agents.encoders import Scaler
 from retrorig.agents.ensemble import Bonuses, bootstrap_masks
-from retrorig.agents.graphs import Graphed
 from retrorig.agents.networks import InputTensors, QNetwork
 from retrorig.agents.optimizer import Optimizer
 from retrorig.agents.side_loss import SideLoss
 from retrorig.buffers.base import ReplayBuffer
-from retrorig.config.learner import LearnerConfig
-from retrorig.records import LABELS, Batch, Parts, Sequences, Transitions
+from retrorig.records import LABELS, Batch, Parts, Sequences, Transitions, joined
 
 _EPISODE_CHUNK_STEPS = 256
-
-
-def _repeats_itself(config: LearnerConfig) -> bool:
-    """Whether each update is the same work on other numbers, with no part of it on the CPU."""
-    bonuses, masks = config.immediate_bonus or config.next_bonus, config.mask_probability < 1
-    return not (config.recurrent or config.own_network or bonuses or masks)
 
 
 @dataclass(frozen=True)
@@ -61,13 +54,12 @@ class QLearner:
         self._bonuses = Bonuses(self._config)
         self._episode: tuple[Transitions, Tensor] | None = None
         """For the backward update: the steps that are still to be learned, and their targets."""
+        self.demos: ReplayBuffer | None = None
+        self._shown = 0
+        """How many of the batch's last entries are from the demos."""
         self._late_priorities: Callable[[ReplayBuffer], None] | None = None
         # Summed on the device, so that an update never waits for a GPU.
         self._sums, self._summed = torch.zeros(2, device=self._device), 0
-        self._graph = None
-        # A subclass may do some of its work on the CPU, which a graph would not repeat.
-        if self._device.type == "cuda" and type(self) is QLearner and _repeats_itself(self._config):
-            self._graph = Graphed(self._gradients, self._device)
 
     @property
     def finite(self) -> bool:
@@ -90,12 +82,26 @@ class QLearner:
         config = self._config
         if config.backward_update:
             self._learn_backwards(buffer)
-        elif batch := buffer.sample(config.batch_size):
-            errors = self.update(batch)
+            return
+        shown = math.ceil(config.demo_share * config.batch_size) if self.demos else 0
+        own = max(1, config.batch_size - shown)
+        if batch := buffer.sample(own):
+            self._shown = shown
+            errors = self.update(
+                batch := joined(batch, self.demos.sample(shown)) if self.demos else batch
+            )
             if config.prioritized:
                 if isinstance(batch, Sequences):
                     errors = losses.sequence_priority(errors, self._tensor(batch.valid))
-                self._update_priorities(buffer, errors)
+                self._update_priorities(buffer, errors[:own])
+
+    def learn_from_demos(self) -> None:
+        """One update on those alone."""
+        batch = self.demos and self.demos.sample(self._config.batch_size)
+        assert batch
+        self._shown = self._config.batch_size
+        with seeded(self.updates) if self._config.own_network else nullcontext():
+            self.update(batch)
 
     def _update_priorities(self, buffer: ReplayBuffer, errors: Tensor) -> None:
         """Errors on a GPU are put in one update late, by when they have arrived by themselves."""
@@ -112,14 +118,11 @@ class QLearner:
 
     def update(self, batch: Batch) -> Tensor:
         """The absolute errors, averaged over heads."""
-        errors = (self._graph or self._gradients)(batch)
-        self._descend()
-        return errors
-
-    def _gradients(self, batch: Batch) -> Tensor:
         with self._watched():
             values = self._unrolled(batch) if isinstance(batch, Sequences) else self._paired(batch)  # type: ignore[arg-type]
-            return self._backward(batch, values.now, self.targets(batch, values))
+            errors = self._backward(batch, values.now, self.targets(batch, values))
+        self._descend()
+        return errors
 
     def _watched(self) -> AbstractContextManager:
         return self._side.watching(self.network.learned) if self._side else nullcontext()
@@ -205,6 +208,10 @@ class QLearner:
         predicted, mask = losses.taken(values, self._tensor(batch.action)), self._tensor(valid)
         weight = self._tensor(batch.weight)[..., None]
         loss = losses.td_loss(predicted, targets, config.huber_delta, weight, mask)
+        if shown := self._shown:
+            action, kept = self._tensor(batch.action)[..., -shown:], mask[..., -shown:, :]
+            short = losses.margin_loss(values[..., -shown:, :, :], action, config.demo_margin)
+            loss = loss + (short * kept).sum() / mask[..., 0].sum().clamp(min=1)
         self._optimizer.find_gradients(loss + self._side_loss(batch) if self._side else loss)
         predicted, mask = predicted.detach(), mask.expand_as(predicted)
         value = (predicted * mask).sum() / mask.sum().clamp(min=1)

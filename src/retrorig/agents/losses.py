@@ -87,6 +87,12 @@ def td_loss(
     return (losses.flatten(0, -2).sum(0) / mask.flatten(0, -2).sum(0).clamp(min=1)).sum()
 
 
+def margin_loss(values: Tensor, actions: Tensor, margin: float) -> Tensor:
+    """(..., heads): how far the action taken is from leading every other by the margin."""
+    others = 1 - functional.one_hot(actions, values.shape[-1]).unsqueeze(-2)
+    return (values + margin * others).amax(-1) - taken(values, actions)
+
+
 def sequence_priority(errors: Tensor, valid: Tensor) -> Tensor:
     """(batch,), from absolute errors (time, batch): mostly the largest, and a little the mean."""
     errors = errors * valid

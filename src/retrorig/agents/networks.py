@@ -76,7 +76,7 @@ class QFunction(nn.Module):
     ) -> None:
         super().__init__()
         self.encoders = (Torso if config.own_network else Encoders)(shapes, config)
-        self._actions, self._precision, width = actions, config.precision, config.hidden_units
+        self._actions, self.precision, width = actions, config.precision, config.hidden_units
         self.hidden = nn.Linear(self.encoders.width_out, width)
         norm = nn.LayerNorm if config.layer_norm else nn.Identity
         self.norm, self.deeper = norm(width), nn.Sequential()
@@ -94,7 +94,7 @@ class QFunction(nn.Module):
         Acting never does: its batches are too small to gain, and it should be alike everywhere.
         """
         device = self.hidden.weight.device
-        mixed = uses_bfloat16(self._precision, device) and not torch.is_inference_mode_enabled()
+        mixed = uses_bfloat16(self.precision, device) and not torch.is_inference_mode_enabled()
         with torch.autocast(device.type, torch.bfloat16) if mixed else nullcontext():
             hidden = self.hidden(self.encoders(obs))
         return self.deeper(self.norm(hidden.float()).relu_())

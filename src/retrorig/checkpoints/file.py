@@ -33,7 +33,7 @@ def _checksum(tree_text: str, tensors: dict[str, torch.Tensor]) -> int:
     return checksum
 
 
-def checkpoint_bytes(tree: dict[str, Any]) -> bytes:
+def checkpoint_bytes(tree: dict[str, Any], more: dict[str, str] | None = None) -> bytes:
     tensors: dict[str, torch.Tensor] = {}
 
     def reference(value: Any) -> Any:
@@ -47,7 +47,7 @@ def checkpoint_bytes(tree: dict[str, Any]) -> bytes:
 
     text = json.dumps(tree, default=reference)
     header = {"format_version": FORMAT_VERSION, "checksum": _checksum(text, tensors)}
-    return save(tensors, {"retrorig": json.dumps(header), "tree": text})
+    return save(tensors, {"retrorig": json.dumps(header), "tree": text, **(more or {})})
 
 
 def save_checkpoint(path: Path, tree: dict[str, Any]) -> None:
@@ -73,15 +73,20 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
         return json.loads(text, object_hook=resolved)
     except (SafetensorError, OSError, KeyError, TypeError, json.JSONDecodeError) as error:
         raise DamagedCheckpointError(
-            f"{path} is damaged or not a retrorig checkpoint ({error}). Choose another one."
+            f"{path.resolve() if path.is_symlink() else path} is damaged or not a retrorig "
+            f"checkpoint ({error}). Choose another one."
         ) from None
 
 
-def save_policy(path: Path, policy: QPolicy, steps: int) -> None:
+def policy_tree(policy: QPolicy, steps: int) -> dict[str, Any]:
     """No more than `read_policy` needs."""
     network = policy.network
     outline = {"shapes": network.shapes, "actions": network.actions, "steps": steps}
-    save_checkpoint(path, outline | {"learner": {"network": network.state_dict()}})
+    return outline | {"learner": {"network": network.state_dict()}}
+
+
+def save_policy(path: Path, policy: QPolicy, steps: int) -> None:
+    save_checkpoint(path, policy_tree(policy, steps))
 
 
 def read_policy(path: Path, config: Config) -> tuple[QPolicy, int]:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from retrorig.cli.output import console, print_json, table, warn_of_identical
-from retrorig.cli.parsing import Commands, Options, at_least
+from retrorig.cli.parsing import Commands, Options, at_least, user_path
 from retrorig.config.env import EnvSpec
 from retrorig.config.matchups import CHOOSERS
 
@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "run",
         metavar="RUN|random|constant",
-        help="A run's folder, random play, or the best single action.",
+        help="A run, an exported agent or dojo; random play; or the best single action.",
     )
     parser.add_argument("--episodes", type=at_least(1), default=10, help="Episodes per state. [10]")
     parser.add_agent_options()
@@ -35,13 +35,16 @@ def register(commands: Commands) -> None:
     )
     parser.add_recording("RUN/replays, or ./replays")
     parser.add_argument("--video", action="store_true", help="Record, and film each replay.")
+    parser.add_argument("--moves", action="store_true", help="Also list what a fighter does.")
+    parser.add_argument("--csv", type=user_path, metavar="FILE", help="Write a row for each state.")
     parser.add_json()
     own = ("states", *CHOOSERS, "workers", "seed", "device", "win_return")
     parser.add_settings((*own, *EnvSpec.leaves()), common=(*own, "game", "episode", "side"))
 
 
 def run(options: Options) -> None:
-    from retrorig.report.tables import evaluation_table
+    from retrorig.report.results import state_records, write_csv
+    from retrorig.report.tables import behaviour_tables, evaluation_table
     from retrorig.workbench.evaluate import evaluate
 
     names = ("episodes", "checkpoint", "against", "video", "trust_code")
@@ -49,12 +52,19 @@ def run(options: Options) -> None:
     with console(stderr=True).status("Playing...") as status:
         record = options.out or options.record
         summary = evaluate(options.run, record=record, _say=status.update, **given)
+    if options.csv:
+        write_csv(options.csv, state_records(summary))
     if options.json:
         print_json(summary)
     else:
         if "action" in summary:
             print(f"The best single action is {summary['action']}")
         console().print(table(*evaluation_table(summary)))
+        if behaviour := summary.get("behaviour"):
+            for one in behaviour_tables(behaviour).values() if options.moves else ():
+                console().print("", table(*one))
+            if behaviour["lives_on"] and "action" not in summary:
+                print(f"This player lives on one move: {behaviour['lives_on']}")
         if replays := summary["replays"]:
             done = "Recorded and filmed" if options.video else "Recorded"
             print(f"{done} {len(replays)} episodes in {Path(replays[0]).parent}")

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from retrorig.cli import (
     doctor,
     evaluate,
+    export,
     games,
     league,
     play,
@@ -17,6 +18,7 @@ from retrorig.cli import (
     replay,
     runs,
     states,
+    sweep,
     train,
 )
 from retrorig.cli.parsing import Parser
@@ -28,19 +30,8 @@ def build_parser() -> Parser:
     parser = Parser(prog="retrorig", description="Train agents on fighting and other retro games.")
     parser.add_argument("--version", action="version", version=version("retrorig"))
     commands = parser.add_commands()
-    for module in (
-        train,
-        evaluate,
-        league,
-        runs,
-        replay,
-        play,
-        preview,
-        games,
-        states,
-        ram,
-        doctor,
-    ):
+    training, using = (train, sweep, evaluate, league, runs, export), (replay, play, preview)
+    for module in (*training, *using, games, states, ram, doctor):
         module.register(commands)
     return parser
 

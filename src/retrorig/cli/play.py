@@ -54,7 +54,7 @@ def _chosen_state(options: Options, named_game: str | None) -> str:
     from retrorig.workbench.states import locate_start
 
     if options.against not in (None, RANDOM):
-        named_game = named_game or Run.open(options.against).settings()["game"]
+        named_game = named_game or Run.of_agent(options.against).settings()["game"]
     game = locate_start(options.state, named_game)[0]
     among, humans = [options.state] if options.state else [], 1 + bool(options.against)
     return choose_states(game, MatchupConfig(**options.settings), among, options.side, humans)[0]

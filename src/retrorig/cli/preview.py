@@ -28,7 +28,7 @@ def _config(options: Options) -> Config:
     from retrorig.envs.matchups import with_chosen_states
 
     if options.run:
-        run = Run.open(options.run)
+        run = Run.of_agent(options.run)
         config = run.config(options.trust_code, **options.settings)
         config = config.replace(states=[run.own_state(state) for state in config.states])
         return with_chosen_states(config, "states" in options.settings)

@@ -1,8 +1,10 @@
 """retrorig assign, and retrorig report"""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from retrorig.cli.output import print_json
+from retrorig.cli.output import console, print_json
 from retrorig.cli.parsing import Commands, Options, at_least, user_path
 from retrorig.runs import Run
 
@@ -23,8 +25,13 @@ def register(commands: Commands) -> None:
         "--out", type=user_path, help="The page. [RUN/report.html, or ./report.html]"
     )
     parser.add_argument(
-        "--no-videos", dest="videos", action="store_false", help="Make no new videos."
+        "--no-videos",
+        dest="videos",
+        action="store_false",
+        help="Play nothing: make no new videos, and no trivial players' scores.",
     )
+    parser.add_argument("--csv", type=user_path, metavar="FILE", help="Write a row for each run.")
+    parser.add_trust("the first run's")
     parser.add_json()
 
 
@@ -40,16 +47,34 @@ def assign(options: Options) -> None:
     print(f"Worker {answer['worker']} {what} {answer['state']} from {when} on.")
 
 
+def compare(
+    runs: Sequence[Run], out: Path, csv: Path | None, plays: bool, trust_code: bool = False
+) -> dict[str, Any]:
+    from retrorig.report.baselines import make_baselines
+    from retrorig.report.clips import make_clips
+    from retrorig.report.comparison import verdict
+    from retrorig.report.page import write_report
+    from retrorig.report.results import run_records, write_csv
+
+    for run in runs if plays else ():
+        make_clips(run)
+    if plays:
+        with console(stderr=True).status("Playing the trivial players..."):
+            make_baselines(
+                next((run for run in runs if run.baselines.exists()), runs[0]), trust_code
+            )
+    groups = write_report(runs, out)
+    records, (winner, said) = run_records(groups), verdict(groups)
+    if csv:
+        write_csv(csv, records)
+    return {"report": str(out), "winner": winner and winner.name, "verdict": said, "runs": records}
+
+
 def report(options: Options) -> None:
     runs = [Run.open(path) for path in options.runs]
-    from retrorig.report.clips import make_clips
-    from retrorig.report.page import write_report
-
     out = options.out or (runs[0].report if len(runs) == 1 else Path("report.html"))
-    for run in runs if options.videos else ():
-        make_clips(run)
-    write_report(runs, out)
+    found = compare(runs, out, options.csv, options.videos, options.trust_code)
     if options.json:
-        print_json({"report": str(out)})
+        print_json(found)
     else:
-        print(f"Wrote {out}")
+        print(f"{found['verdict']}\nWrote {out}".lstrip())

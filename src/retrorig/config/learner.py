@@ -132,6 +132,13 @@ class LearnerConfig(Settings):
     backward_beta: Share = 0.5
     """How much of each target the backward update passes to the step before."""
 
+    demo_share: Annotated[Share, Field(lt=1)] = 0.25
+    """With demos: their share of each batch; 0 does not learn from their steps."""
+    demo_updates: Count = 1_000
+    """With demos: updates on them alone, before any play."""
+    demo_margin: Annotated[Real, Field(ge=0)] = 0.8
+    """With demos: how far the recorded action's value is held above the others'."""
+
     lstm_units: Annotated[Positive, Field(le=8192)] = 128
     """For drqn: the LSTM's width."""
     sequence_steps: Annotated[Positive, Field(le=10_000)] = 12

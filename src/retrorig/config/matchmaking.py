@@ -27,7 +27,9 @@ def _stage(value: Any) -> Any:
 class MatchmakingConfig(Settings):
     """Which worker plays which state."""
 
-    matchmaker: Literal["auto", "fixed", "weighted", "stages", "ladder", "adaptive"] = "auto"
+    matchmaker: Literal[
+        "auto", "fixed", "weighted", "stages", "ladder", "adaptive", "recording"
+    ] = "auto"
     """How workers get their states. auto deals a written-out list; a range gets the ladder."""
     weights: Annotated[tuple[Annotated[Real, Field(ge=0)], ...], Many] = ()
     """For weighted: one per entry of states. Without them, every state is as likely."""

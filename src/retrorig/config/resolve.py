@@ -31,6 +31,9 @@ def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> C
     config = stated.with_defaults(_from_earlier_run(stated, trust_code))
     config = with_chosen_states(config, bool(stated.states))
     config = config.with_defaults(first_opponents_controls(config.league.against))
+    if config.demos and config.learner.demo_share:
+        start = max(_FINE_TUNING_EPSILON, config.learner.epsilon_end)
+        config = config.with_defaults({"epsilon_start": start})
     if config.learner.recurrent:
         config = config.with_defaults(preset("drqn"))
     if (game := retro_game(config.env)) and not config.env.raw:
@@ -44,10 +47,14 @@ def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> C
                 del tuned["layers"]  # Only one that the user asks for is worth a refusal.
             config = config.with_defaults(tuned)
         config = config.with_defaults(profile.train)
+        if config.env.as_fight and config.env.fight.observation == "pixels":
+            config = config.with_defaults(preset("fight"))
         if not (config.env.as_fight or "actions" in profile.env or config.env.actions):
             config = config.replace(actions=_default_actions(config, game, profile))
     if config.league.active:
         config = _for_a_league(config, bool(stated.states) or any(dict(stated.matchup).values()))
+    if not (config.env.as_fight or config.env.raw or any(config.code().values())):
+        config = config.with_defaults({"episodic_life": True})  # Without lives it does nothing.
     # The picture's size comes first, because the user's wrappers may make a vector of it.
     config = config.with_defaults(EnvSpec.flatten(preset(hardware))[0])
     return _for_what_is_seen(config, hardware, "network" in stated.given())
@@ -95,6 +102,7 @@ def _from_earlier_run(config: Config, trust_code: bool) -> dict[str, Any]:
     games = [retro_game(c.env) or c.env.game for c in (config, source)]
     if "game" not in config.given() or games[0] == games[1]:
         kept |= source.env.given() | {"as_fight": source.env.as_fight or None}
+        kept |= {"episodic_life": False} if config.league.active else {}
         if "scenario" in config.given():
             kept["obey_scenario"] = True
         if not config.matchmaking.stages:

@@ -216,6 +216,12 @@ class Rules(_Table):
     def levels(self) -> int:
         return len(self.difficulty[0].values) if self.difficulty else 0
 
+    def level(self, reader: Reader) -> int | None:
+        for setting in self.difficulty[:1]:
+            if (value := reader(setting.address, "|u1")) in setting.values:
+                return setting.values.index(value) + 1
+        return None
+
     @property
     def evidence(self) -> str:
         if self.confirmed:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from retrorig.config.aliases import overlaid, setting_name
 from retrorig.config.env import EnvSpec, Name
@@ -45,6 +45,8 @@ class Config(Settings):
     """The run folder to create; by default a new one under runs/."""
     init_from: Name | None = None
     """A run, or one of its checkpoint files, whose network is fine-tuned."""
+    demos: Annotated[tuple[Name, ...], Many] = ()
+    """Recordings to learn from: .bk2 files, folders of them, or runs."""
     device: Name = "auto"
     """cpu, cuda, cuda:N or mps; auto takes a GPU when there is one."""
     threads: Annotated[Count, Field(le=1024)] = 0
@@ -59,6 +61,8 @@ class Config(Settings):
     """With --ray: steps between new weights for the actors."""
     log_every_steps: Positive = 2_000
     """Steps between lines of metrics."""
+    wandb_project: Name | None = None
+    """Copy the settings, metrics and videos to this project in Weights & Biases."""
     checkpoint_every_steps: Positive = 20_000
     """Steps between the checkpoints that a resume starts from."""
     save_buffer: bool = True
@@ -83,6 +87,21 @@ class Config(Settings):
     learner: LearnerConfig = LearnerConfig()
     matchmaking: MatchmakingConfig = MatchmakingConfig()
     league: LeagueConfig = LeagueConfig()
+
+    @model_validator(mode="after")
+    def _demos_fit(self) -> Self:
+        unused = self.learner.changed(("demo_share", "demo_updates", "demo_margin"))
+        unused = unused or "matchmaker = recording" * (self.matchmaking.matchmaker == "recording")
+        if unused and not self.demos:
+            raise ValueError(f"{unused}: has no effect without demos")
+        if self.demos and self.learner.demo_share and self.learner.backward_update:
+            raise ValueError("backward_update draws whole episodes, so it cannot mix in demos")
+        return self
+
+    def for_playing(self) -> "Config":
+        """No more than its agent needs."""
+        learner = {n: v for n, v in self.learner.given().items() if not n.startswith("demo_")}
+        return Config(env=self.env, **learner)
 
     def code(self) -> dict[str, list[str]]:
         """By setting, the names of whatever would be imported and run."""
@@ -148,6 +167,7 @@ def _paths_beside(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
 
     finders = dict.fromkeys(("states", "eval_states", "versus_states"), state)
     finders["against"] = opponent
+    finders["demos"] = lambda name: str(own) if (own := folder / str(name)).exists() else name
     found = {key: each(find, values[key]) for key, find in finders.items() if key in values}
     if isinstance(values.get("stages"), list):
         found["stages"] = [stage(table) for table in values["stages"]]

@@ -119,7 +119,11 @@ def _machine(plan: Plan, state: State, on_frame: Callable[[], object]) -> Machin
     emulator = open_emulator()
     try:
         rules = plan.rules
-        machine = FightMachine(emulator, spec, rules) if rules else RetroMachine(emulator, spec)
+        machine = (
+            FightMachine(emulator, spec, rules, plan.habits)
+            if rules
+            else RetroMachine(emulator, spec)
+        )
         layers = {viewer.layers for viewer in (spec, *plan.views)}
         if fast or "sprites" in layers:
             emulator.go_native(layers, fast)

@@ -11,7 +11,8 @@ from retrorig.envs.machine import Machine, byte_space
 from retrorig.errors import InputError
 from retrorig.fight.controller import Controller, attack_buttons
 from retrorig.fight.features import features, identity
-from retrorig.fight.moves import Macro, lasting, macros_for, move_name
+from retrorig.fight.habits import Habits
+from retrorig.fight.moves import Macro, attacks, lasting, macros_for, move_name
 from retrorig.fight.referee import Referee, RoundEnd, can_end
 from retrorig.fight.saved import SavedFight
 from retrorig.fight.score import Score
@@ -33,8 +34,10 @@ class FightMachine(Machine):
 
     emulator: Emulator
 
-    def __init__(self, emulator: Emulator, spec: "EnvSpec", rules: Rules) -> None:
-        self.emulator = emulator
+    def __init__(
+        self, emulator: Emulator, spec: "EnvSpec", rules: Rules, habits: bool = False
+    ) -> None:
+        self.emulator, self._notes_habits = emulator, habits
         self.action_names = (*spec.actions, *spec.fight.macros)
         self._spec, self._rules, self._read = spec.fight, rules, emulator.read
         self._macros: dict[str, list[Macro]] = {}
@@ -81,6 +84,7 @@ class FightMachine(Machine):
         matches = rules.rounds.ladder_matches - beaten if len(self._controllers) == 1 else 1
         health = self._referee.full_health
         self.scores = {p: Score(self._spec, health, p, matches) for p in self._controllers}
+        self._habits = Habits(rules, self._read, self.player) if self._notes_habits else None
         self._paid, self._scenario_done = [0.0, 0.0], False
         if self._scenario:
             self._scenario.reset()
@@ -160,12 +164,18 @@ class FightMachine(Machine):
             return super().describe(action)
         return move_name(self.characters[self.player], self.action_names[action], self._rules)
 
+    def action_pads(self) -> tuple[list[list[int]], int]:
+        return self._controllers[self.player].pads_of(self.player == self._left_player)
+
     def press_fire(self) -> None:
         """A round starts by itself."""
 
     def advance(self, draw: bool = True) -> tuple[float, bool, bool]:
         for player, controller in self._controllers.items():
             self.emulator.control(controller.next_pad(player == self._left_player), player)
+        if self._habits and (action := self._controllers[self.player].began) is not None:
+            macro = self._macros[self.characters[self.player]][action]
+            self._habits.note_move(self.describe(action), attacks(macro, self._rules))
         payee = self.player if self._scenario and self._scenario.per_player else 0
         paid_before = self._paid[payee]
         self._frame(draw)
@@ -182,6 +192,8 @@ class FightMachine(Machine):
         statuses = status.read(self._read) if status else ()
         stopped = self._games_own and not self._scenario and self._games_own.judge()[1]
         lost, end = self._referee.watch(bool(stopped))
+        if self._habits:
+            self._habits.note_frame(lost)
         for player, score in self.scores.items() if statuses else ():
             score.note_special(statuses[player] == self._special)
         if not end and lost == (0, 0):
@@ -261,8 +273,10 @@ class FightMachine(Machine):
         }
 
     def outcome(self, player: int | None = None) -> dict[str, Any]:
-        player = self._or_agent(player)
+        player, habits = self._or_agent(player), self._habits and self._habits.result()
+        level = self._rules.level(self._read) if habits and len(self.scores) == 1 else None
         return {
+            **({"habits": habits | {"difficulty": level}} if habits else {}),
             **self.scores[player].result(self._referee.health),
             "side": SIDES[player],
             "character": self.characters[player],

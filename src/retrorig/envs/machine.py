@@ -29,6 +29,10 @@ class Machine(Protocol):
 
     def press_fire(self) -> None: ...
 
+    def action_pads(self) -> tuple[list[list[int]], int]:
+        """What each action would press from now on, frame by frame; and which buttons stay down."""
+        return [], 0
+
     def press_opponent(self, action: Action) -> None:
         raise InputError("Only a fighter's two-player states take a pair of actions. Give one.")
 

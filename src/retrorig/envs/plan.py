@@ -27,6 +27,8 @@ class Plan:
     """Whether a Gymnasium environment will be asked for pictures."""
     labels: bool = False
     """Whether a fighter's observations come with LABELS."""
+    habits: bool = False
+    """Whether a fighter's results tell of its moves."""
     views: tuple["EnvSpec", ...] = ()
     """Of a fighter's second human player: the settings of each kind of agent that may play it."""
 

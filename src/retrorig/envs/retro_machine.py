@@ -35,6 +35,9 @@ class RetroMachine(Machine):
     def press(self, action: Action) -> None:
         self.emulator.press(action.mask if isinstance(action, Buttons) else self._masks[action])
 
+    def action_pads(self) -> tuple[list[list[int]], int]:
+        return [[mask] for mask in self._masks], -1
+
     def press_fire(self) -> None:
         self.emulator.press(self._fire)
 

@@ -64,6 +64,10 @@ class Stepper(gymnasium.Env):
     def is_late(self) -> bool:
         return self._late is not None
 
+    def wait_frames(self) -> int:
+        """Before an episode's first step."""
+        return int(self.np_random.integers(self._settings.noop_max_frames + 1))
+
     def decode(self, action: Any) -> Action:
         return checked_index(action, len(self.action_names), "action")
 
@@ -77,7 +81,7 @@ class Stepper(gymnasium.Env):
         super().reset(seed=seed)
         self.state, self._started = self.next_state, False
         self.machine.restart(self.state, seed, self.np_random)
-        for left in reversed(range(self.np_random.integers(self._settings.noop_max_frames + 1))):
+        for left in reversed(range(self.wait_frames())):
             if any(self.machine.advance(not left)[1:]):
                 self.machine.restart(self.state, None, self.np_random)
                 break

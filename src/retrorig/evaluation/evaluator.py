@@ -57,7 +57,9 @@ class Evaluator:
         if self._pool is None:
             workers = min(config.workers, len(seeds) * len(states))
             views = views_of(self._against)
-            self._pool = open_pool(config, self._game, states[:1] * workers, views=views)
+            self._pool = open_pool(
+                config, self._game, states[:1] * workers, views=views, habits=True
+            )
         results = play_episodes(
             self._pool, policy, states, seeds, config.eval_epsilon, between_steps, self._against
         )

@@ -100,11 +100,11 @@ def load_policy(
     trust_code: bool = False,
 ) -> TrainedPolicy:
     """The agent of a run. It needs no ROM, and only its own network or `spec` needs trust."""
-    folder = Run.open(run)
+    folder = Run.of_agent(run)
     if folder.config(trust_code=True).learner.own_network:
         folder.config(trust_code)
     settings = {"device": device, "eval_epsilon": epsilon, "seed": seed}
-    agent = open_agent(Path(run), str(checkpoint), settings, trust_code=True)
+    agent = open_agent(folder, str(checkpoint), settings, trust_code=True)
     return TrainedPolicy(agent, epsilon, seed, trust_code)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from retrorig.evaluation.behaviour import behaviour
 from retrorig.matchmaking.tally import Z_95, is_win
 
 
@@ -28,9 +29,9 @@ def summarise(
     results: dict[str, list[dict[str, Any]]], win_return: float | None = None
 ) -> dict[str, Any]:
     states = {name: _figures(episodes, win_return) for name, episodes in results.items()}
-    overall = _figures(
-        [episode for episodes in results.values() for episode in episodes], win_return
-    )
+    overall = _figures(every := [one for own in results.values() for one in own], win_return)
+    if all("habits" in episode for episode in every):
+        overall["behaviour"] = behaviour(every)
     overall["identical"] = sum(figures["identical"] for figures in states.values())
     return overall | {"states": states}
 

@@ -1,5 +1,6 @@
 """A run's trained agent, or random play, ready to be put into a game."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
 from retrorig.envs.stack import stacked_shapes
 from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
+from retrorig.games.roms import rom_facts
 from retrorig.games.states import State
 from retrorig.pool.master import WorkerPool
 from retrorig.pool.trial import load_states, probe
@@ -35,7 +37,14 @@ class TrainedAgent:
 
     @cached_property
     def game(self) -> OpenGame:
-        return open_game(self.config.env)
+        game, wanted = open_game(self.config.env), self.run and self.run.rom_sha1
+        if self.run and wanted and (rom := game.plan.rom) and wanted != rom_facts(rom)[0]:
+            warnings.warn(
+                f"{self.run.given_path} was trained on the ROM with SHA-1 {wanted}, and {rom} is "
+                "another, so it may play badly.",
+                stacklevel=1,
+            )
+        return game
 
     @cached_property
     def states(self) -> list[State]:
@@ -82,7 +91,9 @@ class TrainedAgent:
         self, workers: int, record: Path | None = None, against: Sequence[Opponent] = ()
     ) -> WorkerPool:
         first = load_states(self.game, self.states)[:1]
-        pool = WorkerPool(self.game, workers, first, record=record, _views=views_of(against))
+        pool = WorkerPool(
+            self.game, workers, first, record=record, _views=views_of(against), _habits=True
+        )
         try:
             self.fit(pool.shapes, pool.action_space)
         except InputError:
@@ -92,14 +103,14 @@ class TrainedAgent:
 
 
 def open_agent(
-    name: str | Path, checkpoint: str, settings: dict[str, Any], trust_code: Trust = False
+    name: str | Path | Run, checkpoint: str, settings: dict[str, Any], trust_code: Trust = False
 ) -> TrainedAgent:
     """`settings` override the run's own. Random play does not wait for PyTorch to load."""
     if name == RANDOM:
         return TrainedAgent(with_chosen_states(read_config(flags=settings)))
     from retrorig.checkpoints.file import read_policy
 
-    run = Run.open(name)
+    run = name if isinstance(name, Run) else Run.of_agent(name)
     named = {
         key: value for key, value in settings.items() if key in ("wrappers", "reward", "network")
     }

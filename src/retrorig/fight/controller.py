@@ -40,7 +40,9 @@ class Controller:
         self._pad = cache(self._translate)
         self._queue: deque[int] = deque()
         self._waiting: Macro | None = None
-        self._held = 0
+        self._held = self._chosen = 0
+        self.began: int | None = None
+        """The action whose inputs began on this frame."""
         self._by_hand: int | None = None
 
     @property
@@ -48,7 +50,7 @@ class Controller:
         return len(self._queue)
 
     def choose(self, action: int) -> None:
-        self._waiting, self._by_hand = self._macros[action], None
+        self._waiting, self._chosen, self._by_hand = self._macros[action], action, None
 
     def hold(self, pad: int) -> None:
         """The console's own buttons, in place of any macro."""
@@ -57,6 +59,7 @@ class Controller:
 
     def next_pad(self, faces_right: bool) -> int:
         """The console's buttons for the coming frame."""
+        self.began = None
         if self._by_hand is not None:
             return self._by_hand
         kept = self._held & self._lasting
@@ -64,9 +67,14 @@ class Controller:
             if self._waiting[0] & (self._held ^ kept):
                 self._queue.append(kept)  # A game sees a press only after a release.
             self._queue.extend(self._waiting)
-            self._waiting = None
+            self._waiting, self.began = None, self._chosen
         held = self._held = self._queue.popleft() if self._queue else kept
         return self._pad(held, faces_right)
+
+    def pads_of(self, faces_right: bool) -> tuple[list[list[int]], int]:
+        """Each macro in the console's buttons; and those of them that stay down."""
+        macros = [[self._pad(held, faces_right) for held in macro] for macro in self._macros]
+        return macros, self._pad(self._lasting, faces_right)
 
     def _translate(self, held: int, faces_right: bool) -> int:
         return sum({mask for bit, mask in self._pads[faces_right].items() if held & bit})

@@ -30,6 +30,12 @@ def lasting(rules: Rules) -> int:
     return STICK | sum(bit for name, bit in _attacks(rules).items() if name in rules.held)
 
 
+def attacks(macro: Macro, rules: Rules) -> bool:
+    """Held buttons count only in a game that has no others."""
+    idle = STICK if len(rules.held) == len(rules.buttons) else lasting(rules)
+    return any(inputs & ~idle for inputs in macro)
+
+
 def compile_macro(text: str, rules: Rules) -> Macro:
     inputs = _STRAIGHT | _DIAGONAL | _ABSOLUTE | _attacks(rules)
     try:

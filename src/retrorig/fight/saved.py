@@ -71,10 +71,7 @@ class SavedFight:
 
     @property
     def difficulty(self) -> int | None:
-        for setting in self._rules.difficulty[:1]:
-            if (value := self.read(setting.address, "|u1")) in setting.values:
-                return setting.values.index(value) + 1
-        return None
+        return self._rules.level(self.read)
 
     def set_difficulty(self, level: int) -> None:
         if not self._rules.levels:

@@ -92,6 +92,8 @@ class Emulator:
         self.by_hand: dict[int, int] = {}
         """The pads that people hold, by player. They override `press`."""
         self.cheating = self.lent = False
+        self.forced: Tape | None = None
+        """A recording whose pads and writes override all else."""
         self._wiring: dict[int, int] = {}
         self._controls = [0] * PLAYERS
         self._after_frame: bytes | None = None
@@ -212,6 +214,13 @@ class Emulator:
         console = self.game.console
         self._wiring = {console.mask(own): console.pads(to) for own, to in second_player.items()}
 
+    def buttons_of(self, pads: int) -> tuple[int, int]:
+        """Each player's, by the wiring."""
+        if not (wires := self._wiring):
+            return split_pads(pads)
+        first = split_pads(pads & ~sum(wires.values()))[0]
+        return first, sum(own for own, to in wires.items() if pads & to)
+
     def control(self, mask: int, player: int) -> None:
         """As `press`, by the wiring."""
         if not self._wiring:
@@ -226,6 +235,11 @@ class Emulator:
         """Without `draw`, this frame's screen is not expected to be asked for."""
         for player, mask in self.by_hand.items():
             self.control(mask, player)
+        if self.forced:
+            pads, at = self.forced.pads, len(self.tape.pads)
+            self._feed(
+                split_pads(pads[at] if at < len(pads) else 0), self.forced.writes.get(at, ())
+            )
         if self._after_frame and self._after_frame != self.ram():
             self.tape.writes[len(self.tape.pads)] = self._writes_since(self._after_frame)
         pads = self.tape.pads

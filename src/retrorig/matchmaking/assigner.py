@@ -1,6 +1,6 @@
 """Keeping each worker's next state chosen: by the matchmaker, or by a pin."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from retrorig.config.run import Config
 from retrorig.errors import InputError, did_you_mean
 from retrorig.matchmaking.build import make_matchmaker
-from retrorig.records import Infos, Matchmaker, Workers
+from retrorig.records import Infos, Matchmaker, Start, Workers
 
 if TYPE_CHECKING:
     from retrorig.games.states import State
@@ -23,10 +23,15 @@ class StateAssigner:
         states: Mapping[str, "State"],
         own: Matchmaker | None,
         rng: np.random.Generator,
+        recordings: Sequence[Sequence[Start]] = (),
     ) -> None:
         """The user's `own` matchmaker takes the place of the config's."""
-        self._matchmaker, self._own = own or make_matchmaker(config, rng), own is not None
+        self._matchmaker, self._own = (
+            own or make_matchmaker(config, rng, recordings),
+            own is not None,
+        )
         self._states = {n: states[n] for n in (*config.states, *config.league.versus_states)}
+        self._states |= {start.state.name: start.state for one in recordings for start in one}
         self._turning_steps = [stage.from_step for stage in config.matchmaking.stages]
         """Here the choices that were made ahead are made again."""
         self.pins: dict[int, State] = {}

@@ -1,17 +1,22 @@
 """The matchmaker that a config names."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from retrorig.config.run import Config
-from retrorig.matchmaking.curricula import Adaptive, Ladder
+from retrorig.matchmaking.curricula import Adaptive, Backward, Ladder
 from retrorig.matchmaking.schedules import Fixed, Mixed, Stages, Weighted
 from retrorig.matchmaking.tally import Tally
-from retrorig.records import Matchmaker
+from retrorig.records import Matchmaker, Start
 
 
-def make_matchmaker(config: Config, rng: np.random.Generator) -> Matchmaker:
+def make_matchmaker(
+    config: Config, rng: np.random.Generator, recordings: Sequence[Sequence[Start]] = ()
+) -> Matchmaker:
     """The config's states are bare names by now, and its matchmaker is no longer auto."""
     league, solo = config.league, _for_states(config, rng)
+    solo = Backward(recordings, solo, rng) if recordings else solo
     if not league.active:
         return solo
     return Mixed(solo, league.cpu_share or 0, league.versus_states, rng.spawn(1)[0])

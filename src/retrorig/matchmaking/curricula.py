@@ -8,7 +8,9 @@ import numpy as np
 
 from retrorig.config.matchmaking import MatchmakingConfig
 from retrorig.matchmaking.tally import Tally, is_win
-from retrorig.records import Matchmaker
+from retrorig.records import Matchmaker, Start
+
+_SUCCESSES, _JUDGED_EPISODES = 2, 10
 
 
 class Ladder(Matchmaker):
@@ -80,3 +82,43 @@ class Adaptive(Matchmaker):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._rng.bit_generator.state = state["rng"]
         self._tally.load_state_dict(state["tally"])
+
+
+class Backward(Matchmaker):
+    """Episodes start near the end of a recording, and earlier as they do as well as it did."""
+
+    def __init__(
+        self, recordings: Sequence[Sequence[Start]], then: Matchmaker, rng: np.random.Generator
+    ) -> None:
+        self._recordings, self._then, self._rng = recordings, then, rng
+        self._places = [len(starts) - 1 for starts in recordings]
+        self._outcomes: list[list[bool]] = [[] for _ in recordings]
+
+    def choose(self, worker: int, step: int) -> str:
+        """Some episodes start a little later, where the agent has more success to learn from."""
+        number = worker % len(self._recordings)
+        starts, place = self._recordings[number], self._places[number]
+        if place < 0:
+            return self._then.choose(worker, step)
+        later = max(0, int(self._rng.integers(-1, 3)))
+        return starts[min(place + later, len(starts) - 1)].state.name
+
+    def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
+        number = worker % len(self._recordings)
+        start, outcomes = self._recordings[number][self._places[number]], self._outcomes[number]
+        if self._places[number] >= 0 and state == start.state.name:
+            matched = result["return"] >= start.return_left - 1e-6
+            outcomes.append(bool(result["won"]) if start.won else matched)
+            del outcomes[:-_JUDGED_EPISODES]
+            if sum(outcomes) >= _SUCCESSES:
+                self._places[number] -= 1
+                outcomes.clear()
+
+    def state_dict(self) -> dict[str, Any]:
+        own = {"places": list(self._places), "outcomes": [list(one) for one in self._outcomes]}
+        return own | {"rng": self._rng.bit_generator.state, "then": self._then.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._places, self._outcomes = list(state["places"]), [list(o) for o in state["outcomes"]]
+        self._rng.bit_generator.state = state["rng"]
+        self._then.load_state_dict(state["then"])

@@ -53,6 +53,7 @@ class WorkerPool:
         record_best: bool = False,
         _views: Sequence[EnvSpec] = (),
         _labels: bool = False,
+        _habits: bool = False,
     ) -> None:
         workers, seed = checked_count(workers, "workers", 1), checked_count(seed, "seed")
         max_failures = checked_count(max_failures, "max_failures")
@@ -61,7 +62,9 @@ class WorkerPool:
         self.game = game = spec if isinstance(spec, OpenGame) else open_game(spec)
         self.recording = RecordingSchedule(record, record_every, record_best) if record else None
         renders = bool(record and record_every)
-        plan = replace(with_views(game.plan, _views), renders=renders, labels=_labels)
+        plan = replace(
+            with_views(game.plan, _views), renders=renders, labels=_labels, habits=_habits
+        )
         self._view_keys = [view_key(view) for view in plan.views]
         self.workers = workers
         self._takes_pairs = cache(partial(takes_pairs, plan.rules))

@@ -22,6 +22,7 @@ class Line:
     colour: str
     steps: Sequence[float]
     values: Sequence[float]
+    band: tuple[Sequence[float], Sequence[float]] | None = None
 
 
 def colours(count: int) -> list[str]:
@@ -38,22 +39,34 @@ def binned(colour: str, steps: Sequence[float], values: Sequence[float], points:
     return Line(colour, *np.transpose([run.mean(axis=1) for run in points_by_run]).tolist())
 
 
-def _chart(draw: Callable[[Axes], None]) -> str:
+def merged(lines: Sequence[Line]) -> Line:
+    """Their mean, in a band from the lowest to the highest, over the span that all of them have."""
+    first, *others = lines
+    if not others:
+        return first
+    start, end = max(line.steps[0] for line in lines), min(line.steps[-1] for line in lines)
+    steps = np.linspace(min(start, end), end, min(_MOST_POINTS, len(first.steps)))
+    values = np.array([np.interp(steps, line.steps, line.values) for line in lines])
+    return Line(first.colour, steps.tolist(), values.mean(0), (values.min(0), values.max(0)))
+
+
+def _chart(draw: Callable[[Axes], None], unit: str = "step") -> str:
     """A data URL. The figure is as narrow as a phone, so that its text stays legible on one."""
     figure = Figure(figsize=(4.2, 2.5))
     figure.subplots_adjust(left=0.15, right=0.96, bottom=0.18, top=0.96)
-    axes = figure.add_subplot(xlabel="step")
+    axes = figure.add_subplot(xlabel=unit)
     axes.spines[["top", "right"]].set_visible(False)
     draw(axes)
     axes.set_xlim(left=0)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=unit == "step"))
+    if unit == "step":
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
-def line_chart(lines: Sequence[Line], shares: bool = False) -> str | None:
+def line_chart(lines: Sequence[Line], shares: bool = False, unit: str = "step") -> str | None:
     """None if there is nothing to draw."""
     lines = [line for line in lines if line.steps]
 
@@ -62,12 +75,14 @@ def line_chart(lines: Sequence[Line], shares: bool = False) -> str | None:
             thinned = binned(line.colour, line.steps, line.values, _MOST_POINTS)
             marker = "." if len(line.steps) < 12 else ""
             axes.plot(thinned.steps, thinned.values, marker=marker, color=line.colour, lw=1.4)
+            if line.band:
+                axes.fill_between(line.steps, *line.band, color=line.colour, alpha=0.2, lw=0)
         axes.grid(alpha=0.25)
         if shares:
             axes.set_ylim(-0.03, 1.03)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
 
-    return _chart(draw) if lines else None
+    return _chart(draw, unit) if lines else None
 
 
 def rating_chart(

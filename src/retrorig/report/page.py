@@ -3,28 +3,35 @@
 import base64
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from retrorig.errors import InputError
 from retrorig.files import natural_order, write_bytes
 from retrorig.matchmaking.tally import is_win
 from retrorig.records import rank
-from retrorig.report.charts import Line, binned, colours, line_chart, timeline
+from retrorig.report.charts import Line, binned, colours, line_chart, merged, timeline
+from retrorig.report.comparison import Group, Logs, are_evaluated, ranked, verdict
 from retrorig.report.league import league_section
-from retrorig.report.tables import evaluation_table, settings_rows
+from retrorig.report.results import baseline_groups, result_rows
+from retrorig.report.tables import behaviour_tables, evaluation_table, settings_rows
 from retrorig.runs import Run
 
-_CURVES = {
-    "mean_return": "Return of recent episodes",
-    "mean_trained_return": "Return that the agent was trained on",
-    "loss": "Loss",
-    "epsilon": "Epsilon",
-    "steps_per_second": "Steps a second",
+_CHARTS = {
+    "Return of recent episodes": ("metrics", "mean_return", "step"),
+    "The same, by the clock": ("metrics", "mean_return", "minute"),
+    "Evaluation: episodes won": ("evaluations", "win_rate", "step"),
+    "Evaluation: episodes won, by the clock": ("evaluations", "win_rate", "minute"),
+    "Evaluation: return": ("evaluations", "mean_return", "step"),
+    "Return that the agent was trained on": ("metrics", "mean_trained_return", "step"),
+    "Loss": ("metrics", "loss", "step"),
+    "Epsilon": ("metrics", "epsilon", "step"),
+    "Steps a second": ("metrics", "steps_per_second", "step"),
 }
+_CURVES = {key for source, key, _ in _CHARTS.values() if source == "metrics"}
 _JOBS = ("acting", "learning", "waiting", "emulating")
 _KEYS = {
     "metrics": ("step", "seconds", "games", *_CURVES, *(f"seconds_{job}" for job in _JOBS)),
@@ -33,42 +40,43 @@ _KEYS = {
 }
 _EPISODES_PER_POINT = 10
 _MOST_CLIPS = 16
+_MOST_SECTIONS = 4
 
 
-@dataclass(frozen=True)
-class _Logs:
-    run: Run
-    name: str
-    colour: str
-    settings: dict[str, Any]
-    metrics: list[dict[str, Any]]
-    episodes: list[dict[str, Any]]
-    evaluations: list[dict[str, Any]]
-
-
-def write_report(runs: Sequence[Run], out: Path) -> None:
+def write_report(runs: Sequence[Run], out: Path) -> list[Group]:
+    """The runs' groups, best first."""
     if out.is_dir():
         raise InputError(f"{out} is a folder. Name the HTML file to write.")
     names = [run.path.resolve().name for run in runs]
     if len(set(names)) < len(names):
         names = [str(run.path) for run in runs]
     logs = [
-        _Logs(run, name, colour, run.settings(), *(_slim(run, log) for log in _KEYS))
-        for run, name, colour in zip(runs, names, colours(len(runs)), strict=True)
+        Logs(name, run.settings(), *(_slim(run, log) for log in _KEYS))
+        for run, name in zip(runs, names, strict=True)
     ]
+    groups, baselines = ranked(logs), baseline_groups(runs)
+    hues, folders = colours(len(groups)), dict(zip(names, runs, strict=True))
     played = (row["state"] for log in logs for row in log.episodes)
     states = dict.fromkeys([*(s for log in logs for s in log.settings.get("states", ())), *played])
     palette = dict(zip(states, colours(len(states)), strict=True))
-    charts = {title: _compare(logs, "metrics", key) for key, title in _CURVES.items()}
-    charts["Evaluation: episodes won"] = _compare(logs, "evaluations", "win_rate")
-    charts["Evaluation: return"] = _compare(logs, "evaluations", "mean_return")
+    charts = {title: _chart(groups, hues, *source) for title, source in _CHARTS.items()}
+    # Many runs would make a page that nobody can read. Each has a report of its own.
+    each = None if len(runs) <= _MOST_SECTIONS else 1
+    shown = [(log, hue) for g, hue in zip(groups, hues, strict=True) for log in g.runs[:each]]
+    shown = shown[:_MOST_SECTIONS]
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     page = templates.get_template("page.html").render(
-        runs=[_section(log, palette) for log in logs],
+        count=len(runs),
+        verdict=verdict(groups)[1],
+        results=result_rows([*groups, *baselines], [*hues, *["#888"] * len(baselines)]),
+        evaluated=are_evaluated(logs),
+        has_baselines=bool(baselines),
+        runs=[_section(folders[log.name], log, hue, palette) for log, hue in shown],
         charts={title: chart for title, chart in charts.items() if chart},
-        settings=settings_rows([log.settings for log in logs]),
+        settings=settings_rows([log.settings for log, _ in shown]),
     )
     write_bytes(out, page.encode(errors="replace"))
+    return groups
 
 
 def _slim(run: Run, log: str) -> list[dict[str, Any]]:
@@ -90,23 +98,32 @@ def best_episodes(episodes: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any
     return {name: best[name] for name in (names[n * len(names) // count] for n in range(count))}
 
 
-def _clips(log: _Logs) -> list[dict[str, Any]]:
-    paths = [(g, log.run.clip_path(g["replay"])) for g in best_episodes(log.episodes).values()]
+def _clips(run: Run, log: Logs) -> list[dict[str, Any]]:
+    paths = [(g, run.clip_path(g["replay"])) for g in best_episodes(log.episodes).values()]
     return [
         g | {"video": base64.b64encode(p.read_bytes()).decode()} for g, p in paths if p.is_file()
     ]
 
 
-def _compare(logs: Sequence[_Logs], log_name: str, key: str) -> str | None:
-    lines = []
-    for log in logs:
-        rows = [row for row in getattr(log, log_name) if row.get("source") != "eval"]
-        rows = [row for row in rows if row.get(key) is not None]
-        lines.append(Line(log.colour, [row["step"] for row in rows], [row[key] for row in rows]))
-    return line_chart(lines, shares=key == "win_rate")
+def _chart(
+    groups: Sequence[Group], hues: Sequence[str], source: str, key: str, unit: str
+) -> str | None:
+    def line(log: Logs, hue: str) -> Line:
+        rows = [
+            r for r in getattr(log, source) if r.get("source") != "eval" and r.get(key) is not None
+        ]
+        steps = [row["step"] for row in rows]
+        if unit == "minute":
+            known = [0, *(row["step"] for row in log.metrics)]
+            steps = np.interp(steps, known, [0, *(r["seconds"] / 60 for r in log.metrics)]).tolist()
+        return Line(hue, steps, [row[key] for row in rows])
+
+    lines = ([line(log, hue) for log in g.runs] for g, hue in zip(groups, hues, strict=True))
+    drawn = ([one for one in own if one.steps] for own in lines)
+    return line_chart([merged(own) for own in drawn if own], key == "win_rate", unit)
 
 
-def _section(log: _Logs, palette: dict[str, str]) -> dict[str, Any]:
+def _section(run: Run, log: Logs, colour: str, palette: dict[str, str]) -> dict[str, Any]:
     by_state: dict[str, list[dict[str, Any]]] = {}
     for row in log.episodes:
         if row["ending"] != "cut":
@@ -130,19 +147,22 @@ def _section(log: _Logs, palette: dict[str, str]) -> dict[str, Any]:
         "Who played what": episodes and timeline(episodes, list(palette.values()), workers),
     }
     played = {row["state"] for row in log.episodes}
-    preview = log.run.preview_path
+    preview = run.preview_path
     evaluation = log.evaluations[-1] if log.evaluations else None
+    behaviour = evaluation and evaluation.get("behaviour")
     return {
         "name": log.name,
-        "colour": log.colour,
+        "colour": colour,
         "settings": log.settings,
         "end": log.metrics[-1] if log.metrics else None,
         "spent": {job: sum(row.get(f"seconds_{job}", 0) for row in log.metrics) for job in _JOBS},
         "charts": {title: chart for title, chart in charts.items() if chart},
         "legend": {state: colour for state, colour in palette.items() if state in played},
-        "clips": _clips(log),
+        "clips": _clips(run, log),
         "preview": preview.is_file() and base64.b64encode(preview.read_bytes()).decode(),
-        "league": league_section(log.run),
+        "league": league_section(run),
         "evaluation": evaluation,
         "table": evaluation and evaluation_table(evaluation),
+        "lives_on": behaviour and behaviour["lives_on"],
+        "behaviour": behaviour_tables(behaviour) if behaviour else {},
     }

@@ -34,6 +34,32 @@ def _cells(row: dict[str, Any]) -> dict[str, str]:
     }
 
 
+def behaviour_tables(behaviour: dict[str, Any]) -> dict[str, Table]:
+    """By title."""
+    moves = [
+        [
+            name,
+            f"{row['share']:.0%}",
+            f"{row['landed'] / row['used']:.0%}",
+            str(row["dealt"]),
+            str(row["taken"]),
+        ]
+        for name, row in behaviour["moves"].items()
+    ]
+    bands = [[f"{b['from']} to {b['to']}", f"{b['share']:.0%}"] for b in behaviour["distances"]]
+    wins = [
+        [f"{key} {value}", f"{row['won']} of {row['episodes']}"]
+        for key, rows in behaviour["wins"].items()
+        for value, row in rows.items()
+    ]
+    tables = {
+        "Moves": (["move", "used", "lands", "dealt", "taken after"], moves),
+        "Time at each distance": (["pixels apart", "time"], bands),
+        "Wins": (["by", "won"], wins),
+    }
+    return {title: table for title, table in tables.items() if table[1]}
+
+
 def standings_table(standings: Standings) -> Table:
     """Strongest first, each with its percentage of the points against every other, by rank."""
     names, rows = list(standings.ratings), []

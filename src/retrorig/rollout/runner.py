@@ -22,6 +22,7 @@ def open_pool(
     states: Sequence[State],
     replays: Path | None = None,
     views: Sequence[EnvSpec] = (),
+    habits: bool = False,
 ) -> WorkerPool:
     """A run's pool, with a worker for each of `states`."""
     return WorkerPool(
@@ -36,6 +37,7 @@ def open_pool(
         record_best=config.record_best,
         _views=views,
         _labels=bool(config.learner.side_loss),
+        _habits=habits,
     )
 
 

@@ -23,15 +23,15 @@ from retrorig.runs import Run, Trust
 
 
 def open_fighter(run: Run, checkpoint: Path, device: str, trust_code: Trust) -> TrainedAgent:
-    check_two_sided(run.config(trust_code).env, str(run.path))
-    return open_agent(run.path, str(checkpoint.absolute()), {"device": device}, trust_code)
+    check_two_sided(run.config(trust_code).env, str(run.given_path))
+    return open_agent(run, str(checkpoint.absolute()), {"device": device}, trust_code)
 
 
 def first_opponents_controls(references: Sequence[Any]) -> dict[str, Any]:
     """The settings that an agent has to share with these. None of their code is imported."""
     for name in (name for name in references if is_reference(name) and name != RANDOM):
         run = Run.with_checkpoint(name)[0]
-        check_two_sided(spec := run.config(trust_code=True).env, str(run.path))
+        check_two_sided(spec := run.config(trust_code=True).env, str(run.given_path))
         return controls(spec)
     return {}
 
@@ -92,4 +92,4 @@ def keep_opponents(run: Run, opponents: Mapping[str, TrainedAgent]) -> None:
         if agent.policy and not isinstance(agent.policy, ForeignPolicy):
             copy = Run(run.opponents / name)
             save_policy(copy.checkpoint_path("latest"), agent.policy, agent.steps)
-            copy.write_config(Config(env=agent.config.env, learner=agent.config.learner))
+            copy.write_config(agent.config.for_playing())

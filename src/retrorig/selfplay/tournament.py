@@ -39,7 +39,7 @@ def enter(
     found = {}
     for reference in (one for one in references if one != RANDOM):
         run, path = Run.with_checkpoint(reference)
-        found[path.resolve()] = (run, not Path(reference).expanduser().is_file())
+        found[path.resolve()] = (run, Path(reference).expanduser() != path)
     if not found:
         raise InputError("Name at least one run. Random play takes part by itself.")
     entrants: dict[str, Entrant] = {}

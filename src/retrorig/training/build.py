@@ -1,6 +1,7 @@
 """Making a trainer's parts, and putting them together."""
 
-from collections.abc import Mapping
+import shutil
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
@@ -14,15 +15,17 @@ from retrorig.checkpoints.file import read_policy
 from retrorig.checkpoints.rotation import Checkpoints
 from retrorig.config.machine import suited_threads
 from retrorig.config.run import Config
+from retrorig.demos.reading import find_recordings, read_demos
 from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
 from retrorig.envs.stack import stacked_shapes
 from retrorig.errors import InputError, needing_extra
 from retrorig.evaluation.evaluator import Evaluator
+from retrorig.files import make_folder
 from retrorig.games.states import State
 from retrorig.matchmaking.assigner import StateAssigner
 from retrorig.pool.protocol import Greeting
 from retrorig.pool.trial import load_states, probe
-from retrorig.records import Matchmaker
+from retrorig.records import Demo, Matchmaker
 from retrorig.rollout.collector import Collector, LocalCollector
 from retrorig.rollout.opponents import views_of
 from retrorig.rollout.runner import Runner, open_pool
@@ -62,8 +65,12 @@ def build_trainer(
     opponents = [agent.as_opponent(name) for name, agent in fixed.items()]
     rngs = np.random.default_rng([config.seed, 1]).spawn(5)
     acting, sampling, matching, exploring, pairing = rngs
-    assigner = StateAssigner(config, states, matchmaker, matching)
     load_states(game, list(states.values()))
+    recordings = find_recordings(config.demos, game)
+    demos = read_demos(recordings, config, game)
+    starts = [demo.starts for demo in demos if demo.starts]
+    states |= {start.state.name: start.state for one in starts for start in one}
+    assigner = StateAssigner(config, states, matchmaker, matching, starts)
 
     views, pool = views_of(opponents) + [game.spec] * config.league.self_play, None
     if ray is None:
@@ -77,7 +84,7 @@ def build_trainer(
         plan = replace(game.plan, labels=bool(config.learner.side_loss))
         greeting = probe(plan, assigner.first[0], config.deadline_seconds)
     config = _settled(config, game, greeting).replace(against=list(fixed))
-    agent = _make_agent(config, greeting, saved, sampling, exploring)
+    agent = _make_agent(config, greeting, saved, sampling, exploring, demos)
     league, checkpoints = None, Checkpoints(run, agent.buffer)
     if config.league.active:
         league = League(config, run, pool, assigner, agent, checkpoints, opponents, pairing)
@@ -100,6 +107,8 @@ def build_trainer(
         run.create()
         held.enter_context(run.training())
         keep_opponents(run, fixed)
+        for name, playable in recordings.items():
+            shutil.copyfile(playable.path, make_folder(run.demos) / f"{name}.bk2")
         for state in states.values():
             pins.keep_state(state)
     if pool and pool.recording:
@@ -109,7 +118,7 @@ def build_trainer(
     else:
         trainer.start()
     run.rewind(agent.steps)
-    run.write_config(config)
+    run.write_config(config.replace(demos=[f"{run.demos.name}/{name}.bk2" for name in recordings]))
     logger.open_tensorboard(agent.steps)
     return trainer
 
@@ -122,7 +131,12 @@ def _settled(config: Config, game: OpenGame, greeting: Greeting) -> Config:
 
 
 def _make_agent(
-    config: Config, greeting: Greeting, saved: dict[str, Any] | None, *rngs: np.random.Generator
+    config: Config,
+    greeting: Greeting,
+    saved: dict[str, Any] | None,
+    sampling: np.random.Generator,
+    exploring: np.random.Generator,
+    demos: Sequence[Demo],
 ) -> Agent:
     use_threads(config.threads)
     shapes = stacked_shapes(greeting.shapes, config.env.frame_stack)
@@ -137,7 +151,7 @@ def _make_agent(
         network.check_fit(shapes, actions)
     else:
         network = make_network(shapes, actions, config.learner, config.seed, device)
-    return Agent(config, network, greeting.shapes, *rngs)
+    return Agent(config, network, greeting.shapes, sampling, exploring, demos)
 
 
 def _resume(

@@ -41,6 +41,8 @@ class Logger:
         self._played_lately: set[str] = set()
         self._tally = Tally(config.recent_episodes, config.matchmaking.win_return)
         self.episodes = 0
+        self.copy_to: Callable[[int, dict[str, Any]], None] = lambda *_: None
+        """It gets whatever TensorBoard does."""
 
     @property
     def seconds(self) -> float:
@@ -105,8 +107,10 @@ class Logger:
         return row | {"states": dict(figures)}
 
     def _plot(self, steps: int, values: dict[str, Any]) -> None:
-        for name, value in values.items():
-            if self._board and name != "step" and isinstance(value, int | float):
+        numbers = {n: v for n, v in values.items() if n != "step" and isinstance(v, int | float)}
+        self.copy_to(steps, numbers)
+        for name, value in numbers.items():
+            if self._board:
                 self._board.add_scalar(name, value, steps)
 
     def state_dict(self) -> dict[str, Any]:

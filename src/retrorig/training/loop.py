@@ -65,6 +65,9 @@ class Trainer:
         """Loop until a stop, save the run, and name the stop: a setting, stop_when or a signal."""
         self._logged_step = self._saved_step = first_step = self.agent.steps
         with self.stops.catching_signals(self.collector.workers.hurry), self._saving_on_failure():
+            for _ in self.agent.study():
+                if self.stops.signal:
+                    break
             stop, steps = self.loop(), self.agent.steps
             if steps > self._logged_step:
                 self._log()

@@ -22,6 +22,7 @@ from retrorig.training.build import build_trainer
 from retrorig.training.logger import Callback, checked_callbacks
 from retrorig.training.loop import Trainer
 from retrorig.training.stops import with_a_stop, with_new_stops
+from retrorig.training.tracker import Tracker
 
 
 @dataclass(frozen=True)
@@ -127,13 +128,16 @@ def _usable(device: str) -> str:
 
 
 def _finish(trainer: Trainer, stack: ExitStack) -> Finished:
-    stop, run = trainer.train(), trainer.run
-    stack.close()
-    try:
+    run, agent = trainer.run, trainer.agent
+    tracker = Tracker(run, trainer.config.wandb_project, agent.steps)
+    trainer.logger.copy_to = tracker.log
+    with ExitStack() as last:
+        last.callback(lambda: tracker.close(agent.steps))
+        stop = trainer.train()
+        stack.close()
+        last.callback(write_report, [run], run.report)
         if not stop.startswith("SIG"):  # Whoever sent that is waiting.
             make_clips(run, trainer.config)
-    finally:
-        write_report([run], run.report)
     return Finished(run.path, stop, trainer.agent.steps, trainer.logger.mean_return)
 
 

@@ -74,9 +74,20 @@ def evaluate(
     summary = summarise(results, win_return=win_return) | named
     if agent.run:
         with suppress(OSError):  # The run may be somebody else's, and not ours to write in.
-            agent.run.append("evaluations", {"step": agent.steps, "source": "eval"} | summary)
+            row = {"step": agent.steps, "source": "eval"}
+            row |= {"as_trained": True} if _as_trained(agent.run, stated, summary) else {}
+            agent.run.append("evaluations", row | summary)
     replays = [one["replay"] for played in results.values() for one in played if "replay" in one]
     return summary | {"replays": replays} | ({"videos": _filmed(replays)} if video else {})
+
+
+def _as_trained(run: Run, stated: dict[str, Any], summary: dict[str, Any]) -> bool:
+    """Whether it was the run's own task, so that a report may take it as the run's score."""
+    settings = run.settings()
+    own_states = set(settings.get("eval_states") or settings.get("states", ()))
+    return set(stated) <= {"seed", "workers", "device", "states"} and own_states == set(
+        summary["states"]
+    )
 
 
 def _filmed(replays: Sequence[str]) -> list[str]:

@@ -1,0 +1,28 @@
+"""retrorig export"""
+
+from retrorig.cli.output import print_json
+from retrorig.cli.parsing import Commands, Options, user_path
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("export", "Write a run's agent as one file.", run)
+    parser.add_argument("run", metavar="RUN", help="A run's folder.")
+    parser.add_argument(
+        "--out",
+        type=user_path,
+        required=True,
+        metavar="FILE",
+        help="X.safetensors is taken wherever a run is; X.onnx runs without retrorig.",
+    )
+    parser.add_agent_options()
+    parser.add_json()
+
+
+def run(options: Options) -> None:
+    from retrorig.workbench.export import export
+
+    export(options.run, options.checkpoint, options.out, options.trust_code)
+    if options.json:
+        print_json({"file": str(options.out), "bytes": options.out.stat().st_size})
+    else:
+        print(f"Wrote {options.out}")

@@ -1,0 +1,1 @@
+"""Recordings as steps to learn from."""

@@ -1,0 +1,138 @@
+"""Playing a recording through a run's own environment. The core may hang, so run this apart."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from retrorig.demos.labels import Labeller
+from retrorig.envs.actions import Buttons, Numbering
+from retrorig.envs.build import Built, build
+from retrorig.envs.fight_machine import SIDES
+from retrorig.envs.plan import Plan
+from retrorig.errors import InputError
+from retrorig.games.emulator import Tape
+from retrorig.games.states import State, pack, without_tail
+from retrorig.records import Demo, Parts, Start, Step
+from retrorig.replays.playback import Playable, verify
+
+_MOST_STARTS = 32
+_LEAST_FRAMES_APART = 30
+
+
+def demos_of(
+    name: str, playable: Playable, plan: Plan, with_starts: bool, on_frame: Callable[[], None]
+) -> list[Demo]:
+    """One for each side that is learned from."""
+    replay = playable.replay
+    if replay.notes.get("checksums") and (frame := verify(playable, on_frame)["first_difference"]):
+        raise InputError(
+            f"{playable.path} does not verify: it goes otherwise than recorded by frame {frame}. "
+            "Leave it out, or get a whole copy."
+        )
+    # The recording has had its own luck: its seed, its wait, and its sticky actions.
+    plan = replace(plan, rules=plan.rules and replace(plan.rules, generator=None))
+    plan = plan.changed(sticky_probability=0, max_episode_steps=0)
+    state = State(
+        str(replay.notes.get("state", name)) + ".2P" * (replay.players == 2), pack(replay.payload)
+    )
+    result = replay.notes.get("result")
+    recorded_side = result.get("side") if isinstance(result, dict) else None
+    sides = {"either": SIDES, "auto": [recorded_side if recorded_side in SIDES else "auto"]}
+    wanted = (
+        sides.get(side := plan.spec.fight.side, [side])
+        if plan.rules and replay.players == 2
+        else ["auto"]
+    )
+    found = []
+    for side in wanted:
+        fight = type(plan.spec.fight)(**vars(plan.spec.fight) | {"side": side})
+        built = build(plan.changed(fight=fight), state, on_frame)
+        with closing(built.env):
+            told = side == "auto" or side == recorded_side
+            own_name = f"{name}-{side}" if wanted[1:] else name
+            found.append(_played(own_name, playable, built, plan, told, with_starts))
+    return found
+
+
+def _played(
+    name: str, playable: Playable, built: Built, plan: Plan, told: bool, with_starts: bool
+) -> Demo:
+    """Where the recording's notes have `told` this side's decisions, those are the labels."""
+    replay, machine, env, skip = (
+        playable.replay,
+        built.stepper.machine,
+        built.env,
+        plan.spec.frame_skip,
+    )
+    emulator, numbering = machine.emulator, Numbering(built.action_space)
+    assert emulator
+    emulator.forced = Tape(replay.payload, replay.pads, writes=replay.notes.get("writes", {}))
+    decisions = replay.notes.get("decisions", {})
+    begins = min(decisions) if decisions else _phase(replay.pads, skip)
+    built.stepper.wait_frames = lambda: max(0, begins - len(emulator.tape.pads))  # type: ignore[method-assign]
+    first, player = env.reset(seed=0)[0], getattr(machine, "player", 0)
+    labeller = Labeller([emulator.buttons_of(pads)[player] for pads in replay.pads], skip)
+    inner = [_innermost(built, numbering.action(number)) for number in range(numbering.count)]
+    steps, expressed, info = list[tuple[int, Step]](), 0, dict[str, Any]()
+    moments, due = list[tuple[int, bytes, float]](), 0
+    while (frame := len(emulator.tape.pads)) < len(replay.pads) and "result" not in info:
+        if with_starts and frame >= due:
+            moments.append(
+                (frame, without_tail(emulator.save(), replay.console.name), built.monitor.total)
+            )
+            due = frame + max(_LEAST_FRAMES_APART, len(replay.pads) // _MOST_STARTS + 1)
+        macros, lasting = machine.action_pads()
+        pads = [[one.mask] if isinstance(one, Buttons) else macros[one] for one in inner]
+        action, exact = labeller.label(frame, pads, lasting)
+        if (
+            told
+            and frame in decisions
+            and decisions[frame][0] in (names := list(map(machine.describe, inner)))
+        ):
+            action, exact = names.index(decisions[frame][0]), True
+        obs, reward, terminated, truncated, info = env.step(numbering.action(action))
+        ended = terminated or truncated
+        after = env.reset()[0] if ended and "result" not in info else obs
+        ending = np.array([terminated]), np.array([truncated])
+        steps.append((action, Step(_batch(after), np.float32([reward]), *ending, [obs], [])))
+        expressed += exact
+        if len(emulator.tape.pads) <= frame:  # A wrapper has loaded a state.
+            break
+    total, won = built.monitor.total, bool(info.get("result", {}).get("won"))
+    starts = [
+        Start(State(f"{name}-f{at}", pack(saved)), total - before, won)
+        for at, saved, before in moments
+    ]
+    while len(starts) > 1 and not won and starts[-1].return_left <= 0:  # Nothing is left to match.
+        starts.pop()
+    return Demo(name, _batch(first), steps, expressed, starts)
+
+
+def _batch(frame: Parts) -> Parts:
+    return {name: np.array(part[None]) for name, part in frame.items()}
+
+
+def _phase(pads: Any, skip: int) -> int:
+    """The first frame that puts most changes of the buttons between two steps."""
+    changes = Counter((at - 1) % skip for at in range(1, len(pads)) if pads[at] != pads[at - 1])
+    return 1 + max(changes, key=changes.__getitem__, default=0)
+
+
+def _innermost(built: Built, action: Any) -> Any:
+    """What the user's action wrappers make of an action."""
+    env: Any = built.env
+    while isinstance(env, gymnasium.Wrapper):
+        action = env.action(action) if isinstance(env, gymnasium.ActionWrapper) else action
+        env = env.env
+    try:
+        return built.stepper.decode(action)
+    except InputError:
+        raise InputError(
+            "The demos cannot be labelled, because a wrapper changes the actions in its step. "
+            "Make that one a gymnasium.ActionWrapper."
+        ) from None

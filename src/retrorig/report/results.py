@@ -1,0 +1,94 @@
+"""The first screen of a report, and the same figures as CSV."""
+
+import csv
+import io
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from retrorig.errors import InputError, check_format
+from retrorig.files import read_json, write_bytes
+from retrorig.report.comparison import Group, Score, differing
+from retrorig.runs import Run
+
+BASELINES_VERSION = 1
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def baseline_groups(runs: Sequence[Run]) -> list[Group]:
+    """Those of the first run that has any."""
+    for path in (run.baselines for run in runs if run.baselines.exists()):
+        try:
+            check_format((found := read_json(path)).get("format_version"), BASELINES_VERSION, path)
+            names = {"random": "Random play", "constant": f"Always {found['constant']['action']}"}
+            return [Group(name, [], [Score.of(found[key])]) for key, name in names.items()]
+        except (InputError, LookupError, TypeError) as error:
+            warnings.warn(f"{path} is unusable ({error}). Delete it.", stacklevel=1)
+    return []
+
+
+def result_rows(groups: Sequence[Group], colours: Sequence[str]) -> list[dict[str, Any]]:
+    """Each with a bar for its interval, placed in percent on a scale that all share."""
+    shown = [(group, colour) for group, colour in zip(groups, colours, strict=True) if group.known]
+    ends = [end for group, _ in shown for end in group.interval]
+    shares = all(group.known[0].is_share for group, _ in shown)
+    least, most = (0, 1) if shares else (min(ends), max(ends))
+
+    def row(group: Group, colour: str) -> dict[str, Any]:
+        form, values = (
+            "{:.0%}" if group.known[0].is_share else "{:,.2f}",
+            (group.mean, *group.interval),
+        )
+        mean, low, high = map(form.format, values)
+        return {
+            "name": group.name,
+            "colour": colour,
+            "seeds": len(group.runs) or "",
+            "score": mean,
+            "interval": f"{low} to {high}",
+            "places": [100 * (value - least) / (most - least or 1) for value in values],
+        }
+
+    return [row(*one) for one in shown]
+
+
+def run_records(groups: Sequence[Group]) -> list[dict[str, Any]]:
+    """One for each run."""
+    varied = differing([run for group in groups for run in group.runs])
+    return [
+        {"rank": rank, "group": group.name, "run": run.name, "seed": run.settings.get("seed")}
+        | {key: run.metrics[-1][key] if run.metrics else 0 for key in ("step", "seconds")}
+        | {"measure": score and ("win_rate" if score.is_share else "mean_return")}
+        | {"score": score and score.mean}
+        | {name: run.settings.get(name) for name in varied}
+        for rank, group in enumerate(groups, 1)
+        for run, score in zip(group.runs, group.scores, strict=True)
+    ]
+
+
+def state_records(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    """One for each state of an evaluation."""
+    return [
+        {"state": name}
+        | {key: value for key, value in figures.items() if key != "win_interval"}
+        | dict(zip(("win_low", "win_high"), figures["win_interval"] or (None, None), strict=True))
+        for name, figures in summary["states"].items()
+    ]
+
+
+def write_csv(path: Path, records: Sequence[dict[str, Any]]) -> None:
+    """A spreadsheet would run a text that starts like a formula, so that gets an apostrophe."""
+
+    def cells(values: Iterable[Any]) -> list[Any]:
+        return [
+            f"'{v}" if isinstance(v, str) and v.lstrip(" ").startswith(_FORMULA_STARTS) else v
+            for v in values
+        ]
+
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name the CSV file to write.")
+    csv.writer(text := io.StringIO()).writerows(
+        map(cells, [records[0], *(r.values() for r in records)])
+    )
+    write_bytes(path, text.getvalue().encode(errors="replace"))

@@ -1,0 +1,1 @@
+"""Many runs that differ in some settings and in their seeds."""

@@ -1,0 +1,76 @@
+"""A sweep's runs as Ray tasks. Each takes its game along, and brings its folder back."""
+
+import io
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import ray
+import tomli_w
+
+from retrorig.config.run import Config
+from retrorig.envs.resolve import retro_game
+from retrorig.envs.states import StateLibrary
+from retrorig.errors import RetrorigError
+from retrorig.files import write_bytes
+from retrorig.games.profiles import profile_table
+from retrorig.games.roms import checked_rom
+from retrorig.runs import Run
+from retrorig.sweeps.trial import Trainers
+
+
+class RayTrainers(Trainers):
+    def __init__(self, cpus: float) -> None:
+        self._task, self._calls = ray.remote(num_cpus=cpus)(_remotely), list[Any]()
+
+    def score(self, config: Config, run: Run, episodes: int) -> float:
+        """Ray starts a run afresh if its node is lost."""
+        self._calls.append(call := self._task.remote(*_portable(config), episodes))
+        try:
+            score, packed = ray.get(call)
+        except ray.exceptions.RayError as error:
+            raise RetrorigError(str(getattr(error, "cause", error))) from None
+        finally:
+            self._calls.remove(call)
+        shutil.rmtree(run.path, ignore_errors=True)
+        zipfile.ZipFile(io.BytesIO(packed)).extractall(run.path)
+        if (game := retro_game(config.env)) and game.custom_folder:
+            run.write_config(run.config(trust_code=True, game=str(game.custom_folder)))
+        return score
+
+    def stop(self) -> None:
+        for call in list(self._calls):
+            ray.cancel(call)
+
+
+def _portable(config: Config) -> tuple[Config, dict[str, bytes]]:
+    """The config with bare names, and the files that give those a meaning, by path."""
+    if not (game := retro_game(config.env)):
+        return config, {}
+    paths = [p for folder in reversed(game.folders) for p in folder.glob("*") if p.is_file()]
+    files = {p.name: p.read_bytes() for p in (*paths, checked_rom(game)) if ".state" not in p.name}
+    if profile := game.file("profile.toml"):
+        files[profile.name] = tomli_w.dumps(profile_table(profile)).encode()
+    files |= {path.name: path.read_bytes() for path in paths if path.suffix == ".state"}
+    library, named = StateLibrary(game), {}
+    for key in ("states", "eval_states", "versus_states"):
+        if references := config.given().get(key):
+            states = library.get_all(references)
+            files |= {f"{state.name}.state": state.packed for state in states if state.packed}
+            named[key] = [state.name for state in states]
+    inside = {f"states/{game.retro_name}/{name}": data for name, data in files.items()}
+    return config.replace(game=game.name, **named), inside
+
+
+def _remotely(config: Config, files: dict[str, bytes], episodes: int) -> tuple[float, bytes]:
+    with tempfile.TemporaryDirectory(prefix="retrorig-") as folder:
+        for name, data in files.items():
+            write_bytes(Path(folder, name), data)
+        trainers, run = Trainers(Path(folder)), Run(Path(folder, "run"))
+        try:
+            score = trainers.score(config.replace(save_buffer=False), run, episodes)
+        finally:
+            trainers.stop()
+        return score, Path(shutil.make_archive(str(run.path), "zip", run.path)).read_bytes()

@@ -1,0 +1,61 @@
+"""Which settings to try next, and which trials to give up. Optuna decides, from the plan alone."""
+
+from typing import Any
+
+from retrorig.errors import needing_extra
+from retrorig.sweeps.plan import Plan, Range, Trial
+
+_TRIALS_BEFORE_JUDGING = 4
+
+
+def optuna() -> Any:
+    with needing_extra("A search, or early stopping,", "sweep", "optuna"):
+        import optuna
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    return optuna
+
+
+def next_values(plan: Plan) -> dict[str, Any]:
+    if grid := plan.grid:
+        return grid[len(plan.trials)]
+    chosen = _study(plan, plan.trials).ask(_distributions(plan)).params
+    return {n: plan.lists[n][v] if n in plan.lists else _rounded(v) for n, v in chosen.items()}
+
+
+def _rounded(value: float) -> float:
+    return value if isinstance(value, int) else float(f"{value:.4g}")
+
+
+def is_hopeless(plan: Plan, trial: Trial) -> bool:
+    """Whether its first seed scored below the median of the other trials' first seeds."""
+    asked = _study(plan, [other for other in plan.trials if other is not trial]).ask()
+    asked.report(trial.scores[plan.seeds[0]], 0)
+    return asked.should_prune()
+
+
+def _distributions(plan: Plan) -> dict[str, Any]:
+    kinds = optuna().distributions
+
+    def of(one: Range) -> Any:
+        kind, form = (kinds.IntDistribution, int) if one.whole else (kinds.FloatDistribution, float)
+        return kind(form(one.low), form(one.high), log=0 < 10 * one.low <= one.high)
+
+    listed = {n: kinds.CategoricalDistribution(range(len(v))) for n, v in plan.lists.items()}
+    return listed | {name: of(one) for name, one in plan.ranges.items()}
+
+
+def _study(plan: Plan, trials: list[Trial]) -> Any:
+    library, first, kinds = optuna(), plan.seeds[0], _distributions(plan)
+    study = library.create_study(
+        direction="maximize",
+        sampler=library.samplers.TPESampler(
+            n_startup_trials=_TRIALS_BEFORE_JUDGING, seed=(first + len(trials)) % 2**32
+        ),
+        pruner=library.pruners.MedianPruner(n_startup_trials=_TRIALS_BEFORE_JUDGING - 1),
+    )
+    for trial in (trial for trial in trials if first in trial.scores):
+        params: dict[str, float] = {n: plan.lists[n].index(trial.values[n]) for n in plan.lists}
+        params |= {n: min(max(trial.values[n], r.low), r.high) for n, r in plan.ranges.items()}
+        scores = {"value": trial.mean, "intermediate_values": {0: trial.scores[first]}}
+        study.add_trial(library.trial.create_trial(params=params, distributions=kinds, **scores))
+    return study

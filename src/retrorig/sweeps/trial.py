@@ -1,0 +1,66 @@
+"""One run of a sweep, trained and evaluated in processes of its own."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from retrorig.config.run import Config, stated_text
+from retrorig.errors import RetrorigError
+from retrorig.files import write_bytes
+from retrorig.runs import Run
+
+_EVALUATION_SEED = 777  # Every run meets the same episodes.
+
+
+class Trainers:
+    def __init__(self, folder: Path | None = None) -> None:
+        """The processes work in `folder`."""
+        self._folder, self._processes, self._stopping = folder, set[subprocess.Popen](), False
+
+    def score(self, config: Config, run: Run, episodes: int) -> float:
+        """It goes on from wherever the run is. The score is the win rate, or else the return."""
+        while run.in_progress and not self._stopping:  # Its sweep was killed, and it was not.
+            time.sleep(0.2)
+        if run.config_path.exists():
+            self._call(run, "resume", run.path, "--trust-code")
+        else:
+            shutil.rmtree(run.path, ignore_errors=True)
+            write_bytes(file := run.path.with_suffix(".toml"), stated_text(config).encode())
+            self._call(run, "train", file, "--out", run.path)
+        states = [run.own_state(name) for name in run.config(trust_code=True).eval_states]
+        flags = ["--episodes", episodes, "--seed", _EVALUATION_SEED, "--trust-code"]
+        played = self._call(run, "eval", run.path, *flags, *["--states"] * bool(states), *states)
+        return played["mean_return"] if played["win_rate"] is None else played["win_rate"]
+
+    def _call(self, run: Run, *words: object) -> dict[str, Any]:
+        if self._stopping:
+            raise RetrorigError("The sweep was stopped.")
+        command = [sys.executable, "-m", "retrorig", *map(str, words), "--json"]
+        with (log := run.path.with_suffix(".log")).open("wb") as errors:
+            process = subprocess.Popen(
+                command,
+                cwd=self._folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                process_group=0,  # It gets one signal, from `stop`.
+            )
+        self._processes.add(process)
+        printed = process.communicate()[0]
+        self._processes.discard(process)
+        if process.returncode:
+            _, said, why = log.read_text(errors="replace").rpartition("error: ")
+            raise RetrorigError(
+                why.strip() if said else f"It ended with status {process.returncode}."
+            )
+        return json.loads(printed)
+
+    def stop(self) -> None:
+        """Each run saves itself."""
+        self._stopping = True
+        for process in list(self._processes):
+            process.terminate()
