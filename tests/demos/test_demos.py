@@ -19,7 +19,7 @@ from retrorig.matchmaking.curricula import Backward
 from retrorig.matchmaking.schedules import Fixed
 from retrorig.records import Start
 
-SEEN = {"size": 36, "frame_stack": 1}
+SEEN = {"crop": [], "size": 36, "frame_stack": 1}
 SMALL = {
     "workers": 2,
     "buffer_size": 999,
@@ -115,7 +115,7 @@ def test_an_agent_copies_its_demo_before_it_plays_and_resumes_exactly_without_th
     assert rows("whole/episodes.jsonl")[0]["state"].startswith("mine-f")
     policy = retrorig.load_policy("whole")
     chosen = [policy.act(step.obs[0], step.reward[0]) for step in recorded[2][:-1]]
-    assert np.mean(np.equal(chosen, LEFT[1:])) > 0.6 > LEFT.count(0) / len(LEFT)
+    assert np.mean(np.equal(chosen, LEFT[1:])) > 0.7  # One action gets 0.6.
 
 
 def test_the_start_moves_back_as_episodes_match_the_recording_and_ends_on_the_runs_states():

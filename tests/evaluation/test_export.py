@@ -66,20 +66,24 @@ def test_onnxruntime_chooses_the_same_actions(settings):
         {"pixels": (2, 36, 36), "features": (3,)}, 5, config, 0, torch.device("cpu")
     )
     network.learned.encoders["pixels"].centre_on(torch.rand(9, 2, 36, 36) * 255)
+    for weight in network.learned.heads.out.parameters():
+        weight.data *= 100
     session = onnxruntime.InferenceSession(onnx_bytes(network, {}))
-    state, hidden, chosen = PolicyState(), np.zeros((7, 256), np.float32), set()
+    state, hidden = PolicyState(), np.zeros((7, 256), np.float32)
     for step in range(4):
         obs = {"pixels": rng.integers(255, size=(7, 2, 36, 36), dtype=np.uint8)}
         obs["features"] = rng.normal(size=(7, 3)).astype(np.float32) * 3
         first = (rng.random(7) < 0.2) | (step == 0)
         inputs = PolicyInput(obs, first, rng.integers(5, size=7), rng.random(7, np.float32))
         given = obs | vars(inputs) | {"hidden": hidden}
-        actions, _, *after = session.run(
+        actions, values, *after = session.run(
             None, {i.name: given[i.name] for i in session.get_inputs()}
         )
         output = QPolicy(network).act(inputs, state)
         assert actions.tolist() == output.actions.tolist()
-        state, chosen = output.policy_state, chosen | set(actions.tolist())
+        np.testing.assert_allclose(
+            values, QPolicy(network).values(inputs, state.hidden)[0].mean(1), rtol=1e-3, atol=1e-3
+        )
+        state = output.policy_state
         for hidden in after:
             np.testing.assert_allclose(hidden, state.hidden, atol=1e-4)
-    assert len(chosen) > 1

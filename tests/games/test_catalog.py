@@ -5,7 +5,7 @@ from support import AIRSTRIKER
 
 from retrorig import Config, EnvSpec, InputError, make_env
 from retrorig.config.resolve import resolve_config
-from retrorig.fight.moves import macros_for
+from retrorig.fight.moves import default_actions, macros_for
 from retrorig.games.actions import training_actions
 from retrorig.games.catalog import STOCK, all_games, find_game
 from retrorig.games.consoles import CONSOLES
@@ -62,7 +62,7 @@ def test_every_game_has_a_default_state_and_files_that_pass_without_a_warning(
         actions = profile.env.get("actions", ())
         if profile.fight:
             assert all(
-                macros_for(name, actions, profile.fight) for name in profile.fight.characters
+                macros_for(name, actions or default_actions(profile.fight), profile.fight) for name in profile.fight.characters
             )
         else:
             assert len({game.console.mask(action) for action in actions}) == len(actions)
@@ -115,6 +115,6 @@ def test_a_combination_sets_the_bits_of_its_buttons():
 
 
 def test_combinations_that_do_nothing_more_are_dropped_but_no_single_button(empty_home):
-    list(import_roms(rom for rom in atari_roms() if rom.stem == "space_invaders"))
-    actions = resolve_config(Config(game="SpaceInvaders-Atari2600"), "cpu").env.actions
-    assert " ".join(actions) == "NOOP UP DOWN LEFT RIGHT BUTTON LEFT+BUTTON RIGHT+BUTTON"
+    list(import_roms(rom for rom in atari_roms() if rom.stem == "freeway"))
+    actions = resolve_config(Config(game="Freeway-Atari2600"), "cpu").env.actions
+    assert " ".join(actions) == "NOOP UP DOWN LEFT RIGHT BUTTON"

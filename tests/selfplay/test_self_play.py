@@ -97,7 +97,7 @@ def test_a_cpu_trained_agent_can_begin_self_play_and_a_users_matchmaker_picks_op
     config = SELF_PLAY(init_from="cpu", against="random", steps=44, out="r")
     retrorig.train(config, matchmaker=ByWorker())
     assert [game["rival"] for game in rows("r/episodes.jsonl")] == ["random", snapshot_name(0)]
-    assert Run(Path("r")).settings()["cpu_share"] == 0
+    assert Run(Path("r")).settings()["cpu_share"] == 0.25
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,9 @@ def test_dojos_health_and_position_are_found_with_no_profile(cli, empty_home):
     assert Path("x.png").stat().st_size > 10_000
     count, readings = places(176, 176, "same", 176, "fell")
     assert count < 4 and (0xFF8042, ">i2") in readings
-    places(176, 176, 176, 176, "fell", types=[">i2"], save="health", pick=1, reward=0.5)
+    signed = sorted(places(176, 176, 176, 176, "fell", types=[">i2"])[1])
+    saving = {"save": "health", "pick": signed.index((0xFF8042, ">i2")) + 1, "reward": 0.5}
+    places(176, 176, 176, 176, "fell", types=[">i2"], **saving)
     integration = read_integration(find_game(GAME), "scenario")
     assert integration.data["info"]["health"]["address"] == 0xFF8042
     assert integration.watched == ("health",)

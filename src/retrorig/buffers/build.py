@@ -31,7 +31,7 @@ def demo_buffer(
     config: LearnerConfig,
     rng: np.random.Generator,
 ) -> ReplayBuffer:
-    """It holds them all, and draws evenly. No hidden state was stored, so a burn-in starts at zero."""
+    """It holds them all, and draws evenly. With no hidden states, a burn-in starts at zero."""
     spare = config.sequence_steps + config.burn_in_steps + config.n_step + frame_stack + 3
     ends = (step.terminated | step.truncated for demo in demos for _, step in demo.steps)
     size = sum(1 + bool(ended) for ended in ends) + len(demos) + 3 * spare

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _RAY = "Play the episodes on this Ray cluster: its head's HOST:PORT, or auto."
 _COMMON = """game states steps total_timesteps minutes workers num_envs seed out device frame_skip
     frame_stack algo learning_rate lr gamma batch_size buffer_size learning_starts train_freq
-    target_update_interval tau prioritized demos"""
+    target_update_interval tau prioritized"""
 _STATUS = {"SIGHUP": 129, "SIGINT": 130, "SIGTERM": 143}
 
 

@@ -30,7 +30,7 @@ class Config(Settings):
     states: Annotated[tuple[Name, ...], Many] = ()
     """Save states by name, path or glob, and NAME@1..8 for difficulties; by default the game's."""
     workers: Annotated[Positive, Field(le=1024)] = Field(default_factory=suited_workers)
-    """Environments, each in its own process; by default 8, or more on a machine with many cores."""
+    """Environments, each in its own process; by default 8 or more, by the preset and the cores."""
     seed: Count = 0
     """The same seed gives the same run on the same CPU machine."""
     steps: Positive | None = None

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -42,15 +43,15 @@ def demos_of(
     )
     result = replay.notes.get("result")
     recorded_side = result.get("side") if isinstance(result, dict) else None
-    sides = {"either": SIDES, "auto": [recorded_side if recorded_side in SIDES else "auto"]}
+    sides: dict[str, Any] = {"either": SIDES, "auto": [recorded_side if recorded_side in SIDES else "auto"]}
     wanted = (
-        sides.get(side := plan.spec.fight.side, [side])
+        sides.get(plan.spec.fight.side, [plan.spec.fight.side])
         if plan.rules and replay.players == 2
         else ["auto"]
     )
     found = []
     for side in wanted:
-        fight = type(plan.spec.fight)(**vars(plan.spec.fight) | {"side": side})
+        vars(fight := copy(plan.spec.fight)).update(side=side)
         built = build(plan.changed(fight=fight), state, on_frame)
         with closing(built.env):
             told = side == "auto" or side == recorded_side
@@ -99,7 +100,7 @@ def _played(
         ended = terminated or truncated
         after = env.reset()[0] if ended and "result" not in info else obs
         ending = np.array([terminated]), np.array([truncated])
-        steps.append((action, Step(_batch(after), np.float32([reward]), *ending, [obs], [])))
+        steps.append((action, Step(_batch(after), np.array([reward], np.float32), *ending, [obs], [])))
         expressed += exact
         if len(emulator.tape.pads) <= frame:  # A wrapper has loaded a state.
             break

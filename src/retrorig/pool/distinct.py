@@ -14,7 +14,7 @@ from retrorig.pool.master import WorkerPool
 
 _WORKERS = 3
 _MOST_STATES = 3
-_TURNS = 30
+_TURNS = 20
 _HELD_STEPS = 3
 
 
