@@ -28,7 +28,9 @@ def test_a_printed_preset_is_what_a_run_uses(cli, flags):
 
 
 def test_a_profiles_section_for_the_hardware_comes_before_its_general_one(cli, integration):
-    profile = "[env]\nactions = ['B']\n[train]\nn_step = 7\ndiscount = 0.5\n[train.gpu]\nn_step = 9\n"
+    profile = (
+        "[env]\nactions = ['B']\n[train]\nn_step = 7\ndiscount = 0.5\n[train.gpu]\nn_step = 9\n"
+    )
     (integration / "profile.toml").write_text(profile)
     found = [printed(cli, "--game", integration, "--hardware", kind) for kind in ("cpu", "gpu")]
     assert [(one["n_step"], one["gamma"], one["network"]) for one in found] == [

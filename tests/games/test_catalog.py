@@ -62,7 +62,8 @@ def test_every_game_has_a_default_state_and_files_that_pass_without_a_warning(
         actions = profile.env.get("actions", ())
         if profile.fight:
             assert all(
-                macros_for(name, actions or default_actions(profile.fight), profile.fight) for name in profile.fight.characters
+                macros_for(name, actions or default_actions(profile.fight), profile.fight)
+                for name in profile.fight.characters
             )
         else:
             assert len({game.console.mask(action) for action in actions}) == len(actions)

@@ -41,7 +41,9 @@ def main() -> None:
         print(f"The teacher won {rate:.0%}.")
     for arm, demos in {"with": [recorded], "without": []}.items():
         seeds = range(options.seeds)
-        found = [steps_needed(options.out / f"{arm}-{n}", options, demos=demos, seed=n) for n in seeds]
+        found = [
+            steps_needed(options.out / f"{arm}-{n}", options, demos=demos, seed=n) for n in seeds
+        ]
         print(f"{arm}: median {median(found):,} of {found}", flush=True)
 
 

@@ -84,7 +84,11 @@ def _for_a_league(config: Config, states_named: bool) -> Config:
     if config.league.cpu_share is None and not (states_named or config.matchmaking.stages):
         levels = config.league.self_play and (rules := read_profile(game).fight) and rules.levels
         harder = levels and f"{default_state(game)}@{levels // 2 + 1}..{levels}"
-        config = config.replace(states=config.states or [harder]) if harder else config.replace(cpu_share=0)
+        config = (
+            config.replace(states=config.states or [harder])
+            if harder
+            else config.replace(cpu_share=0)
+        )
     if config.env.fight.side != "auto":
         return config
     return config.replace(side=either_side(config.env))

@@ -43,7 +43,10 @@ def demos_of(
     )
     result = replay.notes.get("result")
     recorded_side = result.get("side") if isinstance(result, dict) else None
-    sides: dict[str, Any] = {"either": SIDES, "auto": [recorded_side if recorded_side in SIDES else "auto"]}
+    sides: dict[str, Any] = {
+        "either": SIDES,
+        "auto": [recorded_side if recorded_side in SIDES else "auto"],
+    }
     wanted = (
         sides.get(plan.spec.fight.side, [plan.spec.fight.side])
         if plan.rules and replay.players == 2
@@ -100,7 +103,9 @@ def _played(
         ended = terminated or truncated
         after = env.reset()[0] if ended and "result" not in info else obs
         ending = np.array([terminated]), np.array([truncated])
-        steps.append((action, Step(_batch(after), np.array([reward], np.float32), *ending, [obs], [])))
+        steps.append(
+            (action, Step(_batch(after), np.array([reward], np.float32), *ending, [obs], []))
+        )
         expressed += exact
         if len(emulator.tape.pads) <= frame:  # A wrapper has loaded a state.
             break

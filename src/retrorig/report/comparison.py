@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from retrorig.evaluation.summary import wilson_interval
 from retrorig.matchmaking.tally import Z_95, is_win
 
 _INCIDENTAL = ("seed", "device", "threads", "wandb_project")
@@ -36,18 +37,26 @@ class Logs:
 @dataclass(frozen=True)
 class Score:
     mean: float
-    error: float
-    """Standard."""
+    interval: tuple[float, float]
+    """At 95 %, over its episodes."""
     is_share: bool
+
+    @property
+    def error(self) -> float:
+        """Standard."""
+        return (self.interval[1] - self.interval[0]) / 2 / Z_95
 
     @classmethod
     def of(cls, figures: dict[str, Any]) -> "Score":
-        if (rate := figures["win_rate"]) is None:
+        if (rate := figures["win_rate"]) is not None:
             return cls(
-                figures["mean_return"], figures["std_return"] / figures["episodes"] ** 0.5, False
+                rate, wilson_interval(round(rate * figures["episodes"]), figures["episodes"]), True
             )
-        low, high = figures["win_interval"]
-        return cls(rate, (high - low) / 2 / Z_95, True)
+        mean, reach = (
+            figures["mean_return"],
+            Z_95 * figures["std_return"] / figures["episodes"] ** 0.5,
+        )
+        return cls(mean, (mean - reach, mean + reach), False)
 
 
 @dataclass(frozen=True)
@@ -75,10 +84,9 @@ class Group:
         """At 95 %: over seeds, or for a single run over its episodes."""
         from scipy.special import stdtrit
 
-        count = len(self.known)
-        reach = (
-            (stdtrit(count - 1, 1 - _CHANCE / 2) if count > 1 else Z_95) * self.spread / count**0.5
-        )
+        if (count := len(self.known)) == 1:
+            return self.known[0].interval
+        reach = stdtrit(count - 1, 1 - _CHANCE / 2) * self.spread / count**0.5
         low, high = self.mean - reach, self.mean + reach
         return (max(0, low), min(1, high)) if self.known[0].is_share else (low, high)
 
@@ -96,12 +104,12 @@ def are_evaluated(runs: Sequence[Logs]) -> bool:
 def _from_training(run: Logs) -> Score | None:
     played = [row for row in run.episodes if row["ending"] != "cut"]
     recent = played[-run.settings.get("recent_episodes", 20) :]
-    wins = [is_win(row, run.settings.get("win_return")) for row in recent]
-    values = [row["return"] for row in recent] if None in wins else list(map(bool, wins))
-    if not values:
+    if not (returns := [row["return"] for row in recent]):
         return None
-    error = statistics.pstdev(values) / len(values) ** 0.5
-    return Score(statistics.fmean(values), error, None not in wins)
+    wins = [is_win(row, run.settings.get("win_return")) for row in recent]
+    figures = {"mean_return": statistics.fmean(returns), "std_return": statistics.pstdev(returns)}
+    rate = None if None in wins else wins.count(True) / len(wins)
+    return Score.of(figures | {"episodes": len(recent), "win_rate": rate})
 
 
 def ranked(runs: Sequence[Logs]) -> list[Group]:
