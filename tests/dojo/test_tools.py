@@ -60,7 +60,7 @@ def test_the_native_rules_match_the_rom_on_every_frame(dojo, host_compiler):
                 if rng.random() < 0.2:
                     pad = rng.getrandbits(12) & (rng.getrandbits(12) | 0xF0) & not_start
                     dojo.emulator.press(pad, player)
-                    native.press(pad, player)
+                    native.control(pad, player)
             dojo.wait(1)
             native.step()
             assert native.ram()[GAME_RAM] == dojo.emulator.ram()[GAME_RAM], (name, frame)

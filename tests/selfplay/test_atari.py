@@ -66,3 +66,7 @@ def test_self_play_trains_and_its_agents_are_rated(game, cli):
     flags = "--snapshots 0 --episodes 1 --workers 1 --max-episode-steps 3 --json"
     ratings = json.loads(cli("league", "r", *flags.split()))["ratings"]
     assert set(ratings) == {"r", "random", "cpu-1"}
+
+
+def test_boxings_profile_passes_the_doctor(cli):
+    assert "ok      walking" in cli("doctor", BOXING)

@@ -42,7 +42,7 @@ class NativeDojo:
         self._pads = [0, 0]
         self.step()
 
-    def press(self, mask: int, player: int = 0) -> None:
+    def control(self, mask: int, player: int = 0) -> None:
         self._pads[player] = mask
 
     def step(self, draw: bool = True) -> None:

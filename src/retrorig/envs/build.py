@@ -118,7 +118,8 @@ def _machine(plan: Plan, state: State, on_frame: Callable[[], object]) -> Machin
     fast = spec.fast_frames and not why_plain(open_emulator, plan.game, plan.rom, state)
     emulator = open_emulator()
     try:
-        rules = plan.rules
+        if rules := plan.rules:
+            emulator.rewire(rules.second_player)
         machine = (
             FightMachine(emulator, spec, rules, plan.habits)
             if rules

@@ -45,7 +45,6 @@ class FightMachine(Machine):
         obeyed = emulator.integration.users_own and spec.fight.obey_scenario
         self._scenario = Scenario(emulator) if obeyed else None
         self._games_own = None if can_end(rules) else Scenario(emulator)
-        emulator.rewire(rules.second_player)
         self._parts = _PARTS[self._spec.observation]
         self.features_shape = features(rules, self._read, 0, True, 0).shape
         self.observation_space = joined_space(self.boxes(self._spec.observation))

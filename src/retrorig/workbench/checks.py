@@ -22,7 +22,7 @@ Verdict = tuple[bool, str]
 _ROUND_LIMIT_FRAMES = 12_000
 _TRIES = 8  # The CPU may interrupt any one attempt.
 _MOST_ROUNDS = 20
-_INTRO_FRAMES = 180
+_INTRO_FRAMES = (0, 60, 120, 180, 300)
 
 
 class NotCheckedError(Exception):
@@ -108,17 +108,20 @@ class FightChecks:
         if not (x := self._rules.ram.x):
             raise NotCheckedError("the profile has no positions")
 
-        def moved(probe: str, seed: int) -> int:
+        def moved(probe: str, seed: int, wait: int) -> int:
             self._start(seed)
-            if not self._rules.rounds.timer_start:  # Nothing tells when control begins.
-                max(self._play(_INTRO_FRAMES, "N"))
+            list(self._play(wait, "N"))
             player, before = self._machine.player, x.read(self._read)
             max(self._play(15, probe))
             step = x.read(self._read)[player] - before[player]
             return step if before[player] < before[1 - player] else -step
 
-        forward, back = (statistics.median(moved(p, s) for s in range(5)) for p in "FB")
-        return forward > 0 > back, f"in 15 frames, F moved {forward:+} and B {back:+} towards"
+        # Without timer_start, nothing tells when control begins, and a wall may be behind.
+        for wait in (0,) if self._rules.rounds.timer_start else _INTRO_FRAMES:
+            forward, back = (statistics.median(moved(p, s, wait) for s in range(5)) for p in "FB")
+            if walks := forward > 0 >= back and (back < 0 or not self._rules.rounds.timer_start):
+                break
+        return walks, f"in 15 frames, F moved {forward:+} and B {back:+} towards"
 
     def hits(self) -> Verdict:
         dealt = taken = 0
