@@ -39,8 +39,8 @@ class Controller:
         }
         self._pad = cache(self._translate)
         self._queue: deque[int] = deque()
-        self._waiting: Macro | None = None
-        self._held = self._chosen = 0
+        self._waiting: int | None = None
+        self._held = 0
         self.began: int | None = None
         """The action whose inputs began on this frame."""
         self._by_hand: int | None = None
@@ -50,7 +50,7 @@ class Controller:
         return len(self._queue)
 
     def choose(self, action: int) -> None:
-        self._waiting, self._chosen, self._by_hand = self._macros[action], action, None
+        self._waiting, self._by_hand = action, None
 
     def hold(self, pad: int) -> None:
         """The console's own buttons, in place of any macro."""
@@ -63,11 +63,12 @@ class Controller:
         if self._by_hand is not None:
             return self._by_hand
         kept = self._held & self._lasting
-        if self._waiting and not self._queue:
-            if self._waiting[0] & (self._held ^ kept):
+        if self._waiting is not None and not self._queue:
+            macro = self._macros[self._waiting]
+            if macro[0] & (self._held ^ kept):
                 self._queue.append(kept)  # A game sees a press only after a release.
-            self._queue.extend(self._waiting)
-            self._waiting, self.began = None, self._chosen
+            self._queue.extend(macro)
+            self._waiting, self.began = None, self._waiting
         held = self._held = self._queue.popleft() if self._queue else kept
         return self._pad(held, faces_right)
 

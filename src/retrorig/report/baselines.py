@@ -31,7 +31,7 @@ def make_baselines(run: Run, trust_code: Trust = False) -> None:
 
 
 def _played(run: Run, trust_code: Trust) -> dict[str, Any]:
-    """Each action gets one episode, on the first state. The best then plays as random does."""
+    """Each action gets two episodes, on the first state. The best then plays as random does."""
     config = run.config(trust_code)
     names = config.eval_states or config.states
     states = [run.own_state(name) for name in names[:: max(1, len(names) // _MOST_STATES)]]

@@ -82,10 +82,10 @@ class Group:
     @property
     def interval(self) -> tuple[float, float]:
         """At 95 %: over seeds, or for a single run over its episodes."""
-        from scipy.special import stdtrit
-
         if (count := len(self.known)) == 1:
             return self.known[0].interval
+        from scipy.special import stdtrit  # A run's own report need not wait for it.
+
         reach = stdtrit(count - 1, 1 - _CHANCE / 2) * self.spread / count**0.5
         low, high = self.mean - reach, self.mean + reach
         return (max(0, low), min(1, high)) if self.known[0].is_share else (low, high)

@@ -12,7 +12,6 @@ from retrorig.errors import InputError
 from retrorig.evaluation.trained import TrainedAgent
 from retrorig.fight.notation import parse_inputs
 from retrorig.games.catalog import Game
-from retrorig.games.consoles import PAD_BITS
 from retrorig.games.emulator import Emulator, split_pads
 from retrorig.games.reading import read_integration
 from retrorig.games.roms import checked_rom
@@ -27,9 +26,9 @@ _PART_FRAMES = 2
 
 def after_script(game: Game, state: State, script: str) -> bytes:
     """The console after a script in its own buttons; `2:START` is on the second pad."""
-    first = {name: game.console.mask(name) for name in filter(None, game.console.buttons)}
-    second = {f"2:{name}": mask << PAD_BITS for name, mask in first.items()}
-    frames = parse_inputs(script, first | second, _PART_FRAMES, SCRIPT_LIMIT_FRAMES)
+    names = (pad + name for pad in ("", "2:") for name in filter(None, game.console.buttons))
+    bits = {name: game.console.pads(name) for name in names}
+    frames = parse_inputs(script, bits, _PART_FRAMES, SCRIPT_LIMIT_FRAMES)
     try_states(plain_plan(game), [state])
     with closing(Emulator(game, checked_rom(game), read_integration(game))) as emulator:
         emulator.load(state)
