@@ -16,7 +16,7 @@ import pytest
 
 import retrorig
 from retrorig.games.consoles import CONSOLES
-from retrorig.games.emulator import split_pads
+from retrorig.games.tape import split_pads
 from retrorig.replays.bk2 import read_replay
 from retrorig.workbench.pads import Pads
 

@@ -55,8 +55,6 @@ class QLearner:
         self._episode: tuple[Transitions, Tensor] | None = None
         """For the backward update: the steps that are still to be learned, and their targets."""
         self.demos: ReplayBuffer | None = None
-        self._shown = 0
-        """How many of the batch's last entries are from the demos."""
         self._late_priorities: Callable[[ReplayBuffer], None] | None = None
         # Summed on the device, so that an update never waits for a GPU.
         self._sums, self._summed = torch.zeros(2, device=self._device), 0
@@ -86,10 +84,8 @@ class QLearner:
         shown = math.ceil(config.demo_share * config.batch_size) if self.demos else 0
         own = max(1, config.batch_size - shown)
         if batch := buffer.sample(own):
-            self._shown = shown
-            errors = self.update(
-                batch := joined(batch, self.demos.sample(shown)) if self.demos else batch
-            )
+            batch = joined(batch, self.demos.sample(shown)) if self.demos else batch
+            errors = self.update(batch, shown)
             if config.prioritized:
                 if isinstance(batch, Sequences):
                     errors = losses.sequence_priority(errors, self._tensor(batch.valid))
@@ -99,9 +95,8 @@ class QLearner:
         """One update on those alone."""
         batch = self.demos and self.demos.sample(self._config.batch_size)
         assert batch
-        self._shown = self._config.batch_size
         with seeded(self.updates) if self._config.own_network else nullcontext():
-            self.update(batch)
+            self.update(batch, shown=self._config.batch_size)
 
     def _update_priorities(self, buffer: ReplayBuffer, errors: Tensor) -> None:
         """Errors on a GPU are put in one update late, by when they have arrived by themselves."""
@@ -116,11 +111,11 @@ class QLearner:
             self._late_priorities(buffer)
         self._late_priorities = None
 
-    def update(self, batch: Batch) -> Tensor:
-        """The absolute errors, averaged over heads."""
+    def update(self, batch: Batch, shown: int = 0) -> Tensor:
+        """The absolute errors, averaged over heads. The last `shown` entries are from demos."""
         with self._watched():
             values = self._unrolled(batch) if isinstance(batch, Sequences) else self._paired(batch)  # type: ignore[arg-type]
-            errors = self._backward(batch, values.now, self.targets(batch, values))
+            errors = self._backward(batch, values.now, self.targets(batch, values), shown)
         self._descend()
         return errors
 
@@ -201,14 +196,14 @@ class QLearner:
         now, table = torch.cat([c.now for c in chunks]), torch.cat([c.next_target for c in chunks])
         return self.targets(episode, Values(now, table, table))
 
-    def _backward(self, batch: Batch, values: Tensor, targets: Tensor) -> Tensor:
+    def _backward(self, batch: Batch, values: Tensor, targets: Tensor, shown: int = 0) -> Tensor:
         config, valid = self._config, batch.valid[..., None]
         if config.mask_probability < 1:
             valid = valid & bootstrap_masks(batch.item, config.heads, config.mask_probability)
         predicted, mask = losses.taken(values, self._tensor(batch.action)), self._tensor(valid)
         weight = self._tensor(batch.weight)[..., None]
         loss = losses.td_loss(predicted, targets, config.huber_delta, weight, mask)
-        if shown := self._shown:
+        if shown:
             action, kept = self._tensor(batch.action)[..., -shown:], mask[..., -shown:, :]
             short = losses.margin_loss(values[..., -shown:, :, :], action, config.demo_margin)
             loss = loss + (short * kept).sum() / mask[..., 0].sum().clamp(min=1)

@@ -16,8 +16,8 @@ from retrorig.envs.build import Built, build
 from retrorig.envs.fight_machine import SIDES
 from retrorig.envs.plan import Plan
 from retrorig.errors import InputError
-from retrorig.games.emulator import Tape
 from retrorig.games.states import State, pack, without_tail
+from retrorig.games.tape import Tape
 from retrorig.records import Demo, Parts, Start, Step
 from retrorig.replays.playback import Playable, verify
 

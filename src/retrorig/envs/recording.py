@@ -10,7 +10,8 @@ from retrorig.envs.actions import FIRE, is_pair
 from retrorig.envs.episodes import Reset, Transition
 from retrorig.envs.stepper import Stepper
 from retrorig.files import publish_new, scratch_beside
-from retrorig.games.emulator import Emulator, Tape
+from retrorig.games.emulator import Emulator
+from retrorig.games.tape import Tape
 from retrorig.records import rank
 from retrorig.replays.recording import Decisions, save_replay
 

@@ -51,3 +51,7 @@ def best_action(
         return figures["win_rate"] or 0, figures["mean_return"]
 
     return max(map(tried, range(count)), key=standing)
+
+
+def action_name(pool: WorkerPool, number: int) -> str:
+    return pool.action_names[number] if pool.action_names else str(pool.numbering.action(number))

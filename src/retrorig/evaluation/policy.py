@@ -14,7 +14,7 @@ from retrorig.config.run import read_config
 from retrorig.envs.matchups import with_chosen_states
 from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
-from retrorig.evaluation.trained import TrainedAgent, open_agent
+from retrorig.evaluation.trained import TrainedAgent, open_agent, open_without_game
 from retrorig.records import DTYPES, PolicyInput, PolicyState
 from retrorig.runs import Run
 
@@ -100,11 +100,8 @@ def load_policy(
     trust_code: bool = False,
 ) -> TrainedPolicy:
     """The agent of a run. It needs no ROM, and only its own network or `spec` needs trust."""
-    folder = Run.of_agent(run)
-    if folder.config(trust_code=True).learner.own_network:
-        folder.config(trust_code)
     settings = {"device": device, "eval_epsilon": epsilon, "seed": seed}
-    agent = open_agent(folder, str(checkpoint), settings, trust_code=True)
+    agent = open_without_game(Run.of_agent(run), str(checkpoint), settings, trust_code)
     return TrainedPolicy(agent, epsilon, seed, trust_code)
 
 

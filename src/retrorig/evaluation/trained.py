@@ -119,3 +119,12 @@ def open_agent(
     policy, steps = read_policy(run.find_checkpoint(checkpoint), config)
     config = config.replace(states=[run.own_state(state) for state in config.states])
     return TrainedAgent(with_chosen_states(config, "states" in settings), policy, run, steps)
+
+
+def open_without_game(
+    run: Run, checkpoint: str, settings: dict[str, Any], trust_code: Trust
+) -> TrainedAgent:
+    """For an agent whose environment will not be built. Only a network of its own needs trust."""
+    if run.config(trust_code=True).learner.own_network:
+        run.config(trust_code)
+    return open_agent(run, checkpoint, settings, trust_code=True)

@@ -1,80 +1,30 @@
 """The emulator core, driven directly."""
 
-import gc
-import json
-import tempfile
 import zlib
-from array import array
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import stable_retro
 
 from retrorig.errors import InputError, RetrorigError
 from retrorig.games.catalog import Game
-from retrorig.games.consoles import PAD_BITS, missing_core
+from retrorig.games.consoles import PAD_BITS
 from retrorig.games.fast import native
 from retrorig.games.fast.frames import FastFrames
 from retrorig.games.integration import Integration
-from retrorig.games.lua import SANDBOX
+from retrorig.games.loading import load_integration, open_core, unnamed_file
 from retrorig.games.states import State
+from retrorig.games.tape import PLAYERS, WORD, Tape, split_pads
 
-PLAYERS = 2
-WORD = ">u4"
 _CHECKSUM_EVERY_FRAMES = 300
-
-
-def split_pads(pads: int) -> tuple[int, int]:
-    """One integer holds both pads, the first in its low bits."""
-    return pads & (1 << PAD_BITS) - 1, pads >> PAD_BITS
-
-
-@dataclass
-class Tape:
-    """An episode is its start state plus its inputs."""
-
-    payload: bytes
-    pads: array = field(default_factory=lambda: array("I"))
-    checksums: dict[int, int] = field(default_factory=dict)
-    """Of RAM, by the number of frames played."""
-    writes: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
-    """What scripts and wrappers put into RAM after that many frames: addresses and WORDs."""
 
 
 @cache
 def _buttons(mask: int) -> np.ndarray:
     return np.array([mask >> bit & 1 for bit in range(PAD_BITS)], np.uint8)
-
-
-def _unnamed_file(text: str) -> IO[bytes]:
-    """It leaves nothing behind, however the process ends."""
-    file = tempfile.TemporaryFile()  # noqa: SIM115
-    file.write(text.encode())
-    file.seek(0)
-    return file
-
-
-def _open_core(rom: Path) -> Any:
-    if rom.suffix not in stable_retro.data.EMU_EXTENSIONS:
-        raise missing_core(f"no core takes {rom.suffix}")
-    core = Path(stable_retro.get_core_path(stable_retro.get_romfile_system(str(rom))))
-    if not core.is_file():
-        raise missing_core(core)
-    for _ in range(2):
-        try:
-            return stable_retro.RetroEmulator(str(rom))
-        except RuntimeError as error:
-            if "multiple emulator" not in str(error):
-                raise InputError(f"The emulator cannot load {rom}: {error}.") from None
-        gc.collect()  # An emulator that is merely unreferenced still holds the core.
-    raise RetrorigError(
-        "This process already holds an emulator, and the core allows one. Close the other "
-        "environment first, or use a WorkerPool, whose workers hold their own."
-    )
 
 
 class Emulator:
@@ -103,40 +53,19 @@ class Emulator:
         self._fast_frames: FastFrames | None = None
         self._fast: FastFrames | None = None
         """The same, while they are in use."""
-        self._on_frame, self._script = on_frame, _unnamed_file(self.integration.script or "")
-        self.core = _open_core(rom)
+        self._on_frame, self._script = on_frame, unnamed_file(self.integration.script or "")
+        self.core = open_core(rom)
         self.data: Any = stable_retro.data.GameData()
         self.core.configure_data(self.data)
         self.core.step()
         self._power_on = zlib.compress(self.core.get_state(), 1)
         try:
-            self._load_integration()
+            load_integration(self.data, integration, self._script, game.console)
             self._memory = self.data.memory
             self._after_frame = self.ram() if integration.script else None
         except BaseException:
             self.close()
             raise
-
-    def _load_integration(self) -> None:
-        """The core reads only files, and looks for scripts from the scenario's folder, /dev/fd."""
-        integration, scenario = self.integration, self.integration.scenario
-        if integration.script:
-            scenario = scenario | {"scripts": [f"../../..{SANDBOX}", str(self._script.fileno())]}
-        with (
-            _unnamed_file(json.dumps(integration.data)) as data,
-            _unnamed_file(json.dumps(scenario)) as rules,
-        ):
-            if not self.data.load(f"/dev/fd/{data.fileno()}", f"/dev/fd/{rules.fileno()}"):
-                raise RetrorigError(f"stable-retro cannot load {integration.scenario_path}.")
-        spans = [range(at, at + len(block)) for at, block in self.data.memory.blocks.items()]
-        for name, variable in integration.needed.items():
-            first, last = variable["address"], variable["address"] + int(variable["type"][-1]) - 1
-            if not all(any(address in span for span in spans) for address in (first, last)):
-                ram = ", ".join(f"{span[0]} to {span[-1]} ({span[0]:#x} on)" for span in spans)
-                raise InputError(
-                    f"{integration.data_path}: info.{name}.address = {first} ({first:#x}) is "
-                    f"outside the {self.game.console.name}'s RAM. Give one from {ram}."
-                )
 
     def go_native(self, layers: Iterable[str] = ("all",), fast: bool = True) -> bool:
         """Draw these layers, and from the next load on go `fast`. Returns whether it will.

@@ -47,6 +47,11 @@ def rom_facts(path: Path) -> tuple[str, bytes]:
     return rom_hash(rom), rom[:_HEADER_BYTES]
 
 
+def game_facts(game: Game) -> tuple[str | None, bytes]:
+    """Those of its ROM; without one, the hash that its integration expects."""
+    return rom_facts(game.rom) if game.rom else (next(iter(game.hashes), None), b"")
+
+
 def checked_rom(game: Game) -> Path:
     """The game's ROM, if it is there and is the one that the integration was made for."""
     rom, wanted = game.rom, " or ".join(game.hashes)

@@ -11,7 +11,7 @@ from typing import Any
 from retrorig.errors import InputError, check_format, did_you_mean
 from retrorig.files import MIB, read_bytes, read_json, write_bytes
 from retrorig.games.catalog import SHIPPED, STOCK, Game
-from retrorig.games.roms import rom_facts
+from retrorig.games.roms import game_facts
 
 STATE_LIMIT_BYTES = 64 * MIB
 POWER_ON = "power-on"
@@ -63,7 +63,7 @@ def write_state(path: Path, payload: bytes, game: Game, replace: bool = True) ->
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the file to write.")
     path = path if path.suffix == ".state" else path.with_name(f"{path.name}.state")
-    sha, header = rom_facts(game.rom) if game.rom else (next(iter(game.hashes), None), b"")
+    sha, header = game_facts(game)
     packed = pack(without_tail(payload, game.console.name, header))
     if path.exists() and not replace and read_bytes(path, STATE_LIMIT_BYTES) != packed:
         raise InputError(f"{path} already exists. Choose another name, or add --force.")

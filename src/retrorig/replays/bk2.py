@@ -12,8 +12,8 @@ from typing import Any
 from retrorig.errors import InputError, check_format
 from retrorig.files import MIB, read_bytes
 from retrorig.games.consoles import PAD_BITS, Console, console_named
-from retrorig.games.emulator import PLAYERS, split_pads
 from retrorig.games.roms import ZIP_ERRORS
+from retrorig.games.tape import PLAYERS, split_pads
 
 FORMAT_VERSION = 2
 """Version 2 adds `writes`. Notes without any are written as version 1, which they still are."""

@@ -9,10 +9,11 @@ from typing import Any
 
 from retrorig.errors import InputError
 from retrorig.games.catalog import Game, find_game, lookup_game
-from retrorig.games.emulator import Emulator, split_pads
+from retrorig.games.emulator import Emulator
 from retrorig.games.integration import Integration
 from retrorig.games.reading import read_integration
 from retrorig.games.roms import checked_rom, rom_facts
+from retrorig.games.tape import split_pads
 from retrorig.replays.bk2 import Replay, read_replay
 
 OnFrame = Callable[[], None]

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from retrorig.files import write_new
-from retrorig.games.emulator import Emulator, Tape
+from retrorig.games.emulator import Emulator
 from retrorig.games.roms import rom_facts
 from retrorig.games.states import without_tail
+from retrorig.games.tape import Tape
 from retrorig.replays.bk2 import Replay, replay_bytes
 
 Decisions = dict[int, tuple[str, float | None]]

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from retrorig.errors import RetrorigError
-from retrorig.evaluation.constant import ConstantPolicy, best_action
+from retrorig.evaluation.constant import ConstantPolicy, action_name, best_action
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.summary import summarise
 from retrorig.evaluation.trained import TrainedAgent
@@ -45,5 +45,5 @@ def _played(run: Run, trust_code: Trust) -> dict[str, Any]:
         best = best_action(pool, trial, win_return, lambda _: None)[0]
         players = {"random": None, "constant": ConstantPolicy(best)}
         found = {n: summarise(play(p, agent.states, seeds), win_return) for n, p in players.items()}
-        found["constant"]["action"] = pool.action_names[best] if pool.action_names else str(best)
+        found["constant"]["action"] = action_name(pool, best)
     return {"format_version": BASELINES_VERSION} | found

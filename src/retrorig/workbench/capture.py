@@ -12,10 +12,11 @@ from retrorig.errors import InputError
 from retrorig.evaluation.trained import TrainedAgent
 from retrorig.fight.notation import parse_inputs
 from retrorig.games.catalog import Game
-from retrorig.games.emulator import Emulator, split_pads
+from retrorig.games.emulator import Emulator
 from retrorig.games.reading import read_integration
 from retrorig.games.roms import checked_rom
 from retrorig.games.states import State, pack
+from retrorig.games.tape import split_pads
 from retrorig.pool.trial import run_apart, try_states
 from retrorig.replays.playback import open_playable, state_at
 from retrorig.rollout.runner import Runner

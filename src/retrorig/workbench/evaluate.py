@@ -10,7 +10,7 @@ from typing import Any
 from retrorig.config.aliases import overlaid
 from retrorig.config.env import EnvSpec
 from retrorig.errors import InputError, checked_count
-from retrorig.evaluation.constant import CONSTANT, ConstantPolicy, best_action
+from retrorig.evaluation.constant import CONSTANT, ConstantPolicy, action_name, best_action
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.policy import any_agent
 from retrorig.evaluation.summary import summarise
@@ -65,8 +65,7 @@ def evaluate(
     if constant:
         with agent.open_pool(workers, None, opponents) as pool:
             best, results = best_action(pool, partial(play, pool), win_return, _say)
-            names = pool.action_names
-            named = {"action": names[best] if names else str(pool.numbering.action(best))}
+            named = {"action": action_name(pool, best)}
         policy = ConstantPolicy(best)
     if not results or record or video:
         with agent.open_pool(workers, folder if record or video else None, opponents) as pool:

@@ -10,9 +10,9 @@ from retrorig.envs.resolve import retro_game
 from retrorig.envs.states import StateLibrary
 from retrorig.errors import InputError, needing_extra
 from retrorig.evaluation.foreign import ForeignPolicy
-from retrorig.evaluation.trained import TrainedAgent, open_agent
+from retrorig.evaluation.trained import TrainedAgent, open_without_game
 from retrorig.files import write_bytes
-from retrorig.games.roms import rom_facts
+from retrorig.games.roms import game_facts
 from retrorig.runs import Run
 
 _KEPT = ("seed", "workers", "eval_epsilon", "win_return")
@@ -24,9 +24,7 @@ def export(reference: str, checkpoint: str, out: Path, trust_code: bool) -> None
     if out.exists() and Run(out.resolve().parent.parent).config_path.exists():
         raise InputError(f"{out} belongs to a run. Choose another --out.")
     run = Run.of_agent(reference)
-    if run.config(trust_code=True).learner.own_network:
-        run.config(trust_code)
-    agent = open_agent(run, checkpoint, {"device": "cpu"}, trust_code=True)
+    agent = open_without_game(run, checkpoint, {"device": "cpu"}, trust_code)
     assert agent.policy and not isinstance(agent.policy, ForeignPolicy)
     if out.suffix == ".onnx":
         with needing_extra("An ONNX file", "onnx", "onnxscript"):
@@ -53,9 +51,5 @@ def _notes(agent: TrainedAgent, run: Run) -> AgentNotes:
     settings, game = _shared_settings(agent, run), retro_game(agent.config.env)
     library = StateLibrary(game)
     states = {name: library.get(run.own_state(name)).packed for name in settings.states}
-    sha = (
-        rom_facts(game.rom)[0]
-        if game and game.rom
-        else next(iter(game.hashes if game else ()), None)
-    )
+    sha = game_facts(game)[0] if game else None
     return AgentNotes(config_text(settings), {n: s for n, s in states.items() if s}, sha)

@@ -65,7 +65,7 @@ def search_ram(
         moments = run_apart(partial(_in_replay, playable, names), playable.path)
     else:
         found_in = locate(str(names[0]), game)[0]
-        states = [StateLibrary(found_in).get(name) for name in names]
+        states = list(map(StateLibrary(found_in).get, names))
         moments = run_apart(partial(_in_states, plain_plan(found_in), states), Path("A state"))
     rams, kinds = [ram for ram, _ in moments], _types(found_in, types)
     places = by_place(candidates(rams, clues, kinds), rams) if at else []

@@ -13,9 +13,10 @@ from typing import IO
 
 from retrorig.errors import InputError, RetrorigError
 from retrorig.games.catalog import Game, store
-from retrorig.games.emulator import PLAYERS, Emulator
+from retrorig.games.emulator import Emulator
 from retrorig.games.fast import native
 from retrorig.games.states import State
+from retrorig.games.tape import PLAYERS
 
 Opener = Callable[[], Emulator]
 _FIRST_FRAMES = 400
