@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import stable_retro
 
-from retrorig import EnvSpec, WorkerPool
+from retrorig import EnvSpec, WorkerPool, make_env
 from retrorig.games.catalog import find_game
 
 # In grey levels of 255. The resize differs from an exact area average along sharp edges.
@@ -76,3 +76,21 @@ def test_rewards_that_are_not_differences_match_stock(integration):
     rules = {"reward": {"variables": variables, "time": {"penalty": 0.25}}}
     (integration / "scenario.json").write_text(json.dumps(rules))
     assert len(set(compare(str(integration), steps=500))) > 2
+
+
+@pytest.mark.parametrize(("game", "loads"), [("Breakout", 1), ("Berzerk", 3)])
+def test_ale_plays_each_seed_as_its_own_reset_would_without_loading_the_rom_again(game, loads):
+    """Berzerk draws from the generator while it loads, so it has to be loaded."""
+
+    def played(fast):
+        seen, loaded = [], []
+        with make_env(EnvSpec(game=f"ALE/{game}-v5", fast_frames=fast)) as env:
+            ale_env = env.unwrapped.machine.env.unwrapped
+            load, rng = ale_env.load_game, np.random.default_rng(0)
+            ale_env.load_game = lambda: loaded.append(load())
+            for seed in (1, 2, 1):
+                steps = [env.reset(seed=seed), *map(env.step, rng.integers(4, size=60))]
+                seen += [(obs.tobytes(), *rest) for obs, *rest in steps]
+        return seen, len(loaded)
+
+    assert played(fast=True) == (played(fast=False)[0], loads)
