@@ -22,6 +22,7 @@ CPU = torch.device("cpu")
 SHAPES = {PIXELS: (1, 20, 20)}
 DRQN = {"algo": "drqn", "sequence_steps": 4, "burn_in_steps": 2, "lstm_units": 8}
 ENSEMBLE = {"algo": "ensemble", "heads": 3}
+RECIPE = {"network": "conv-axes", "value_bins": 32, "factored_actions": True}
 
 
 def learner(seed=0, device=CPU, **settings):
@@ -102,7 +103,7 @@ def test_padding_changes_nothing_and_the_burn_in_gets_no_gradient():
     assert [state.requires_grad for state in outputs] == [False, True]
 
 
-@pytest.mark.parametrize("settings", [{}, DRQN, ENSEMBLE], ids=str)
+@pytest.mark.parametrize("settings", [{}, RECIPE, DRQN, ENSEMBLE], ids=str)
 def test_bfloat16_learns_along_the_same_gradient_and_acts_exactly_alike(settings):
     gradients, acted = [], []
     for precision in ("float32", "bfloat16"):
@@ -152,6 +153,43 @@ def test_the_axes_network_sees_a_things_row_and_column_apart():
 
     same = [(seen(4, 6) == other).all(1).tolist() for other in (seen(12, 6), seen(4, 14))]
     assert same == [[True, False], [False, True]]
+
+
+def test_conv_axes_sees_how_far_apart_two_things_are_wherever_they_stand():
+    encoder = learner(network="conv-axes").network.learned.encoders[PIXELS]
+
+    def total_across(*columns):
+        picture = torch.zeros(1, 1, 20, 20, dtype=torch.uint8)
+        picture[..., 8, columns] = 255
+        return encoder(picture).view(22, -1)[10]
+
+    assert torch.allclose(total_across(6, 8), total_across(10, 12), atol=1e-5)
+    assert not torch.allclose(total_across(6, 8), total_across(6, 10), atol=1e-2)
+
+
+@pytest.mark.parametrize("settings", [{}, DRQN, {"heads": 2}], ids=str)
+def test_bins_learn_the_mean_of_a_lopsided_return(settings):
+    """Huber's loss would settle near the median, 0."""
+    dqn = learner(**settings, value_bins=32, learning_rate=0.02, batch_size=32)
+    batch = filled(dqn.network)[0].sample(32)
+    batch, rng = replace(batch, discount=0 * batch.discount), np.random.default_rng(0)
+    for update in range(150):
+        paid = 20 * (rng.random(batch.reward.shape) < 0.2)
+        dqn.update(replace(batch, reward=paid.astype("f")))
+        if update == 99:
+            dqn.take_statistics()
+    assert dqn.take_statistics()["q"] == pytest.approx(4, abs=0.7)
+
+
+@pytest.mark.parametrize("names", [("UP", "UP+B", "DOWN"), ("UP", "UPFIRE", "DOWN")], ids=str)
+def test_a_factored_action_learns_from_one_that_shares_a_button(names):
+    config = LearnerConfig(network="small", hidden_units=16, dueling=False, factored_actions=True)
+    network = make_network(SHAPES, 3, config, 0, CPU, names)
+    obs = {PIXELS: torch.from_numpy(pixels(np.random.default_rng(0), 1))}
+    (before := network(obs)[0, 0])[0].backward()
+    torch.optim.SGD(network.learned.heads.parameters(), 1).step()
+    moved = network(obs)[0, 0] - before
+    assert (moved / moved[0]).tolist() == pytest.approx([1, 0.85 * 0.5**0.5, 0], abs=1e-3)
 
 
 def test_each_further_hidden_layer_is_trained():
@@ -256,6 +294,8 @@ def test_each_option_changes_what_is_learned(base, change):
         ({"acting": "ucb", "next_bonus": 1}, "acting, next_bonus: has no effect"),
         ({"priority_exponent": 1}, "without prioritized"),
         ({"algo": "ensemble", "heads": 1}, "2 heads"),
+        ({"algo": "ensemble", "value_bins": 32}, "a prior's values"),
+        ({"value_bins": 3}, "16 or more"),
         ({"algo": "drqn", "backward_update": True}, "whole episodes"),
         ({"backward_update": True, "n_step": 3}, "its own targets"),
         ({"parameter_noise": True, "layer_norm": False}, "needs layer_norm"),
@@ -366,7 +406,9 @@ def test_auto_prefers_a_gpu(monkeypatch, gpus, mps, wanted):
 
 
 @pytest.mark.skipif(pick_device("auto") == CPU, reason="needs a GPU")
-@pytest.mark.parametrize("settings", [{}, DRQN, ENSEMBLE, {"optimizer": "rmsprop"}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{}, RECIPE, DRQN, ENSEMBLE, {"optimizer": "rmsprop"}], ids=str
+)
 def test_a_gpu_learns_what_the_cpu_does(settings):
     on_gpu = trained(learner(device=pick_device("auto"), **settings)).cpu()
     assert torch.allclose(on_gpu, trained(learner(**settings)), atol=2e-3)
@@ -378,6 +420,7 @@ def test_a_gpu_learns_what_the_cpu_does(settings):
         DRQN,
         ENSEMBLE | {"next_bonus": 1, "mask_probability": 0.5},
         {"backward_update": True, "average_steps": 9},
+        RECIPE | DRQN,
     ],
     ids=str,
 )
@@ -408,7 +451,7 @@ def test_on_a_gpu_priorities_arrive_one_update_late_and_before_a_checkpoint(monk
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 @pytest.mark.parametrize(
-    "settings", [{"prioritized": True}, DRQN, ENSEMBLE | {"next_bonus": 1}], ids=str
+    "settings", [RECIPE | {"prioritized": True}, DRQN, ENSEMBLE | {"next_bonus": 1}], ids=str
 )
 def test_an_update_never_waits_for_the_gpu(settings):
     on_gpu = learner(device=pick_device("cuda"), precision="auto", **settings)

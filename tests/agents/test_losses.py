@@ -8,6 +8,7 @@ import torch
 from torch import tensor
 
 from retrorig.agents import losses
+from retrorig.agents.bins import Bins
 from retrorig.agents.ensemble import Bonuses, RunningSpread, bootstrap_masks, scores
 from retrorig.agents.noise import divergence, wanted_divergence
 from retrorig.config.learner import LearnerConfig
@@ -34,10 +35,17 @@ def test_each_head_bootstraps_from_itself_with_its_own_bonus():
 
 
 def test_the_loss_weighs_items_masks_padding_and_sums_heads():
-    predicted = tensor([[0.5, 3], [3, 1], [99, 99]])
+    each = tensor([[0.125, 2.5], [2.5, 0.5], [99, 99]])
     mask, weight = tensor([[True, False], [True, True], [False, False]]), tensor([[1], [0.5], [1]])
-    loss = losses.td_loss(predicted, torch.zeros(3, 2), 1.0, weight, mask)
-    close(loss, (0.125 + 0.5 * 2.5) / 2 + 0.5 * 0.5)
+    close(losses.masked_mean(each, weight, mask), (0.125 + 0.5 * 2.5) / 2 + 0.5 * 0.5)
+
+
+@pytest.mark.parametrize("count", [16, 32, 101])
+def test_a_histograms_mean_is_its_value_and_one_beyond_the_range_is_clamped(count):
+    bins, values = Bins(count), tensor([-500, -30, -0.01, 0, 0.2, 1, 7, 100])
+    means = bins.histogram(values) @ bins.values
+    torch.testing.assert_close(means[1:-1], values[1:-1], rtol=2e-3, atol=1e-5)
+    assert means[[0, -1]].tolist() == pytest.approx([-100, 100], rel=0.03)
 
 
 def test_squashing_and_its_inverse():

@@ -85,27 +85,30 @@ def test_every_whole_transition_is_drawn_about_equally_often():
 @given(
     seed=st.integers(0, 999),
     length=st.integers(1, 5),
+    overlap=st.sampled_from([0, 0.5]),
     burn_in=st.integers(0, 6),
     n_step=st.integers(1, 3),
     slots=st.sampled_from([25, 200]),
     end_chance=st.sampled_from([0, 0.15, 1]),
 )
-def test_sequences_equal_a_naive_list_and_cover_every_step_once(
-    seed, length, burn_in, n_step, slots, end_chance
+def test_sequences_equal_a_naive_list_and_cover_every_step(
+    seed, length, overlap, burn_in, n_step, slots, end_chance
 ):
     rng = np.random.default_rng(seed)
     settings = {"sequence_steps": length, "burn_in_steps": burn_in, "n_step": n_step}
+    settings["sequence_overlap"], stride = overlap, length - int(length * overlap)
     buffer = buffer_of(rng, 1, 2, slots, algo="drqn", lstm_units=1, **settings)
     histories = play(buffer, rng, 2, 1, 40, end_chance)
     where = {
         row[0][-1]: (history, index) for history in histories for index, row in enumerate(history)
     }
-    batch, covered = buffer.sample(200), {}
+    batch, covered = buffer.sample(400), {}
     frames = batch.inputs.obs[FEATURES][..., 0]
     for i, opening in enumerate(frames[0]):
         history, start = where[opening]
         born = max((at + 1 for at in range(start) if history[at][4]), default=0)
         early = max(born, start - burn_in)
+        assert (start - born) % stride == 0
         burnt = batch.burn_in.obs[FEATURES][: batch.burn_in_steps[i], i]
         assert burnt.tolist() == [row[0] for row in history[early:start]]
         assert batch.hidden[i, 0] == (history[early][0][0] if early > born else 0)
@@ -118,7 +121,8 @@ def test_sequences_equal_a_naive_list_and_cover_every_step_once(
             assert [frames[batch.next_time[n, i], i]] == after
             before = (batch.inputs.previous_action[n, i], batch.inputs.previous_reward[n, i])
             assert before == pytest.approx(history[at - 1][1:3] if at > born else (0, 0))
-            assert covered.setdefault(frames[n, i], opening) == opening
+            if n < stride:  # Beyond it, the next sequence has the step too.
+                assert covered.setdefault(frames[n, i], opening) == opening
     if slots == 200:
         assert {row[0][0] for history in histories for row in history[: -length - n_step]} <= set(
             covered

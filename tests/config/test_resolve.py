@@ -34,7 +34,7 @@ def test_a_profiles_section_for_the_hardware_comes_before_its_general_one(cli, i
     (integration / "profile.toml").write_text(profile)
     found = [printed(cli, "--game", integration, "--hardware", kind) for kind in ("cpu", "gpu")]
     assert [(one["n_step"], one["gamma"], one["network"]) for one in found] == [
-        (7, 0.5, "deep-axes"),
+        (7, 0.5, "conv-axes"),
         (9, 0.5, "nature"),
     ]
 
@@ -51,6 +51,24 @@ def test_street_fighter_starts_from_dojos_preset_and_needs_no_rom_to_show_it(cli
 def test_no_preset_clashes_with_an_option(game, option):
     config = resolve_config(retrorig.Config(game=game, **{option: True}), "cpu")
     assert getattr(config.learner, option)
+
+
+@pytest.mark.parametrize(
+    ("game", "change"),
+    [
+        ("Airstriker-Genesis", {"clip_rewards": False}),
+        ("Airstriker-Genesis", {"gamma": 0.999}),
+        ("Airstriker-Genesis", {"huber_delta": 5}),
+        ("Airstriker-Genesis", {"algo": "ensemble"}),
+        ("Airstriker-Genesis", {"wrappers": ["gymnasium:Wrapper"]}),
+        ("Dojo-Genesis", {"dealt_weight": 176}),
+        ("Dojo-Genesis", {"wrappers": ["gymnasium:Wrapper"]}),
+    ],
+    ids=str,
+)
+def test_values_are_binned_only_where_they_must_fit_the_bins(game, change):
+    usual, changed = (resolve_config(retrorig.Config(game=game, **c), "cpu") for c in ({}, change))
+    assert (usual.learner.value_bins, changed.learner.value_bins) == (32, 0)
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,7 @@ def test_a_damaged_foreign_or_newer_file_is_refused(cli):
     "settings",
     [
         {"network": "deep-axes", "squash_values": True},
+        {"network": "conv-axes", "value_bins": 32, "factored_actions": True},
         {"algo": "drqn", "heads": 3, "prior_scale": 1},
     ],
     ids=str,

@@ -1,11 +1,10 @@
 """The default settings on eight games, with sticky actions and no game's preset.
 
 An Atari score is given as a share of the way from random play to QR-DQN's published score at
-750,000 to a million steps. A trial that is already in --out is not repeated.
+750,000 to a million steps. A trial that is already in --results is not repeated.
 """
 
 import argparse
-import json
 import shlex
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +14,7 @@ from statistics import median
 from typing import Any
 
 import tomli_w
-from trials import FRESH_SEED, TRAIN_ONLY, retrorig, score, training_curve
+from trials import DOCS, FRESH_SEED, TRAIN_ONLY, curve_by_steps, kept, retrorig, score
 
 from retrorig.games.catalog import find_game
 from retrorig.games.profiles import profile_table
@@ -43,15 +42,17 @@ def task(game: str, out: Path) -> list[object]:
     return ["--game", folder, "--states", RETRO[game], "--sticky-probability", 0.25]
 
 
-def trial(run: Path, flags: list[object], seed: int, episodes: int) -> dict[str, Any]:
-    if not (kept := run.with_name(f"{run.name}.json")).exists():
+def trial(
+    run: Path, flags: list[object], seed: int, episodes: int, results: Path
+) -> dict[str, Any]:
+    def made() -> dict[str, Any]:
         shutil.rmtree(run, ignore_errors=True)
         common = (*TRAIN_ONLY, "--no-save-buffer", "--seed", seed, "--out", run)
         steps = retrorig("train", *flags, *common)["steps"]
         played = retrorig("eval", run, "--episodes", episodes, "--seed", FRESH_SEED + seed)
-        found = {"steps": steps, "score": score(played), "curve": training_curve(run)}
-        kept.write_text(json.dumps(found))
-    return json.loads(kept.read_text())
+        return {"steps": steps, "score": score(played), "curve": curve_by_steps(run)}
+
+    return kept(results, run.name, made)
 
 
 def plot(found: dict[str, list[dict[str, Any]]], path: Path) -> None:
@@ -65,7 +66,7 @@ def plot(found: dict[str, list[dict[str, Any]]], path: Path) -> None:
             axes.plot(list(map(int, one["curve"])), list(one["curve"].values()), "C0.-")
         if game in REFERENCE:
             axes.axhline(REFERENCE[game][1], color="grey", linestyle="--")
-        axes.set(title=f"{game}, % won" if game == "Dojo" else game, xlabel="minutes", xlim=0)
+        axes.set(title=f"{game}, % won" if game == "Dojo" else game, xlabel="steps", xlim=0)
     figure.savefig(path, dpi=80)
 
 
@@ -91,6 +92,7 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=16)
     parser.add_argument("--at-once", type=int, default=1, help="For arms that stop by steps.")
     parser.add_argument("--out", type=Path, default=Path("runs/recipe"))
+    parser.add_argument("--results", type=Path, default=DOCS / "recipe.json")
     options = parser.parse_args()
     tasks = {game: task(game, options.out) for game in options.games or [*REFERENCE, *RETRO]}
     arms, seeds = dict(arm.split("=", 1) for arm in options.arms), range(options.seeds)
@@ -102,6 +104,7 @@ def main() -> None:
                 [*tasks[game], *shlex.split(arms[arm])],
                 seed,
                 options.episodes,
+                options.results,
             )
             for seed, arm, game in product(seeds, arms, tasks)
         }

@@ -13,9 +13,8 @@ from statistics import median
 from typing import Any
 
 import sb3_baselines
-from trials import FRESH_SEED, TRAIN_ONLY, curve, retrorig, score, training_curve
+from trials import DOCS, FRESH_SEED, TRAIN_ONLY, curve, retrorig, score, training_curve
 
-DOCS = Path(__file__).parents[2] / "docs"
 COLOURS = {"retrorig": "tab:blue", "SB3 dqn": "tab:red", "SB3 ppo": "tab:orange"}
 
 

@@ -3,7 +3,9 @@
 import json
 import subprocess
 import sys
+import threading
 from argparse import Namespace
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
@@ -11,11 +13,29 @@ from typing import Any
 
 import numpy as np
 
+from retrorig.files import write_bytes
 from retrorig.runs import Run
 
 RECIPE = Path(__file__).with_name("recipe.toml")
 TRAIN_ONLY = ("--eval-every-steps", 0, "--no-record-best")
 FRESH_SEED = 777
+DOCS = Path(__file__).parents[2] / "docs"
+_WRITING = threading.Lock()
+
+
+def kept(results: Path, name: str, make: Callable[[], Any]) -> Any:
+    """The entry of a results file, which is made if it is not there. Each has a line of its own."""
+
+    def read() -> dict[str, Any]:
+        return json.loads(results.read_text()) if results.exists() else {}
+
+    if name not in read():
+        made = make()
+        with _WRITING:
+            entries = sorted((read() | {name: made}).items())
+            lines = ",\n".join(json.dumps({key: entry})[1:-1] for key, entry in entries)
+            write_bytes(results, f"{{\n{lines}\n}}\n".encode())
+    return read()[name]
 
 
 def retrorig(*arguments: object) -> dict[str, Any]:
@@ -35,6 +55,14 @@ def curve(games: list[tuple[float, dict[str, Any]]]) -> dict[int, float]:
     """The mean return, or the percentage won, of the games that ended in each minute."""
     points = [(int(at) + 1, 100 * g["won"] if "won" in g else g["return"]) for at, g in games]
     return {n: round(fmean(p for m, p in points if m == n), 1) for n in sorted(dict(points))}
+
+
+def curve_by_steps(run: Path, points: int = 12) -> dict[int, float]:
+    """As `curve`, for trials that share the machine: up to each of these many steps."""
+    played = Run(run).read("episodes")
+    width = -(-Run(run).read("metrics")[-1]["step"] // points)
+    found = curve([((one["step"] - 1) / width, one) for one in played])
+    return {point * width: value for point, value in found.items()}
 
 
 def training_curve(run: Path, by_wins: bool = True) -> dict[int, float]:

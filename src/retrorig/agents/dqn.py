@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import huber_loss
 
 from retrorig.agents import losses
 from retrorig.agents.devices import fetch, moved, runs_ahead, seeded, to_device
@@ -31,6 +32,8 @@ class Values:
     now: Tensor
     next_chooser: Tensor
     next_target: Tensor
+    outputs: Tensor | None = None
+    """The learned function's, from which `now` comes."""
 
 
 class QLearner:
@@ -66,7 +69,7 @@ class QLearner:
 
     def calibrate(self, obs: Parts) -> None:
         """Fit the input scaling to the warm-up's observations, before the first update."""
-        if self._config.pixel_scaling == "centred":
+        if self._config.pixel_scaling in ("centred", "motion"):
             for layer in nn.ModuleList([self.network, self.target, self.averaged]).modules():
                 if isinstance(layer, Scaler):
                     layer.centre_on(self._tensor(obs[layer.part]))
@@ -115,7 +118,9 @@ class QLearner:
         """The absolute errors, averaged over heads. The last `shown` entries are from demos."""
         with self._watched():
             values = self._unrolled(batch) if isinstance(batch, Sequences) else self._paired(batch)  # type: ignore[arg-type]
-            errors = self._backward(batch, values.now, self.targets(batch, values), shown)
+            errors = self._backward(
+                batch, values.now, values.outputs, self.targets(batch, values), shown
+            )
         self._descend()
         return errors
 
@@ -151,7 +156,13 @@ class QLearner:
             prior = network.prior_values(next_obs)
             target = self.target(next_obs) + prior
             chooser = network.learned(next_obs) + prior if self._config.double_q else target
-        return Values(network(to_device(batch.obs, self._device)), chooser, target)
+        now, outputs = self._now(batch)
+        return Values(now, chooser, target, outputs)
+
+    def _now(self, batch: Transitions) -> tuple[Tensor, Tensor]:
+        learned, obs = self.network.learned, to_device(batch.obs, self._device)
+        outputs = learned.outputs(obs)
+        return learned.heads.values(outputs) + self.network.prior_values(obs), outputs
 
     def _unrolled(self, batch: Sequences) -> Values:
         functions, inputs = (
@@ -165,15 +176,16 @@ class QLearner:
                 lengths = torch.from_numpy(batch.burn_in_steps)
                 states = [function.burn_in(before, states[0], lengths) for function in functions]
             prior = self.network.prior_values(inputs)
-        online, target = (
-            t.unroll(inputs, s)[0] + prior for t, s in zip(functions, states, strict=True)
-        )
+        outputs = self.network.learned.unroll_outputs(inputs, states[0])[0]
+        online = self.network.learned.heads.values(outputs) + prior
+        target = self.target.unroll(inputs, states[1])[0] + prior
         later = (
             self._tensor(batch.next_time),
             torch.arange(len(batch.hidden), device=self._device),
         )
         chooser = online.detach() if self._config.double_q else target
-        return Values(online[: len(batch.action)], chooser[later], target[later])
+        steps = len(batch.action)
+        return Values(online[:steps], chooser[later], target[later], outputs[:steps])
 
     def _learn_backwards(self, buffer: ReplayBuffer) -> None:
         if self._episode is None and (episode := buffer.sample(1)):
@@ -185,8 +197,7 @@ class QLearner:
             self._episode = (steps[:rest], targets[:rest]) if rest else None
             batch = steps[rest:]
             with self._watched():
-                values = self.network(to_device(batch.obs, self._device))
-                self._backward(batch, values, targets[rest:])
+                self._backward(batch, *self._now(batch), targets[rest:])
             self._descend()
 
     def _episode_targets(self, episode: Transitions) -> Tensor:
@@ -196,15 +207,23 @@ class QLearner:
         now, table = torch.cat([c.now for c in chunks]), torch.cat([c.next_target for c in chunks])
         return self.targets(episode, Values(now, table, table))
 
-    def _backward(self, batch: Batch, values: Tensor, targets: Tensor, shown: int = 0) -> Tensor:
+    def _backward(
+        self, batch: Batch, values: Tensor, outputs: Tensor | None, targets: Tensor, shown: int = 0
+    ) -> Tensor:
         config, valid = self._config, batch.valid[..., None]
         if config.mask_probability < 1:
             valid = valid & bootstrap_masks(batch.item, config.heads, config.mask_probability)
-        predicted, mask = losses.taken(values, self._tensor(batch.action)), self._tensor(valid)
-        weight = self._tensor(batch.weight)[..., None]
-        loss = losses.td_loss(predicted, targets, config.huber_delta, weight, mask)
+        action, mask = self._tensor(batch.action), self._tensor(valid)
+        predicted = losses.taken(values, action)
+        if bins := self.network.learned.heads.bins:
+            assert outputs is not None
+            logits = outputs.take_along_dim(action[..., None, None, None], -2).squeeze(-2)
+            each = bins.cross_entropy(logits, targets)
+        else:
+            each = huber_loss(predicted, targets, reduction="none", delta=config.huber_delta)
+        loss = losses.masked_mean(each, self._tensor(batch.weight)[..., None], mask)
         if shown:
-            action, kept = self._tensor(batch.action)[..., -shown:], mask[..., -shown:, :]
+            action, kept = action[..., -shown:], mask[..., -shown:, :]
             short = losses.margin_loss(values[..., -shown:, :, :], action, config.demo_margin)
             loss = loss + (short * kept).sum() / mask[..., 0].sum().clamp(min=1)
         self._optimizer.find_gradients(loss + self._side_loss(batch) if self._side else loss)

@@ -11,7 +11,9 @@ from retrorig.errors import InputError
 from retrorig.records import FEATURES, FLOAT_PIXELS, PIXELS, Shapes, picture_shape
 
 # In grey levels. A warm-up in which nothing moved must not blow up what moves later.
-_LEAST_SPREAD = 16.0
+_LEAST_SPREAD = {"centred": 16.0, "motion": 4.0}
+_MOTION_GAIN = 3
+_REACH = 5  # In cells, which is half the picture.
 
 
 class _Residual(nn.Sequential):
@@ -35,6 +37,29 @@ class _AxisSums(nn.Module):
         return torch.cat([cells.sum(1), cells.sum(2)], 1).unsqueeze(1).permute(0, 3, 1, 2)
 
 
+class _AxisConvolutions(nn.Module):
+    """A convolution along the column sums and one along the row sums, and the totals of each.
+
+    They see how far apart two things are wherever both stand, at little cost. A narrow convolution
+    over the whole map adds channels to be summed, for shapes that span several cells.
+    """
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.shapes = nn.Conv2d(channels, 16, 3, padding=1)
+        self.axes = nn.ModuleList(
+            nn.Conv2d(channels + 16, 32, (1, _REACH), padding=(0, _REACH // 2)) for _ in range(2)
+        )
+
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
+        maps, found = [one.permute(0, 2, 3, 1) for one in (image, self.shapes(image).relu())], []
+        for axis, convolution in enumerate(self.axes, 1):
+            sums = torch.cat([cells.sum(axis) for cells in maps], -1)
+            near = convolution(sums.unsqueeze(1).permute(0, 3, 1, 2)).relu()
+            found += [near, near.sum(3, keepdim=True)]
+        return torch.cat(found, 3)
+
+
 def _layers(shape: tuple[int, ...], network: str) -> list[nn.Module]:
     channels, layers = shape[0], list[nn.Module]()
     if network == "impala":
@@ -47,6 +72,8 @@ def _layers(shape: tuple[int, ...], network: str) -> list[nn.Module]:
     first = max(1, round(min(shape[1:]) / 10.5))
     if network == "axes":
         return [nn.Conv2d(channels, 64, first, first), nn.ReLU(inplace=True), _AxisSums()]
+    if network == "conv-axes":
+        return [nn.Conv2d(channels, 24, first, first), nn.ReLU(inplace=True), _AxisConvolutions(24)]
     if network == "deep-axes":  # The second layer sees how near things are to each other.
         cells, near = nn.Conv2d(channels, 32, first, first), nn.Conv2d(32, 32, 3, padding=1)
         return [cells, nn.ReLU(inplace=True), near, nn.ReLU(inplace=True), _AxisSums()]
@@ -65,6 +92,7 @@ class Scaler(nn.Module):
     def __init__(self, part: str, shape: tuple[int, ...], config: LearnerConfig) -> None:
         super().__init__()
         self.part, self._unit = part, 1 if part == FLOAT_PIXELS else 255
+        self._least_spread = _LEAST_SPREAD.get(config.pixel_scaling, 1) * self._unit / 255
         self.mean = nn.Buffer(torch.zeros(1, *shape))
         self.scale = nn.Buffer(
             torch.tensor(1.0 if config.pixel_scaling == "none" else 1 / self._unit)
@@ -73,7 +101,7 @@ class Scaler(nn.Module):
     def centre_on(self, pixels: torch.Tensor) -> None:
         """Take the still background out. Beside it, a ball is too faint to learn from quickly."""
         self.mean.copy_(pixels.float().mean(0))
-        spread = (pixels - self.mean).std().clamp(min=_LEAST_SPREAD * self._unit / 255)
+        spread = (pixels - self.mean).std().clamp(min=self._least_spread)
         self.scale.copy_(1 / spread)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
@@ -86,6 +114,7 @@ class PixelEncoder(Scaler):
     def __init__(self, part: str, shape: tuple[int, ...], config: LearnerConfig) -> None:
         super().__init__(part, shape, config)
         self.layers = nn.Sequential(*_layers(shape, str(config.network)))
+        self.motion = nn.Buffer(torch.eye(shape[0])) if config.pixel_scaling == "motion" else None
         try:
             self.width_out = self.layers(torch.zeros(1, *shape)).numel()
         except RuntimeError:
@@ -94,11 +123,23 @@ class PixelEncoder(Scaler):
                 "network. Raise size to 36 or more."
             ) from None
 
+    def watch_motion(self, frame_stack: int) -> None:
+        """See the newest frame, and in place of each older one, what changed after it."""
+        if self.motion is not None:
+            changes = _MOTION_GAIN * torch.eye(frame_stack).diff(dim=0)
+            frames = torch.cat([changes, torch.eye(frame_stack)[-1:]])
+            self.motion.copy_(frames.kron(torch.eye(len(self.motion) // frame_stack)))
+
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         # Stacking puts the channels last in under half the time of a change of memory format.
         pixels = torch.stack(pixels.unbind(1), -1).float().permute(0, 3, 1, 2)
         pixels = pixels.sub_(self.mean).mul_(self.scale)
-        return self.layers(pixels).permute(0, 2, 3, 1).flatten(1)  # No copy, in this layout.
+        first, weight = self.layers[0], self.layers[0].get_parameter("weight")
+        assert isinstance(first, nn.Conv2d)
+        if self.motion is not None:  # The weights are far fewer than the pixels.
+            weight = (weight.permute(0, 2, 3, 1) @ self.motion).permute(0, 3, 1, 2)  # type: ignore[assignment]
+        cells = nn.functional.conv2d(pixels, weight, first.bias, first.stride, first.padding)
+        return self.layers[1:](cells).permute(0, 2, 3, 1).flatten(1)  # No copy, in this layout.
 
 
 class FlatEncoder(Scaler):

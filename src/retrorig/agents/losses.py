@@ -77,13 +77,9 @@ def backward_targets(
     return torch.stack(targets[::-1])
 
 
-def td_loss(
-    predicted: Tensor, targets: Tensor, delta: float, weight: Tensor, mask: Tensor
-) -> Tensor:
-    """Summed over heads: each one's weighted Huber loss, averaged over what its mask keeps."""
-    losses = (
-        functional.huber_loss(predicted, targets, reduction="none", delta=delta) * weight * mask
-    )
+def masked_mean(losses: Tensor, weight: Tensor, mask: Tensor) -> Tensor:
+    """Summed over heads: each one's weighted losses, averaged over what its mask keeps."""
+    losses = losses * weight * mask
     return (losses.flatten(0, -2).sum(0) / mask.flatten(0, -2).sum(0).clamp(min=1)).sum()
 
 

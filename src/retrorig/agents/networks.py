@@ -1,5 +1,6 @@
 """Q-networks. Values are always (..., heads, actions), with one head as the plain case."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Self
@@ -9,14 +10,13 @@ from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from retrorig.agents.devices import Tensors, moved, seeded, to_device, uses_bfloat16
-from retrorig.agents.encoders import Encoders
+from retrorig.agents.encoders import Encoders, PixelEncoder
+from retrorig.agents.heads import Heads, action_mix
 from retrorig.agents.losses import squash
 from retrorig.agents.torso import Torso
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
 from retrorig.records import PolicyInput, Shapes, picture_shape, unlabelled
-
-_HEAD_UNITS = 64
 
 
 @dataclass(frozen=True)
@@ -40,32 +40,6 @@ class InputTensors:
     @property
     def flat_obs(self) -> Tensors:
         return {name: part.flatten(0, 1) for name, part in self.obs.items()}
-
-
-class Heads(nn.Module):
-    """One head is linear. Of several, each has a hidden layer of its own, so they can differ."""
-
-    def __init__(self, width: int, actions: int, config: LearnerConfig) -> None:
-        super().__init__()
-        self._count, self._dueling = config.heads, config.dueling
-        self._shares_gradient = config.heads > 1 and config.normalise_gradients
-        self.hidden = nn.Linear(width, config.heads * _HEAD_UNITS) if config.heads > 1 else None
-        outputs = config.heads * (actions + config.dueling)
-        self.out = nn.Linear(_HEAD_UNITS if self.hidden else width, outputs)
-
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
-        if self.hidden is None:
-            out = self.out(features).unsqueeze(-2)
-        else:
-            if self._shares_gradient and features.requires_grad:
-                features.register_hook(lambda gradient: gradient / self._count)
-            hidden = self.hidden(features).relu().unflatten(-1, (self._count, -1))
-            weight, bias = (p.unflatten(0, (self._count, -1)) for p in self.out.parameters())
-            out = torch.einsum("...ku,kau->...ka", hidden, weight) + bias
-        if not self._dueling:
-            return out
-        value, advantage = out[..., :1], out[..., 1:]
-        return value + advantage - advantage.mean(-1, keepdim=True)
 
 
 class QFunction(nn.Module):
@@ -99,13 +73,22 @@ class QFunction(nn.Module):
             hidden = self.hidden(self.encoders(obs))
         return self.deeper(self.norm(hidden.float()).relu_())
 
-    def forward(self, obs: Tensors) -> torch.Tensor:
+    def outputs(self, obs: Tensors) -> torch.Tensor:
         return self.heads(self._embed(obs))
+
+    def forward(self, obs: Tensors) -> torch.Tensor:
+        return self.heads.values(self.outputs(obs))
 
     def unroll(
         self, inputs: InputTensors, state: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Values at each time, and the state after. Only time 0 may begin an episode."""
+        outputs, after = self.unroll_outputs(inputs, state)
+        return self.heads.values(outputs), after
+
+    def unroll_outputs(
+        self, inputs: InputTensors, state: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         seen, fed = self._feed(inputs)
         remembered, after = self.lstm(fed, self._opened(state, inputs))
         # The heads see the frame too, so learning starts before the LSTM has anything to say.
@@ -171,9 +154,15 @@ class QNetwork(nn.Module):
 
 
 def make_network(
-    shapes: Shapes, actions: int, config: LearnerConfig, seed: int, device: torch.device
+    shapes: Shapes,
+    actions: int,
+    config: LearnerConfig,
+    seed: int,
+    device: torch.device,
+    action_names: Sequence[str] = (),
+    frame_stack: int = 1,
 ) -> QNetwork:
-    """A network whose weights depend on the seed alone."""
+    """A network whose weights depend on the seed alone. A checkpoint holds what the last two do."""
     with seeded(seed):  # The user's torso keeps the weights that it gives itself.
         network = QNetwork(shapes, actions, config)
     theirs = {m for torso in network.modules() if isinstance(torso, Torso) for m in torso.modules()}
@@ -196,6 +185,13 @@ def make_network(
                 nn.init.uniform_(parameter, -reach, reach, generator=generator)
             # An open forget gate lets a cue last until learning can find it.
             nn.init.ones_(layer.get_parameter("bias_ih_l0").data.view(4, -1)[1])
+    for heads in (layer for layer in network.modules() if isinstance(layer, Heads)):
+        if heads.bins:  # A flat histogram's mean would swing with the slightest change at its ends.
+            heads.out.bias.data.view(-1, config.value_bins).sub_(heads.bins.centres.abs())
+        if heads.mix is not None and action_names:
+            heads.mix.copy_(action_mix(action_names))
+    for encoder in (layer for layer in network.modules() if isinstance(layer, PixelEncoder)):
+        encoder.watch_motion(frame_stack)
     if theirs:  # It may take a view of a convolution's output.
         return network.to(device)
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

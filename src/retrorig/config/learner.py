@@ -15,6 +15,8 @@ NETWORK_SETTINGS = (
     "hidden_layers",
     "pixel_scaling",
     "dueling",
+    "factored_actions",
+    "value_bins",
     "layer_norm",
     "squash_values",
     "lstm_units",
@@ -22,6 +24,7 @@ NETWORK_SETTINGS = (
     "prior_scale",
 )
 """Those that a checkpoint's weights depend on."""
+MOST_BINNED_VALUE = 100
 _FOR_RECURRENCE = (
     "lstm_units",
     "sequence_steps",
@@ -37,7 +40,7 @@ _FOR_HEADS = (
     "next_bonus",
     "normalise_bonuses",
 )
-_NETWORKS = ("axes", "deep-axes", "small", "nature", "impala", "mlp")
+_NETWORKS = ("axes", "conv-axes", "deep-axes", "small", "nature", "impala", "mlp")
 
 
 def _network(value: Any) -> Any:
@@ -55,21 +58,25 @@ class LearnerConfig(Settings):
     algo: Literal["dqn", "drqn", "ensemble"] = "dqn"
     """The algorithm. drqn adds an LSTM; ensemble is dqn with 10 heads and random priors."""
     network: Annotated[str | Callable[..., Any], BeforeValidator(_network)] = "nature"
-    """Cheapest first: axes, deep-axes, small, nature, impala; mlp for vectors; or module:name."""
+    """axes, conv-axes, deep-axes, small, nature or impala; mlp for vectors; or module:name."""
     layer_norm: bool = False
     """Apply layer normalisation to the hidden layers."""
     hidden_units: Annotated[Positive, Field(le=16_384)] = 512
     """Width of the fully connected layers."""
     hidden_layers: Annotated[Positive, Field(le=16)] = 1
     """How many fully connected layers there are."""
-    pixel_scaling: Literal["centred", "unit", "none"] = "centred"
-    """centred subtracts the warm-up's mean frame and divides by the spread; unit divides by 255."""
+    pixel_scaling: Literal["centred", "motion", "unit", "none"] = "centred"
+    """centred goes by the warm-up's mean and spread; motion also stresses changes; unit is /255."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """The number type that the first layers learn in; auto is bfloat16 where that is native."""
     double_q: bool = True
     """Choose the next action with the online network, and value it with the target network."""
     dueling: bool = True
     """Separate outputs for a state's value and each action's advantage."""
+    factored_actions: bool = False
+    """Let actions that press the same buttons learn from each other's steps."""
+    value_bins: Annotated[Count, Field(le=1024)] = 0
+    """Learn each value, from -100 to 100, as a histogram of this many bins; 0 learns a number."""
     n_step: Annotated[Positive, Field(le=1000)] = 3
     """How many rewards are summed before bootstrapping (n-step returns)."""
     gamma: Share = 0.99
@@ -81,7 +88,7 @@ class LearnerConfig(Settings):
     squash_values: bool = False
     """Learn roughly the square root of each value, so that large rewards need no clipping."""
     huber_delta: Annotated[Real, Field(gt=0)] = 1.0
-    """The error at which the loss turns from quadratic to linear."""
+    """Without value_bins: the error at which the loss turns from quadratic to linear."""
     max_grad_norm: Annotated[Real, Field(ge=0)] = 10.0
     """Clip gradients to this norm; 0 does not clip."""
     optimizer: Literal["adam", "rmsprop"] = "adam"
@@ -219,6 +226,10 @@ class LearnerConfig(Settings):
             ),
             "backward_update draws whole episodes, so it goes with neither prioritized nor drqn": (
                 backward and (self.prioritized or self.recurrent)
+            ),
+            "value_bins should be 16 or more, or 0": 0 < self.value_bins < 16,
+            "value_bins cannot take a prior's values: set one of them to 0": (
+                self.value_bins and self.prior_scale
             ),
             "parameter_noise needs layer_norm": noise and not self.layer_norm,
             "parameter_noise replaces the exploring of epsilon_spread and heads; choose one": (

@@ -21,7 +21,7 @@ def cores() -> int:
 
 def suited_threads(network: object = "small") -> int:
     """A large network is most of the work. Another is half, and has little to share out."""
-    small = network in ("axes", "deep-axes", "small", "mlp")
+    small = network in ("axes", "conv-axes", "deep-axes", "small", "mlp")
     return max(1, min(4, cores() // 2)) if small else min(8, cores())
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from retrorig.config.env import EnvSpec
-from retrorig.config.learner import NETWORK_SETTINGS
+from retrorig.config.learner import MOST_BINNED_VALUE, NETWORK_SETTINGS
 from retrorig.config.run import Config
 from retrorig.config.settings import preset
 from retrorig.envs.matchups import with_chosen_states
@@ -57,7 +57,26 @@ def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> C
         config = config.with_defaults({"episodic_life": True})  # Without lives it does nothing.
     # The picture's size comes first, because the user's wrappers may make a vector of it.
     config = config.with_defaults(EnvSpec.flatten(preset(hardware))[0])
+    if not _suits_bins(config):
+        config = config.with_defaults({"value_bins": 0})
     return _for_what_is_seen(config, hardware, "network" in stated.given())
+
+
+def _suits_bins(config: Config) -> bool:
+    """Whether values are sure to stay within their range, and nothing stated is for a number."""
+    env, learner = config.env, config.learner
+    if learner.heads > 1 or learner.prior_scale or "huber_delta" in config.given():
+        return False
+    if not (game := retro_game(env)):
+        env = open_game(env).spec
+    elif env.as_fight:
+        weights = env.fight.dealt_weight, env.fight.taken_weight, env.fight.round_weight
+        theirs = env.reward or env.wrappers or read_integration(game, env.scenario).users_own
+        return not theirs and max(map(abs, weights)) <= MOST_BINNED_VALUE
+    elif not env.raw:
+        env = env.with_defaults(read_profile(game).env)
+    clipped = env.clip_rewards and not env.wrappers  # Those come after the clipping.
+    return clipped and learner.gamma <= 1 - 1 / MOST_BINNED_VALUE
 
 
 def _as_fight_or_not(config: Config, profile: Profile) -> Config:

@@ -150,7 +150,15 @@ def _make_agent(
         network = read_policy(Run.with_checkpoint(config.init_from)[1], config)[0].network
         network.check_fit(shapes, actions)
     else:
-        network = make_network(shapes, actions, config.learner, config.seed, device)
+        network = make_network(
+            shapes,
+            actions,
+            config.learner,
+            config.seed,
+            device,
+            greeting.action_names,
+            config.env.frame_stack,
+        )
     return Agent(config, network, greeting.shapes, sampling, exploring, demos)
 
 
