@@ -273,6 +273,22 @@ class DeepSea(gymnasium.Env):
         return self.observe(), reward, self.row == self.size, False, {}
 
 
+class Corridor(gymnasium.Env):
+    """Pays at its far end, which a random walk never reaches in the time."""
+
+    action_space = gymnasium.spaces.Discrete(2)
+    observation_space = gymnasium.spaces.Box(0, 1, (1,), np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        self.place = self.steps = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.place, self.steps = max(0, self.place + 2 * int(action) - 1), self.steps + 1
+        there = self.place == 40
+        return np.float32([self.place / 40]), float(there), there, self.steps == 50, {}
+
+
 PAGES = {path.name: path for path in (CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")))}
 CLIMB = "retrorig states capture --policy random --state level1 --out ladder"
 

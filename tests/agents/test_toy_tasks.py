@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from support import CueRecall, DeepSea, rows
+from support import Corridor, CueRecall, DeepSea, rows
 
 import retrorig
 
@@ -45,3 +45,20 @@ def test_an_ensemble_with_priors_explores_deeply_where_epsilon_greedy_does_not()
     assert found >= 0.8
     greedy = {"steps": steps, "epsilon_decay_steps": steps // 2, "epsilon_end": 0.05}
     assert outcome("dqn", **greedy)[1] < 0.01
+
+
+def test_held_actions_find_a_far_reward_and_then_give_way():
+    def run(name, search):
+        settings = {"epsilon_start": 1, "epsilon_end": 0.99, "learning_starts": 10**6}
+        config = retrorig.Config(
+            factory=Corridor, steps=6000, log_every_steps=200, **TOY | settings
+        )
+        retrorig.train(config.replace(out=name, search_for_reward=search))
+        paid = sum(one["return"] for one in rows(f"{name}/episodes.jsonl"))
+        return paid, [row["step"] for row in rows(f"{name}/metrics.jsonl") if row["epsilon"] == 1]
+
+    paid, searching = run("held", search=True)
+    assert paid >= 4
+    assert searching[0] == 2000
+    assert len(searching) < 15
+    assert run("plain", search=False) == (0, [])

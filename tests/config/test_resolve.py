@@ -43,7 +43,7 @@ def test_street_fighter_starts_from_dojos_preset_and_needs_no_rom_to_show_it(cli
     preset = printed(cli, "--game", STREET_FIGHTER)
     preset.pop("layers", None)  # It depends on the install.
     assert (preset["crop"], preset["side_loss"]) == ([0, 40, 256, 160], 0.3)
-    assert preset["gamma"] == printed(cli)["gamma"]
+    assert preset["size"] == printed(cli)["size"] == [40, 48]
 
 
 @pytest.mark.parametrize("option", ["backward_update", "parameter_noise", "prioritized"])

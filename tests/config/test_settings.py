@@ -59,7 +59,7 @@ def test_flags_override_the_file_and_defaults_fill_the_rest(tmp_path):
     (tmp_path / "c.toml").write_text("seed = 1\nn_step = 2\n[env]\nsize = 50")
     config = read_config(tmp_path / "c.toml", {"seed": "5"}).with_defaults(preset("cpu"))
     assert (config.seed, config.learner.n_step, config.env.size) == (5, 2, (50, 50))
-    assert config.learner.network == "deep-axes"
+    assert config.learner.network == "conv-axes"
 
 
 def test_the_written_config_is_complete_and_reads_back(tmp_path):

@@ -38,12 +38,14 @@ class Race:
 
 EASY_LEVELS = [f"level{n}" for n in range(1, 5)]
 RACES = {
-    "pong": Race("Pong-Atari2600", "Start", [Evaluation("mean", 7, ["Start"], 8)]),
-    "boxing": Race("Boxing-Atari2600", "Start", [Evaluation("mean", 5, ["Start"], 8)]),
+    "pong": Race(
+        "Pong-Atari2600", "Start", [Evaluation(f"mean at {n}", n, ["Start"], 8) for n in (4, 7)]
+    ),
+    "boxing": Race("Boxing-Atari2600", "Start", [Evaluation("mean", 10, ["Start"], 8)]),
     "dojo": Race(
         "Dojo-Genesis",
         "level8",
-        [Evaluation("levels 1-4", 5, EASY_LEVELS, 12), Evaluation("level 8", 12, ["level8"], 48)],
+        [Evaluation("levels 1-4", 5, EASY_LEVELS, 12), Evaluation("level 8", 10, ["level8"], 48)],
     ),
 }
 

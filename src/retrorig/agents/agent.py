@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from retrorig.agents.dqn import QLearner
-from retrorig.agents.exploration import worker_epsilons
+from retrorig.agents.exploration import is_searching, worker_epsilons
 from retrorig.agents.networks import QNetwork
 from retrorig.agents.noise import make_explorer
 from retrorig.agents.policy import QPolicy
@@ -44,7 +44,11 @@ class Agent:
             self.learner.demos = demo_buffer(demos, frame_shapes, stack, config.learner, sampling)
         self.policy = make_explorer(network, config.workers, exploring)
         self.eval_policy = QPolicy(self.learner.averaged)
-        self.steps = self._buffer_since_step = 0
+        self.steps = self._buffer_since_step = self._rewards_seen = 0
+
+    @property
+    def searching(self) -> bool:
+        return is_searching(self.steps, self._rewards_seen, self._settings)
 
     @property
     def epsilons(self) -> list[float]:
@@ -57,6 +61,7 @@ class Agent:
     def observe(self, experience: Experience) -> None:
         self.buffer.add(experience)
         self.steps += len(experience.workers)
+        self._rewards_seen += int(np.count_nonzero(experience.step.reward))
 
     def study(self) -> Iterator[None]:
         """Learn from the demos before any play. It yields after each update."""
@@ -87,7 +92,7 @@ class Agent:
         """Since the last call."""
         metrics = self.learner.take_statistics()
         self.check_finite(metrics.get("loss", 0))
-        metrics["epsilon"] = statistics.mean(self.epsilons)
+        metrics["epsilon"] = 1.0 if self.searching else statistics.mean(self.epsilons)
         return metrics | {"updates": self.learner.updates, "syncs": self.learner.syncs}
 
     def check_finite(self, loss: float = 0) -> None:
@@ -105,6 +110,7 @@ class Agent:
             "shapes": network.shapes,
             "actions": network.actions,
             "steps": self.steps,
+            "rewards_seen": self._rewards_seen,
             "learner": self.learner.state_dict(),
             "memory_since_step": self._buffer_since_step,
             "under_way": self.learner.under_way(self.buffer) if to_resume else None,
@@ -112,6 +118,6 @@ class Agent:
 
     def load_state_dict(self, state: dict[str, Any], with_buffer: bool) -> None:
         """Without its buffer, the agent warms up again."""
-        self.steps = state["steps"]
+        self.steps, self._rewards_seen = state["steps"], state.get("rewards_seen", 0)
         self._buffer_since_step = state["memory_since_step" if with_buffer else "steps"]
         self.learner.load_state_dict(state["learner"], state.get("under_way"))

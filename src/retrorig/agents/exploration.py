@@ -1,8 +1,23 @@
-"""Epsilon-greedy exploration. It needs no PyTorch, so random play starts at once."""
+"""Exploring by random actions. It needs no PyTorch, so random play starts at once."""
 
 import numpy as np
 
 from retrorig.config.learner import LearnerConfig
+
+_HOLD_CHANCE = 0.95
+_STEPS_PER_REWARD = 1000
+_ENOUGH_REWARDS = 20
+
+
+def is_searching(step: int, rewards_seen: int, config: LearnerConfig) -> bool:
+    """Whether rewards have been too rare for the values to be worth following."""
+    due = min(step // _STEPS_PER_REWARD - 1, _ENOUGH_REWARDS)
+    return config.search_for_reward and rewards_seen < due
+
+
+def held_action(previous: int, actions: int, rng: np.random.Generator) -> int:
+    """A new random action on every step would only jitter on the spot."""
+    return epsilon_greedy(previous, 1 - _HOLD_CHANCE, actions, rng)
 
 
 def epsilon_greedy(best: int | None, epsilon: float, actions: int, rng: np.random.Generator) -> int:

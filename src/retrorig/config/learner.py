@@ -125,6 +125,8 @@ class LearnerConfig(Settings):
     """Steps from epsilon_start to epsilon_end. SB3's exploration_fraction is a share instead."""
     epsilon_spread: bool = False
     """Let each worker's epsilon end at its own value, from 0.4 down to 0.0007."""
+    search_for_reward: bool = False
+    """Play long-held random actions while rewards are rarer than 1 in 1,000 steps, until 20."""
     parameter_noise: bool = False
     """Explore by noise in the weights, as much as epsilon would, and not by random actions."""
 

@@ -1,5 +1,7 @@
 """What this machine, or the container on it, has to give; and the defaults that depend on that."""
 
+import ctypes
+import platform
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 import loky
 import psutil
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _MEMORY_FILES = {  # By controller, in versions 2 and 1: the limit, the use, and the idle cache.
     "": ("memory.max", "memory.current", "inactive_file"),
@@ -28,6 +31,14 @@ def suited_threads(network: object = "small") -> int:
 def suited_workers() -> int:
     """One per core that the learner leaves; and never so few that acting has no batch."""
     return max(8, min(32, cores() - suited_threads()))
+
+
+def keep_freed_memory() -> None:
+    """glibc would hand each update's large tensors back, and fault them in again for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 2**25)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**28)
 
 
 def available_bytes() -> int:

@@ -23,6 +23,7 @@ from retrorig.runs import Run
 from retrorig.selfplay.fixed import first_opponents_controls
 
 _FINE_TUNING_EPSILON = 0.1
+_OWN_EXPLORING = {"epsilon_start", "epsilon_end", "epsilon_spread", "parameter_noise", "demos"}
 _RAM_BUFFER_BYTES = 2 * 10**9
 
 
@@ -41,13 +42,13 @@ def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> C
         config = _as_fight_or_not(config, profile)
         if config.env.as_fight:
             config = config.with_defaults(profile.train_on.get(AS_FIGHT, {}))
-        if config.env.fight.observation in ("pixels", "both"):
+        if pictures := config.env.fight.observation in ("pixels", "both"):
             tuned = dict(profile.train_on.get(hardware, {}))
             if "layers" in tuned and native.obstacle(game.console):
                 del tuned["layers"]  # Only one that the user asks for is worth a refusal.
             config = config.with_defaults(tuned)
         config = config.with_defaults(profile.train)
-        if config.env.as_fight and config.env.fight.observation == "pixels":
+        if config.env.as_fight and pictures:
             config = config.with_defaults(preset("fight"))
         if not (config.env.as_fight or "actions" in profile.env or config.env.actions):
             config = config.replace(actions=_default_actions(config, game, profile))
@@ -57,6 +58,8 @@ def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> C
         config = config.with_defaults({"episodic_life": True})  # Without lives it does nothing.
     # The picture's size comes first, because the user's wrappers may make a vector of it.
     config = config.with_defaults(EnvSpec.flatten(preset(hardware))[0])
+    if config.learner.heads > 1 or _OWN_EXPLORING & config.given().keys():
+        config = config.with_defaults({"search_for_reward": False})
     if not _suits_bins(config):
         config = config.with_defaults({"value_bins": 0})
     return _for_what_is_seen(config, hardware, "network" in stated.given())

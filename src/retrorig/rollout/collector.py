@@ -40,7 +40,7 @@ class LocalCollector:
 
     def send(self, agent: Agent) -> int:
         self._stopwatch.switch("acting")
-        self._runner.send(agent.policy, agent.epsilons)
+        self._runner.send(agent.policy, agent.epsilons, searching=agent.searching)
         self._stopwatch.switch("learning")
         return self.workers.workers
 

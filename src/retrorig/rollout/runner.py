@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from retrorig.agents.exploration import epsilon_greedy
+from retrorig.agents.exploration import epsilon_greedy, held_action
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
 from retrorig.envs.resolve import OpenGame
@@ -64,7 +64,11 @@ class Runner:
             self._rngs[worker] = np.random.default_rng([seed, 1])
 
     def send(
-        self, policy: Policy | None, epsilon: float | Sequence[float], idle: Collection[int] = ()
+        self,
+        policy: Policy | None,
+        epsilon: float | Sequence[float],
+        idle: Collection[int] = (),
+        searching: bool = False,
     ) -> None:
         """Choose the actions and start the step. Without a policy, every action is random."""
         best, values = [None] * self._pool.workers, None
@@ -73,9 +77,10 @@ class Runner:
             best, values = output.actions.tolist(), output.values
             self._policy_state = output.policy_state
         count, epsilons = self._pool.numbering.count, np.broadcast_to(epsilon, len(best)).tolist()
+        each = zip(best, self.inputs.previous_action.tolist(), epsilons, self._rngs, strict=True)
         actions = [
-            epsilon_greedy(action, chance, count, rng)
-            for action, chance, rng in zip(best, epsilons, self._rngs, strict=True)
+            held_action(last, count, rng) if searching else epsilon_greedy(own, chance, count, rng)
+            for own, last, chance, rng in each
         ]
         self._actions = np.array(actions)
         chosen: dict[int, tuple[int, ...]] = {

@@ -13,7 +13,7 @@ from retrorig.agents.devices import hardware_of, pick_device, use_threads
 from retrorig.agents.networks import make_network
 from retrorig.checkpoints.file import read_policy
 from retrorig.checkpoints.rotation import Checkpoints
-from retrorig.config.machine import suited_threads
+from retrorig.config.machine import keep_freed_memory, suited_threads
 from retrorig.config.run import Config
 from retrorig.demos.reading import find_recordings, read_demos
 from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
@@ -139,6 +139,7 @@ def _make_agent(
     demos: Sequence[Demo],
 ) -> Agent:
     use_threads(config.threads)
+    keep_freed_memory()
     shapes = stacked_shapes(greeting.shapes, config.env.frame_stack)
     actions, device = len(greeting.action_names), pick_device(config.device)
     if not actions:

@@ -73,7 +73,8 @@ class Actor:
         steps, playing, acting = [], [], 0.0
         for _ in range(ROLLOUT_STEPS):
             started = time.perf_counter()
-            self._runner.send(self._policy, [epsilons[worker] for worker in self._workers])
+            own = [epsilons[worker] for worker in self._workers]
+            self._runner.send(self._policy, own, searching=request.searching)
             acting += time.perf_counter() - started
             steps.append(self._slimmed(self._runner.receive()))
             playing.append([state.name for state in pool.playing])

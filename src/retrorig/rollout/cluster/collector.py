@@ -135,7 +135,7 @@ class RayCollector:
 
     def _take(self, actor: ActorHandle, agent: Agent) -> None:
         rollout = actor.take()
-        actor.ask(agent.steps, self._publish(agent), self._deal(actor))
+        actor.ask(agent.steps, agent.searching, self._publish(agent), self._deal(actor))
         self._actors.remove(actor)
         self._actors.append(actor)  # When the learner is the slower, the actors take turns.
         if rollout is None:

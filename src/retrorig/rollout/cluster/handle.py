@@ -43,10 +43,10 @@ class ActorHandle:
     def next_call(self) -> Any:
         return self._calls[0]
 
-    def ask(self, steps: int, weights: Any, opponents: list[Any]) -> None:
+    def ask(self, steps: int, searching: bool, weights: Any, opponents: list[Any]) -> None:
         """Fill the queue. An actor works only when asked, so it cannot run ahead of the learner."""
         while len(self._calls) < _QUEUED_ROLLOUTS:
-            request, self.swaps = Request(steps, self.swaps, opponents), []
+            request, self.swaps = Request(steps, self.swaps, opponents, searching), []
             fresh, self._weights = None if weights is self._weights else weights, weights
             self._calls.append(self._actor.collect.remote(request, fresh))
         self._asked = time.monotonic()

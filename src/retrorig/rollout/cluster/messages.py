@@ -46,6 +46,7 @@ class Request:
     """Arguments of `set_state`, by the actor's own numbers for its workers."""
     opponents: Sequence[Any] = ()
     """In a league, a reference to the opponent of each worker's next two-player episode."""
+    searching: bool = False
 
 
 @dataclass(frozen=True)
