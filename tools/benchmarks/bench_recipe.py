@@ -8,6 +8,7 @@ import argparse
 import shlex
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -55,17 +56,25 @@ def trial(
     return kept(results, run.name, made)
 
 
+def trivial_score(player: str, flags: list[object]) -> float:
+    """Episodes are cut short, because a player that never presses fire may never be done."""
+    games = ("--episodes", 2, "--max-episode-steps", 2500, "--seed", FRESH_SEED)
+    return score(retrorig("eval", player, *flags, *games))
+
+
 def plot(found: dict[str, list[dict[str, Any]]], path: Path) -> None:
     from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter
 
-    rows = -(-len(found) // 4)
-    figure = Figure(figsize=(12, 2.6 * rows), layout="constrained")
+    rows = -(-len(found) // 3)
+    figure = Figure(figsize=(10, 2.6 * rows), layout="constrained")
     for number, (game, seeds) in enumerate(found.items(), 1):
-        axes = figure.add_subplot(rows, 4, number)
+        axes = figure.add_subplot(rows, 3, number)
         for one in seeds:
             axes.plot(list(map(int, one["curve"])), list(one["curve"].values()), "C0.-")
         if game in REFERENCE:
             axes.axhline(REFERENCE[game][1], color="grey", linestyle="--")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.set(title=f"{game}, % won" if game == "Dojo" else game, xlabel="steps", xlim=0)
     figure.savefig(path, dpi=80)
 
@@ -87,7 +96,9 @@ def report(arm: str, found: dict[str, list[dict[str, Any]]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", nargs="+", choices=[*REFERENCE, *RETRO])
-    parser.add_argument("--arms", nargs="+", default=["default=--minutes 10"], metavar="NAME=FLAGS")
+    parser.add_argument(
+        "--arms", nargs="+", default=["default=--steps 360000"], metavar="NAME=FLAGS"
+    )
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--episodes", type=int, default=16)
     parser.add_argument("--at-once", type=int, default=1, help="For arms that stop by steps.")
@@ -112,9 +123,10 @@ def main() -> None:
         found = {game: [jobs[arm, game, seed].result() for seed in seeds] for game in tasks}
         report(arm, found)
         plot(found, options.out / f"{arm}.png")
-    for game, player in product(sorted(tasks.keys() & RETRO), ("random", "constant")):
-        played = retrorig("eval", player, *tasks[game], "--episodes", 4, "--seed", FRESH_SEED)
-        print(f"{player}, {game}: {score(played)}")
+    for game, player in product(tasks, ("random", "constant")):
+        if game in RETRO or player == "constant":
+            played = partial(trivial_score, player, tasks[game])
+            print(f"{player}, {game}: {kept(options.results, f'{player}-{game}', played)}")
 
 
 if __name__ == "__main__":

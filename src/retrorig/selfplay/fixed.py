@@ -7,7 +7,6 @@ from typing import Any
 
 from retrorig.config.run import Config
 from retrorig.envs.versus import (
-    as_fight,
     check_same_controls,
     check_two_sided,
     controls,
@@ -70,7 +69,8 @@ def challenge(
 ) -> tuple[TrainedAgent, list[Opponent]]:
     """The agent on two-player states and on either side, unless `stated`; and its opponents."""
     config = agent.config.with_defaults(first_opponents_controls(references))
-    config = config.replace(env=as_fight(config.env))
+    check_two_sided(config.env)
+    config = config.replace(as_fight=True)
     others = open_opponents(references, config, trust_code)
     if "workers" not in stated and not all(one.plays_batches for one in others.values()):
         config = config.replace(workers=1)
