@@ -20,11 +20,11 @@ from retrorig.games.catalog import find_game
 from retrorig.games.profiles import read_profile
 
 GAME, STATE = "StreetFighterIISpecialChampionEdition-Genesis", "level6"
-DOJOS = "--grey --network axes --side-loss 0 --batch-size 128"
+AXES = "--grey --network axes --side-loss 0 --batch-size 128"
 ARMS = [
     "sprites=--minutes 3",
     "whole=--layers all --minutes 6",
-    f"dojos=--layers all --minutes 6 {DOJOS}",
+    f"axes=--layers all --minutes 6 {AXES}",
 ]
 SETS = ("trained_on", "held_out")
 

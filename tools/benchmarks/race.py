@@ -38,9 +38,7 @@ class Race:
 
 EASY_LEVELS = [f"level{n}" for n in range(1, 5)]
 RACES = {
-    "pong": Race(
-        "Pong-Atari2600", "Start", [Evaluation(f"mean at {n}", n, ["Start"], 8) for n in (4, 7)]
-    ),
+    "pong": Race("Pong-Atari2600", "Start", [Evaluation("mean", 7, ["Start"], 8)]),
     "boxing": Race("Boxing-Atari2600", "Start", [Evaluation("mean", 10, ["Start"], 8)]),
     "dojo": Race(
         "Dojo-Genesis",
