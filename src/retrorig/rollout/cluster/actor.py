@@ -70,10 +70,10 @@ class Actor:
         if isinstance(self._policy, NoisyPolicy):
             self._policy.steps = request.steps
         epsilons = worker_epsilons(request.steps, config.learner, config.workers)
+        own = [epsilons[worker] for worker in self._workers]
         steps, playing, acting = [], [], 0.0
         for _ in range(ROLLOUT_STEPS):
             started = time.perf_counter()
-            own = [epsilons[worker] for worker in self._workers]
             self._runner.send(self._policy, own, searching=request.searching)
             acting += time.perf_counter() - started
             steps.append(self._slimmed(self._runner.receive()))
