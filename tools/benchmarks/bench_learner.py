@@ -53,6 +53,7 @@ def ours(stack: ExitStack, **settings: object) -> Train:
     plain |= {"network": "nature", "hidden_units": 512, "layer_norm": False, "size": 84}
     plain |= {"hidden_layers": 1, "advantage_learning": 0, "rate_halving_steps": 0}
     plain |= {"weight_decay": 0, "average_steps": 0, "episodic_life": False}
+    plain |= {"value_bins": 0, "factored_actions": False, "pixel_scaling": "unit"}
     plain |= {"batch_size": 32, "train_freq": 4, "target_update_interval": 10_000}
     sizes = {"workers": WORKERS, "learning_starts": LEARNING_STARTS, "buffer_size": BUFFER_SIZE}
     sizes |= {"log_every_steps": 10**9, "checkpoint_every_steps": 10**9, "eval_every_steps": 0}

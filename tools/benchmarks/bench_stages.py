@@ -5,7 +5,6 @@ is already in --out is not repeated.
 """
 
 import argparse
-import json
 import os
 import shlex
 from pathlib import Path
@@ -14,7 +13,7 @@ from statistics import median
 import numpy as np
 import stages
 import tomli_w
-from trials import FRESH_SEED, TRAIN_ONLY, retrorig
+from trials import FRESH_SEED, TRAIN_ONLY, kept, retrorig
 
 from retrorig.games.catalog import find_game
 from retrorig.games.profiles import read_profile
@@ -46,15 +45,16 @@ def prepare(folder: Path, out: Path) -> Path:
 
 
 def trial(run: Path, flags: list[object], seed: int, matches: int) -> dict[str, float]:
-    if not (kept := run / "trial.json").exists():
+    def made() -> dict[str, float]:
         task = ("--states", STATE, "--wrappers", "stages:trained_on", "--seed", seed, "--out", run)
         found = {"steps": retrorig("train", *flags, *task, *TRAIN_ONLY)["steps"]}
         for name in SETS:
             games = ("--episodes", matches, "--seed", FRESH_SEED + seed, "--workers", 4)
             figures = retrorig("eval", run, "--wrappers", f"stages:{name}", *games)
             found[name] = round(100 * figures["win_rate"])
-        kept.write_text(json.dumps(found))
-    return json.loads(kept.read_text())
+        return found
+
+    return kept(run.with_name("trials.json"), run.name, made)
 
 
 def main() -> None:

@@ -30,12 +30,13 @@ def main() -> None:
     parser.add_argument("game", help="Such as ALE/Breakout-v5.")
     parser.add_argument("--minutes", type=float, default=10)
     options = parser.parse_args()
-    config, rng = resolve_config(Config(game=options.game), "cpu"), np.random.default_rng(0)
-    settings, steps = config.learner, 0
+    config = resolve_config(Config(game=options.game, value_bins=0), "cpu")
+    settings, steps, rng = config.learner, 0, np.random.default_rng(0)
     use_threads(1)
     with WorkerPool(config.env, WORKERS) as pool:
         count, obs = pool.numbering.count, pool.reset()
-        network = make_network(pool.shapes, count, settings, 0, CPU)
+        names, stack = pool.greeting.action_names, config.env.frame_stack
+        network = make_network(pool.shapes, count, settings, 0, CPU, names, stack)
         optimizer, started = torch.optim.RAdam(network.parameters(), 5e-4), time.monotonic()
 
         def values(pixels: np.ndarray) -> torch.Tensor:

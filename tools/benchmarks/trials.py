@@ -1,9 +1,9 @@
 """What the learning comparisons share: train, evaluate on fresh seeds, and keep the result."""
 
+import fcntl
 import json
 import subprocess
 import sys
-import threading
 from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +20,6 @@ RECIPE = Path(__file__).with_name("recipe.toml")
 TRAIN_ONLY = ("--eval-every-steps", 0, "--no-record-best")
 FRESH_SEED = 777
 DOCS = Path(__file__).parents[2] / "docs"
-_WRITING = threading.Lock()
 
 
 def kept(results: Path, name: str, make: Callable[[], Any]) -> Any:
@@ -31,7 +30,8 @@ def kept(results: Path, name: str, make: Callable[[], Any]) -> Any:
 
     if name not in read():
         made = make()
-        with _WRITING:
+        with open(__file__) as lock:  # Several scripts may share a results file.
+            fcntl.flock(lock, fcntl.LOCK_EX)
             entries = sorted((read() | {name: made}).items())
             lines = ",\n".join(json.dumps({key: entry})[1:-1] for key, entry in entries)
             write_bytes(results, f"{{\n{lines}\n}}\n".encode())
@@ -78,11 +78,12 @@ def trials(arms: dict[str, str], evaluation: str, options: Namespace) -> dict[st
 
     def trial(seed: int, arm: str) -> dict[str, Any]:
         run = options.out / f"{arm}-{seed}"
-        kept = run / "trial.json"
-        if not kept.exists():
+
+        def made() -> dict[str, Any]:
             retrorig("train", RECIPE, *arms[arm].split(), *TRAIN_ONLY, "--seed", seed, "--out", run)
-            kept.write_text(json.dumps(retrorig("eval", run, *evaluation.split(), "--seed", seed)))
-        return json.loads(kept.read_text())
+            return retrorig("eval", run, *evaluation.split(), "--seed", seed)
+
+        return kept(options.out / "trials.json", run.name, made)
 
     seeds = range(options.seeds)
     with ThreadPoolExecutor(options.at_once) as threads:
