@@ -208,10 +208,13 @@ def test_dueling_values_average_to_the_state_value():
     assert values.mean(-1).flatten().tolist() == pytest.approx([7, 7], abs=1e-4)
 
 
-def test_centring_hides_a_still_background_from_every_network():
+@pytest.mark.parametrize("blanks", [False, True])
+def test_centring_hides_a_still_background_from_every_network(blanks):
     def values(background):
-        dqn = learner(**ENSEMBLE)
+        dqn = learner(**ENSEMBLE, mask_blanks=blanks)
         obs = pixels(np.random.default_rng(0), 8) // 2 + background
+        if blanks:
+            obs[::2, 0] = obs[:3] = 0
         dqn.calibrate({PIXELS: obs})
         return torch.cat(
             [net({PIXELS: torch.from_numpy(obs)}) for net in (dqn.network, dqn.target)]

@@ -71,6 +71,12 @@ def test_values_are_binned_only_where_they_must_fit_the_bins(game, change):
     assert (usual.learner.value_bins, changed.learner.value_bins) == (32, 0)
 
 
+@pytest.mark.parametrize("chance", [0, 0.5])
+def test_blanks_are_masked_where_there_are_any(chance):
+    config = resolve_config(retrorig.Config(blank_probability=chance), "cpu")
+    assert config.learner.mask_blanks == bool(chance)
+
+
 @pytest.mark.parametrize(
     ("cores", "wanted"), [(1, (8, 1)), (4, (8, 2)), (16, (12, 4)), (96, (32, 4))]
 )

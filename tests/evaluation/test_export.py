@@ -57,7 +57,7 @@ def test_a_damaged_foreign_or_newer_file_is_refused(cli):
     [
         {"network": "deep-axes", "squash_values": True},
         {"network": "conv-axes", "value_bins": 32, "factored_actions": True},
-        {"algo": "drqn", "heads": 3, "prior_scale": 1},
+        {"algo": "drqn", "heads": 3, "prior_scale": 1, "mask_blanks": True},
     ],
     ids=str,
 )
@@ -73,6 +73,7 @@ def test_onnxruntime_chooses_the_same_actions(settings):
     state, hidden = PolicyState(), np.zeros((7, 256), np.float32)
     for step in range(4):
         obs = {"pixels": rng.integers(255, size=(7, 2, 36, 36), dtype=np.uint8)}
+        obs["pixels"][:3, step % 2] = 0
         obs["features"] = rng.normal(size=(7, 3)).astype(np.float32) * 3
         first = (rng.random(7) < 0.2) | (step == 0)
         inputs = PolicyInput(obs, first, rng.integers(5, size=7), rng.random(7, np.float32))

@@ -93,6 +93,7 @@ class Scaler(nn.Module):
         super().__init__()
         self.part, self._unit = part, 1 if part == FLOAT_PIXELS else 255
         self._least_spread = _LEAST_SPREAD.get(config.pixel_scaling, 1) * self._unit / 255
+        self._masks = config.mask_blanks and len(shape) == 3
         self.mean = nn.Buffer(torch.zeros(1, *shape))
         self.scale = nn.Buffer(
             torch.tensor(1.0 if config.pixel_scaling == "none" else 1 / self._unit)
@@ -100,12 +101,20 @@ class Scaler(nn.Module):
 
     def centre_on(self, pixels: torch.Tensor) -> None:
         """Take the still background out. Beside it, a ball is too faint to learn from quickly."""
-        self.mean.copy_(pixels.float().mean(0))
-        spread = (pixels - self.mean).std().clamp(min=self._least_spread)
+        shown = self._shown(pixels)
+        share = shown.mean(0).clamp(min=1 / len(pixels)) if self._masks else 1
+        self.mean.copy_(pixels.float().mean(0) / share)
+        spread = ((pixels - self.mean) * shown).std().clamp(min=self._least_spread)
         self.scale.copy_(1 / spread)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        return (pixels - self.mean).mul_(self.scale)
+        return (pixels - self.mean).mul_(self.scale * self._shown(pixels))
+
+    def _shown(self, pixels: torch.Tensor) -> torch.Tensor:
+        """0 for each masked frame, or else 1. A whole background that flickers drowns a ball."""
+        if not self._masks:
+            return torch.ones_like(self.scale)
+        return pixels.flatten(2).any(2)[..., None, None].float()
 
 
 class PixelEncoder(Scaler):
@@ -131,9 +140,10 @@ class PixelEncoder(Scaler):
             self.motion.copy_(frames.kron(torch.eye(len(self.motion) // frame_stack)))
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        scale = self.scale * self._shown(pixels)
         # Stacking puts the channels last in under half the time of a change of memory format.
         pixels = torch.stack(pixels.unbind(1), -1).float().permute(0, 3, 1, 2)
-        pixels = pixels.sub_(self.mean).mul_(self.scale)
+        pixels = pixels.sub_(self.mean).mul_(scale)
         first, weight = self.layers[0], self.layers[0].get_parameter("weight")
         assert isinstance(first, nn.Conv2d)
         if self.motion is not None:  # The weights are far fewer than the pixels.

@@ -14,6 +14,7 @@ NETWORK_SETTINGS = (
     "hidden_units",
     "hidden_layers",
     "pixel_scaling",
+    "mask_blanks",
     "dueling",
     "factored_actions",
     "value_bins",
@@ -67,6 +68,8 @@ class LearnerConfig(Settings):
     """How many fully connected layers there are."""
     pixel_scaling: Literal["centred", "motion", "unit", "none"] = "centred"
     """centred goes by the warm-up's mean and spread; motion also stresses changes; unit is /255."""
+    mask_blanks: bool = False
+    """Leave all-zero frames out of the centring. A run with blank_probability turns it on."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """The number type that the first layers learn in; auto is bfloat16 where that is native."""
     double_q: bool = True

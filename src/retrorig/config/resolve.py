@@ -60,6 +60,8 @@ def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> C
     config = config.with_defaults(EnvSpec.flatten(preset(hardware))[0])
     if config.learner.heads > 1 or _OWN_EXPLORING & config.given().keys():
         config = config.with_defaults({"search_for_reward": False})
+    if config.env.blank_probability:
+        config = config.with_defaults({"mask_blanks": True})
     if not _suits_bins(config):
         config = config.with_defaults({"value_bins": 0})
     return _for_what_is_seen(config, hardware, "network" in stated.given())
