@@ -46,7 +46,10 @@ EASY_LEVELS = [f"level{n}" for n in range(1, 5)]
 RACES = {
     "pong": Race("Pong-Atari2600", "Start", [Evaluation("mean", 4, ["Start"], 8)]),
     "pong-float32": Race(
-        "Pong-Atari2600", "Start", [Evaluation("mean", 7, ["Start"], 8)], "--precision float32"
+        "Pong-Atari2600",
+        "Start",
+        [Evaluation(f"{minutes} minutes", minutes, ["Start"], 8) for minutes in (7, 10)],
+        "--precision float32",
     ),
     "boxing": Race("Boxing-Atari2600", "Start", [Evaluation("mean", 10, ["Start"], 8)]),
     "dojo": Race(

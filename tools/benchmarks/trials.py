@@ -30,7 +30,7 @@ def kept(results: Path, name: str, make: Callable[[], Any]) -> Any:
 
     if name not in read():
         made = make()
-        with open(__file__) as lock:  # Several scripts may share a results file.
+        with Path(__file__).open() as lock:  # Several scripts may share a results file.
             fcntl.flock(lock, fcntl.LOCK_EX)
             entries = sorted((read() | {name: made}).items())
             lines = ",\n".join(json.dumps({key: entry})[1:-1] for key, entry in entries)
