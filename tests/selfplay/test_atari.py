@@ -62,7 +62,8 @@ def test_self_play_trains_and_its_agents_are_rated(game, cli):
     retrorig.train(game=game, self_play=True, steps=80, out="r", **brief)
     played = rows("r/episodes.jsonl")
     assert {row["side"] for row in played} == {"left", "right"}
-    assert any(row["rival"].startswith("snapshot") for row in played)
+    assert any(row.get("rival", "").startswith("snapshot") for row in played)
+    assert {row["state"] for row in played} == {"Start", "Start.2P"}
     flags = "--snapshots 0 --episodes 1 --workers 1 --max-episode-steps 3 --json"
     ratings = json.loads(cli("league", "r", *flags.split()))["ratings"]
     assert set(ratings) == {"r", "random", "cpu-1"}

@@ -29,22 +29,27 @@ def steps_needed(run: Path, options: argparse.Namespace, **settings: object) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--teacher", default="dojo", help="A run, or an exported agent.")
+    parser.add_argument("--teacher", help="A run, or an exported agent. [the first without]")
     parser.add_argument("--steps", type=int, default=500_000, help="At most.")
     parser.add_argument("--every", type=int, default=20_000)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--out", type=Path, default=Path("runs/demos"))
     options = parser.parse_args()
-    if not (recorded := options.out / "recorded").exists():
-        matches = ("--states", "level8", "--episodes", 20, "--seed", FRESH_SEED)
-        rate = retrorig("eval", options.teacher, *matches, "--out", recorded)["win_rate"]
-        print(f"The teacher won {rate:.0%}.")
-    for arm, demos in {"with": [recorded], "without": []}.items():
-        seeds = range(options.seeds)
+
+    def arm(name: str, *demos: Path) -> None:
         found = [
-            steps_needed(options.out / f"{arm}-{n}", options, demos=demos, seed=n) for n in seeds
+            steps_needed(options.out / f"{name}-{seed}", options, demos=demos, seed=seed)
+            for seed in range(options.seeds)
         ]
-        print(f"{arm}: median {median(found):,} of {found}", flush=True)
+        print(f"{name}: median {median(found):,} of {found}", flush=True)
+
+    arm("without")
+    if not (recorded := options.out / "recorded").exists():
+        teacher = options.teacher or options.out / "without-0"
+        matches = ("--states", "level8", "--episodes", 20, "--seed", FRESH_SEED)
+        rate = retrorig("eval", teacher, *matches, "--out", recorded)["win_rate"]
+        print(f"The teacher won {rate:.0%}.")
+    arm("with", recorded)
 
 
 if __name__ == "__main__":

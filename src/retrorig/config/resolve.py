@@ -106,11 +106,11 @@ def _for_a_league(config: Config, states_named: bool) -> Config:
     """The agent takes either side. Self-play alone would leave it helpless against the CPU."""
     game = check_two_sided(config.env)
     if config.league.cpu_share is None and not (states_named or config.matchmaking.stages):
-        levels = config.league.self_play and (rules := read_profile(game).fight) and rules.levels
-        harder = levels and f"{default_state(game)}@{levels // 2 + 1}..{levels}"
+        levels = (rules := read_profile(game).fight) and rules.levels
+        cpu = default_state(game) + (f"@{levels // 2 + 1}..{levels}" if levels else "")
         config = (
-            config.replace(states=config.states or [harder])
-            if harder
+            config.replace(states=config.states or [cpu])
+            if config.league.self_play
             else config.replace(cpu_share=0)
         )
     if config.env.fight.side != "auto":
