@@ -42,7 +42,7 @@ def test_a_damaged_foreign_or_newer_file_is_refused(cli):
     with safe_open(SHIPPED_AGENTS["dojo"], "np") as file:
         metadata, tensors = file.metadata(), load_file(SHIPPED_AGENTS["dojo"])
     save_file(tensors, "newer", metadata | {"agent": json.dumps({"format_version": 9})})
-    save_file(tensors, "edited", metadata | {"notes": metadata["notes"].replace("0.92", "0.93")})
+    save_file(tensors, "edited", metadata | {"notes": metadata["notes"].replace("1", "2", 1)})
     save_file(tensors, "foreign")
     torch.save({}, "pickle")
     Path("cut").write_bytes(whole[:-9])
@@ -55,9 +55,9 @@ def test_a_damaged_foreign_or_newer_file_is_refused(cli):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"network": "deep-axes", "squash_values": True},
+        {"network": "deep-axes", "squash_values": True, "mask_blanks": True},
         {"network": "conv-axes", "value_bins": 32, "factored_actions": True},
-        {"algo": "drqn", "heads": 3, "prior_scale": 1, "mask_blanks": True},
+        {"algo": "drqn", "heads": 3, "prior_scale": 1},
     ],
     ids=str,
 )

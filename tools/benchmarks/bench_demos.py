@@ -1,24 +1,46 @@
-"""Steps until 80 % are won on Dojo's level 8, with 20 of an agent's matches and without."""
+"""What recordings are worth. A trial that is already in --out is not repeated.
+
+dojo: the steps until 80 % are won on level 8, with 20 matches of the shipped agent and without.
+montezuma: the return with one scripted recording of the first key, and without.
+airstriker: the return with --recording, which may be anybody's, and without.
+"""
 
 import argparse
 import math
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
-from trials import FRESH_SEED, retrorig
+from trials import FRESH_SEED, kept, retrorig, scored_trial, trivial_score
 
 import retrorig as library
 from retrorig.runs import Run
 
+FIRST_KEY = (
+    "DOWN*12 RIGHT*8 RIGHT+BUTTON*1 NOOP*8 RIGHT+BUTTON*1 NOOP*8 RIGHT*3 DOWN*12 "
+    "LEFT*9 LEFT+BUTTON*1 NOOP*7 LEFT*13 UP*12 LEFT*2 BUTTON*1 NOOP*8"
+)
 
-def steps_needed(run: Path, options: argparse.Namespace, **settings: object) -> float:
-    """By evaluations of 30 matches. A trial that is already in --out is not repeated."""
+
+@dataclass
+class Script:
+    actions: list[int]
+    left: list[int] = field(default_factory=list)
+
+    def reset(self) -> None:
+        self.left = self.actions[::-1]
+
+    def __call__(self, _: object) -> int:
+        return self.left.pop()
+
+
+def steps_needed(run: Path, **settings: object) -> float:
+    """By evaluations of 30 matches."""
     if not run.exists():
         rates = [0.0]
         library.train(
             {"states": "level8", "eval_episodes": 30, "record_best": False} | settings,
-            steps=options.steps,
-            eval_every_steps=options.every,
+            steps=400_000,
             out=run,
             on_evaluation=lambda figures: rates.append(figures["win_rate"]),
             stop_when=lambda _: max(rates) >= 0.8,
@@ -27,29 +49,72 @@ def steps_needed(run: Path, options: argparse.Namespace, **settings: object) -> 
     return next(good, math.inf)
 
 
+def dojo(options: argparse.Namespace) -> None:
+    if not (recorded := options.out / "matches").exists():
+        matches = ("--states", "level8", "--episodes", 20, "--seed", FRESH_SEED)
+        rate = retrorig("eval", "dojo", *matches, "--out", recorded)["win_rate"]
+        print(f"The recorded agent won {rate:.0%}.")
+    for arm, demos in {"with": [recorded], "without": []}.items():
+        found = [
+            steps_needed(
+                options.out / f"dojo-{arm}-{seed}", demos=demos, seed=seed, eval_every_steps=15_000
+            )
+            for seed in range(options.seeds)
+        ]
+        print(f"dojo, {arm}: median {median(found):,} of {found}", flush=True)
+
+
+def compare(
+    name: str, task: list[object], arms: dict[str, list[object]], options: argparse.Namespace
+) -> None:
+    results = options.out / "trials.json"
+    for arm, flags in arms.items():
+        runs = (options.out / f"{name}-{arm}-{seed}" for seed in range(options.seeds))
+        scores = [
+            scored_trial(run, [*task, "--steps", 30_000, *flags], seed, 16, results)["score"]
+            for seed, run in enumerate(runs)
+        ]
+        print(f"{name}, {arm}: median {median(scores)} of {scores}", flush=True)
+    for player in ("random", "constant"):
+        found = kept(results, f"{name}-{player}", lambda p=player: trivial_score(p, task, 16))
+        print(f"{name}, {player}: {found}", flush=True)
+
+
+def montezuma(options: argparse.Namespace) -> None:
+    game = "MontezumaRevenge-Atari2600"
+    if not (recorded := options.out / "first-key").exists():
+        parts = (part.split("*") for part in FIRST_KEY.split())
+        pressed = [name for name, steps in parts for _ in range(int(steps))]
+        names = sorted(set(pressed))
+        spec = library.EnvSpec(
+            game=game, actions=names, noop_max_frames=0, max_episode_steps=len(pressed)
+        )
+        script = Script(list(map(names.index, pressed)))
+        earned = library.evaluate(script, spec, episodes=1, record=recorded)["mean_return"]
+        print(f"The script earned {earned}.")
+    demos, starts = ["--demos", recorded], ["--matchmaker", "recording"]
+    arms = {"demos": demos, "starts": [*demos, *starts, "--demo-share", 0], "without": []}
+    compare("montezuma", ["--game", game, "--max-episode-steps", 400], arms, options)
+
+
+def airstriker(options: argparse.Namespace) -> None:
+    demos = ["--demos", options.recording]
+    arms = {"demos-alone": [*demos, "--steps", 1], "demos": demos, "without": []}
+    compare("airstriker", ["--game", "Airstriker-Genesis"], arms, options)
+
+
 def main() -> None:
+    tasks = {task.__name__: task for task in (dojo, montezuma, airstriker)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--teacher", help="A run, or an exported agent. [the first without]")
-    parser.add_argument("--steps", type=int, default=500_000, help="At most.")
-    parser.add_argument("--every", type=int, default=20_000)
+    parser.add_argument("task", choices=tasks)
+    parser.add_argument("--recording", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--out", type=Path, default=Path("runs/demos"))
     options = parser.parse_args()
-
-    def arm(name: str, *demos: Path) -> None:
-        found = [
-            steps_needed(options.out / f"{name}-{seed}", options, demos=demos, seed=seed)
-            for seed in range(options.seeds)
-        ]
-        print(f"{name}: median {median(found):,} of {found}", flush=True)
-
-    arm("without")
-    if not (recorded := options.out / "recorded").exists():
-        teacher = options.teacher or options.out / "without-0"
-        matches = ("--states", "level8", "--episodes", 20, "--seed", FRESH_SEED)
-        rate = retrorig("eval", teacher, *matches, "--out", recorded)["win_rate"]
-        print(f"The teacher won {rate:.0%}.")
-    arm("with", recorded)
+    if options.task == "airstriker" and not options.recording:
+        parser.error("airstriker needs --recording")
+    options.out.mkdir(parents=True, exist_ok=True)
+    tasks[options.task](options)
 
 
 if __name__ == "__main__":

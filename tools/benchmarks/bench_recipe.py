@@ -5,8 +5,8 @@ An Atari score is given as a share of the way from random play to QR-DQN's publi
 """
 
 import argparse
+import json
 import shlex
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import product
@@ -15,7 +15,7 @@ from statistics import median
 from typing import Any
 
 import tomli_w
-from trials import DOCS, FRESH_SEED, TRAIN_ONLY, curve_by_steps, kept, retrorig, score
+from trials import DOCS, kept, scored_trial, trivial_score
 
 from retrorig.games.catalog import find_game
 from retrorig.games.profiles import profile_table
@@ -43,30 +43,16 @@ def task(game: str, out: Path) -> list[object]:
     return ["--game", folder, "--states", RETRO[game], "--sticky-probability", 0.25]
 
 
-def trial(
-    run: Path, flags: list[object], seed: int, episodes: int, results: Path
-) -> dict[str, Any]:
-    def made() -> dict[str, Any]:
-        shutil.rmtree(run, ignore_errors=True)
-        common = (*TRAIN_ONLY, "--no-save-buffer", "--seed", seed, "--out", run)
-        steps = retrorig("train", *flags, *common)["steps"]
-        played = retrorig("eval", run, "--episodes", episodes, "--seed", FRESH_SEED + seed)
-        return {"steps": steps, "score": score(played), "curve": curve_by_steps(run)}
-
-    return kept(results, run.name, made)
-
-
-def trivial_score(player: str, flags: list[object]) -> float:
-    """Episodes are cut short, because a player that never presses fire may never be done."""
-    games = ("--episodes", 2, "--max-episode-steps", 2500, "--seed", FRESH_SEED)
-    return score(retrorig("eval", player, *flags, *games))
-
-
-def plot(found: dict[str, list[dict[str, Any]]], path: Path) -> None:
+def plot(results: Path) -> None:
+    """The arms that differ from the defaults only in length, beside the results file."""
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter
 
-    rows = -(-len(found) // 3)
+    found: dict[str, list[dict[str, Any]]] = {}
+    for name, one in json.loads(results.read_text()).items():
+        if name.startswith(("default-", "short-")):
+            found.setdefault(name.split("-")[1], []).append(one)
+    rows = max(1, -(-len(found) // 3))
     figure = Figure(figsize=(10, 2.6 * rows), layout="constrained")
     for number, (game, seeds) in enumerate(found.items(), 1):
         axes = figure.add_subplot(rows, 3, number)
@@ -76,7 +62,7 @@ def plot(found: dict[str, list[dict[str, Any]]], path: Path) -> None:
             axes.axhline(REFERENCE[game][1], color="grey", linestyle="--")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.set(title=f"{game}, % won" if game == "Dojo" else game, xlabel="steps", xlim=0)
-    figure.savefig(path, dpi=80)
+    figure.savefig(results.with_suffix(".png"), dpi=80)
 
 
 def report(arm: str, found: dict[str, list[dict[str, Any]]]) -> None:
@@ -110,7 +96,7 @@ def main() -> None:
     with ThreadPoolExecutor(options.at_once) as threads:
         jobs = {
             (arm, game, seed): threads.submit(
-                trial,
+                scored_trial,
                 options.out / f"{arm}-{game}-{seed}",
                 [*tasks[game], *shlex.split(arms[arm])],
                 seed,
@@ -120,9 +106,8 @@ def main() -> None:
             for seed, arm, game in product(seeds, arms, tasks)
         }
     for arm in arms:
-        found = {game: [jobs[arm, game, seed].result() for seed in seeds] for game in tasks}
-        report(arm, found)
-        plot(found, options.out / f"{arm}.png")
+        report(arm, {game: [jobs[arm, game, seed].result() for seed in seeds] for game in tasks})
+    plot(options.results)
     for game, player in product(tasks, ("random", "constant")):
         if game in RETRO or player == "constant":
             played = partial(trivial_score, player, tasks[game])

@@ -10,8 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from bench_recipe import trial
-from trials import DOCS
+from trials import DOCS, scored_trial
 
 ARMS = {
     "drqn": "--algo drqn --batch-size 16",
@@ -32,7 +31,9 @@ def main() -> None:
 
     def one(arm: str, seed: int) -> dict[str, Any]:
         run = options.out / f"{arm}-FlickeringPong-{seed}"
-        return trial(run, [*task, *ARMS[arm].split()], seed, options.episodes, options.results)
+        return scored_trial(
+            run, [*task, *ARMS[arm].split()], seed, options.episodes, options.results
+        )
 
     with ThreadPoolExecutor(len(ARMS)) as threads:
         by_seed = [list(threads.map(one, ARMS, [n] * len(ARMS))) for n in range(options.seeds)]

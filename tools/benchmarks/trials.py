@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import shutil
 import subprocess
 import sys
 from argparse import Namespace
@@ -71,6 +72,25 @@ def training_curve(run: Path, by_wins: bool = True) -> dict[int, float]:
     played = [one if by_wins else {key: one[key] for key in ("step", "return")} for one in played]
     last = round(minutes[-1], 1) - 0.01
     return curve([(min(np.interp(one["step"], steps, minutes), last), one) for one in played])
+
+
+def scored_trial(
+    run: Path, flags: list[object], seed: int, episodes: int, results: Path
+) -> dict[str, Any]:
+    def made() -> dict[str, Any]:
+        shutil.rmtree(run, ignore_errors=True)
+        common = (*TRAIN_ONLY, "--no-save-buffer", "--seed", seed, "--out", run)
+        steps = retrorig("train", *flags, *common)["steps"]
+        played = retrorig("eval", run, "--episodes", episodes, "--seed", FRESH_SEED + seed)
+        return {"steps": steps, "score": score(played), "curve": curve_by_steps(run)}
+
+    return kept(results, run.name, made)
+
+
+def trivial_score(player: str, flags: list[object], episodes: int = 2) -> float:
+    """Episodes are cut short, because a player that never presses fire may never be done."""
+    games = ("--episodes", episodes, "--max-episode-steps", 2500, "--seed", FRESH_SEED)
+    return score(retrorig("eval", player, *games, *flags))
 
 
 def trials(arms: dict[str, str], evaluation: str, options: Namespace) -> dict[str, list[dict]]:

@@ -101,20 +101,17 @@ class Scaler(nn.Module):
 
     def centre_on(self, pixels: torch.Tensor) -> None:
         """Take the still background out. Beside it, a ball is too faint to learn from quickly."""
-        shown = self._shown(pixels)
-        share = shown.mean(0).clamp(min=1 / len(pixels)) if self._masks else 1
-        self.mean.copy_(pixels.float().mean(0) / share)
+        shown = self._masked(torch.ones(1, device=pixels.device), pixels)
+        self.mean.copy_(pixels.float().mean(0) / shown.mean(0).clamp(min=1 / len(pixels)))
         spread = ((pixels - self.mean) * shown).std().clamp(min=self._least_spread)
         self.scale.copy_(1 / spread)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        return (pixels - self.mean).mul_(self.scale * self._shown(pixels))
+        return (pixels - self.mean).mul_(self._masked(self.scale, pixels))
 
-    def _shown(self, pixels: torch.Tensor) -> torch.Tensor:
-        """0 for each masked frame, or else 1. A whole background that flickers drowns a ball."""
-        if not self._masks:
-            return torch.ones_like(self.scale)
-        return pixels.flatten(2).any(2)[..., None, None].float()
+    def _masked(self, factor: torch.Tensor, pixels: torch.Tensor) -> torch.Tensor:
+        """0 in its place for each blank frame. A whole background that flickers drowns a ball."""
+        return factor * pixels.flatten(2).any(2)[..., None, None] if self._masks else factor
 
 
 class PixelEncoder(Scaler):
@@ -140,16 +137,19 @@ class PixelEncoder(Scaler):
             self.motion.copy_(frames.kron(torch.eye(len(self.motion) // frame_stack)))
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        scale = self.scale * self._shown(pixels)
+        scale = self._masked(self.scale, pixels)
         # Stacking puts the channels last in under half the time of a change of memory format.
         pixels = torch.stack(pixels.unbind(1), -1).float().permute(0, 3, 1, 2)
         pixels = pixels.sub_(self.mean).mul_(scale)
-        first, weight = self.layers[0], self.layers[0].get_parameter("weight")
+        first, *rest = self.layers
+        weight = first.get_parameter("weight")
         assert isinstance(first, nn.Conv2d)
         if self.motion is not None:  # The weights are far fewer than the pixels.
             weight = (weight.permute(0, 2, 3, 1) @ self.motion).permute(0, 3, 1, 2)  # type: ignore[assignment]
         cells = nn.functional.conv2d(pixels, weight, first.bias, first.stride, first.padding)
-        return self.layers[1:](cells).permute(0, 2, 3, 1).flatten(1)  # No copy, in this layout.
+        for layer in rest:
+            cells = layer(cells)
+        return cells.permute(0, 2, 3, 1).flatten(1)  # No copy, in this layout.
 
 
 class FlatEncoder(Scaler):

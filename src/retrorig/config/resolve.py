@@ -106,13 +106,12 @@ def _for_a_league(config: Config, states_named: bool) -> Config:
     """The agent takes either side. Self-play alone would leave it helpless against the CPU."""
     game = check_two_sided(config.env)
     if config.league.cpu_share is None and not (states_named or config.matchmaking.stages):
-        levels = (rules := read_profile(game).fight) and rules.levels
-        cpu = default_state(game) + (f"@{levels // 2 + 1}..{levels}" if levels else "")
-        config = (
-            config.replace(states=config.states or [cpu])
-            if config.league.self_play
-            else config.replace(cpu_share=0)
-        )
+        if not config.league.self_play:
+            config = config.replace(cpu_share=0)
+        elif not config.states:
+            levels = (rules := read_profile(game).fight) and rules.levels
+            harder_half = f"@{levels // 2 + 1}..{levels}" if levels else ""
+            config = config.replace(states=[default_state(game) + harder_half])
     if config.env.fight.side != "auto":
         return config
     return config.replace(side=either_side(config.env))
