@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from retrorig.envs.single import make_env
     from retrorig.errors import InputError, RetrorigError, WorkerError
     from retrorig.evaluation.policy import load_policy
+    from retrorig.interfaces import Matchmaker
     from retrorig.pool.master import WorkerPool
-    from retrorig.records import Matchmaker, Step
+    from retrorig.records import Step
     from retrorig.training.train import resume, train
     from retrorig.workbench.evaluate import evaluate
     from retrorig.workbench.ram import search_ram
@@ -46,7 +47,7 @@ _HOMES = {
     "Config": "config.run",
     "EnvSpec": "config.env",
     "InputError": "errors",
-    "Matchmaker": "records",
+    "Matchmaker": "interfaces",
     "RetrorigError": "errors",
     "Step": "records",
     "WorkerError": "errors",

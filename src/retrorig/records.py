@@ -1,74 +1,19 @@
-"""The plain data and the interfaces that the packages share."""
+"""The plain data that the packages pass to each other."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from gymnasium import spaces
+
+from retrorig.observations import Parts
 
 if TYPE_CHECKING:
     from retrorig.games.states import State
 
-PIXELS = "pixels"
-FLOAT_PIXELS = "float_pixels"
-RAM = "ram"
-FEATURES = "features"
-LABELS = "labels"
-"""A fight's features as a part that no network sees, for the side loss."""
-REWARD = "reward"
 RANDOM = "random"
 """The player without a policy."""
-
-# Inside retrorig an observation is always named parts: a picture, (channels, height, width), or
-# RAM, (n,); FEATURES, (n,); or both. A stack joins frames along that first axis, oldest first.
-Parts = dict[str, np.ndarray]
-Shapes = dict[str, tuple[int, ...]]
 Infos = dict[int, dict[str, Any]]  # By worker, of those that took a step.
-DTYPES: dict[str, type] = {
-    PIXELS: np.uint8,
-    FLOAT_PIXELS: np.float32,
-    RAM: np.uint8,
-    FEATURES: np.float32,
-    LABELS: np.float32,
-    REWARD: np.float64,
-}
-
-
-def as_parts(obs: Any) -> Parts:
-    """Of one observation, or a batch."""
-    if isinstance(obs, dict):
-        return obs
-    if obs.ndim > 2:
-        return {PIXELS if obs.dtype == np.uint8 else FLOAT_PIXELS: obs}
-    return {RAM if obs.dtype == np.uint8 else FEATURES: obs}
-
-
-def picture_shape(shapes: Shapes) -> tuple[int, ...] | None:
-    return shapes.get(PIXELS) or shapes.get(FLOAT_PIXELS)
-
-
-def unlabelled(parts: dict[str, Any]) -> dict[str, Any]:
-    return {name: part for name, part in parts.items() if name != LABELS}
-
-
-def as_public(parts: dict[str, Any]) -> Any:
-    """What users see: the one array itself, or a dict where there are two."""
-    return next(iter(parts.values())) if len(parts) == 1 else parts
-
-
-def space_of(shapes: Shapes) -> spaces.Space:
-    boxes: dict[str, spaces.Space] = {
-        name: spaces.Box(0, 255, shape, np.uint8)
-        if DTYPES[name] == np.uint8
-        else spaces.Box(-np.inf, np.inf, shape, np.float32)
-        for name, shape in shapes.items()
-    }
-    return joined_space(boxes)
-
-
-def joined_space(boxes: dict[str, spaces.Space]) -> spaces.Space:
-    return as_public(boxes) if len(boxes) == 1 else spaces.Dict(boxes)
 
 
 def rank(result: dict[str, Any]) -> tuple[float, ...]:
@@ -221,47 +166,3 @@ class Demo:
     expressed: int
     """How many of the steps had an action that fitted exactly."""
     starts: list[Start]
-
-
-class Policy(Protocol):
-    def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput: ...
-    def state_dict(self) -> dict[str, Any]: ...
-    def load_state_dict(self, state: dict[str, Any]) -> None: ...
-
-
-class Workers(Protocol):
-    """Workers whose states can be chosen, here or on a cluster."""
-
-    @property
-    def playing(self) -> list["State"]: ...
-    @property
-    def upcoming(self) -> list["State"]: ...
-    def set_state(self, worker: int, state: "State", now: bool = False) -> None: ...
-    def hurry(self) -> None: ...
-
-
-class Matchmaker(Protocol):
-    """Decides who plays what. A subclass needs only `choose`."""
-
-    def choose(self, worker: int, step: int) -> str:
-        """The name of the state for the worker's next episode."""
-        raise NotImplementedError
-
-    def choose_opponent(self, worker: int, step: int, opponents: list[str]) -> str | None:
-        """In a league, who plays the episode that is beginning. None goes by the settings."""
-        return None
-
-    def choose_rival(self, worker: int, step: int, rivals: list[str]) -> str | None:
-        """The earlier name of `choose_opponent`. A subclass may override either."""
-        return self.choose_opponent(worker, step, rivals)
-
-    def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
-        """An episode has finished, on the state that it was really played on."""
-        return
-
-    def state_dict(self) -> dict[str, Any]:
-        """What to keep in a checkpoint, as JSON values."""
-        return {}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        return

@@ -16,7 +16,8 @@ from retrorig.agents.policy import QPolicy
 from retrorig.buffers.build import make_buffer
 from retrorig.checkpoints.file import load_checkpoint, read_policy, save_checkpoint
 from retrorig.config.learner import LearnerConfig
-from retrorig.records import FEATURES, PIXELS, Experience, PolicyInput, PolicyState
+from retrorig.observations import FEATURES, PIXELS
+from retrorig.records import Experience, PolicyInput, PolicyState
 
 CPU = torch.device("cpu")
 SHAPES = {PIXELS: (1, 20, 20)}

@@ -11,7 +11,8 @@ from retrorig.agents.dqn import QLearner
 from retrorig.agents.networks import make_network
 from retrorig.buffers.build import make_buffer
 from retrorig.config.learner import LearnerConfig
-from retrorig.records import LABELS, PIXELS, Experience, PolicyState
+from retrorig.observations import LABELS, PIXELS
+from retrorig.records import Experience, PolicyState
 
 SHAPES = {PIXELS: (1, 20, 20), LABELS: (1,)}
 

@@ -7,7 +7,8 @@ from retrorig import InputError, Step
 from retrorig.buffers.build import make_buffer
 from retrorig.buffers.frames import FrameStore, bytes_per_step
 from retrorig.config.learner import LearnerConfig
-from retrorig.records import FEATURES, PIXELS, Experience, PolicyState
+from retrorig.observations import FEATURES, PIXELS
+from retrorig.records import Experience, PolicyState
 
 
 def buffer_of(rng, stack, workers, slots, **settings):

@@ -5,7 +5,8 @@ import retrorig
 from retrorig import EnvSpec, WorkerPool
 from retrorig.envs.resolve import resolve
 from retrorig.evaluation.episodes import play_episodes
-from retrorig.records import PolicyOutput, PolicyState, as_parts
+from retrorig.observations import as_parts
+from retrorig.records import PolicyOutput, PolicyState
 from retrorig.rollout.opponents import Opponent
 
 

@@ -15,7 +15,8 @@ from retrorig.agents.dqn import QLearner
 from retrorig.agents.networks import make_network
 from retrorig.buffers.priorities import Priorities
 from retrorig.config.resolve import resolve_config
-from retrorig.records import PIXELS, Transitions
+from retrorig.observations import PIXELS
+from retrorig.records import Transitions
 
 ENTRIES, BATCH, WORKERS, SHAPE = 1_000_000, 128, 16, (4, 40, 40)
 

@@ -19,7 +19,7 @@ from retrorig.agents.policy import QPolicy
 from retrorig.config.resolve import resolve_config
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.summary import summarise
-from retrorig.records import PIXELS
+from retrorig.observations import PIXELS
 
 WORKERS, ROLLOUT_STEPS, EPOCHS, BATCH, LAMBDA = 32, 32, 2, 64, 0.65
 CPU = torch.device("cpu")

@@ -15,8 +15,8 @@ from retrorig.envs.resolve import open_game, with_stack_default
 from retrorig.envs.stack import FrameStack
 from retrorig.envs.versus import as_fight, with_views
 from retrorig.errors import InputError, RetrorigError
+from retrorig.observations import REWARD
 from retrorig.pool.recording import RecordingSchedule
-from retrorig.records import REWARD
 
 BySide = dict[str, Any]
 

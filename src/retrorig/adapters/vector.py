@@ -8,8 +8,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from retrorig.errors import InputError
+from retrorig.observations import Parts, as_parts, as_public
 from retrorig.pool.master import WorkerPool
-from retrorig.records import Parts, as_parts, as_public
 
 _MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 

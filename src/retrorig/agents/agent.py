@@ -15,7 +15,8 @@ from retrorig.agents.policy import QPolicy
 from retrorig.buffers.build import demo_buffer, make_buffer
 from retrorig.config.run import Config
 from retrorig.errors import RetrorigError
-from retrorig.records import LABELS, Demo, Experience, Parts, Shapes
+from retrorig.observations import LABELS, Parts, Shapes
+from retrorig.records import Demo, Experience
 
 LEARNERS = {"dqn": QLearner, "drqn": QLearner, "ensemble": QLearner}
 """By the `algo` setting."""

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from retrorig.errors import InputError
-from retrorig.records import Parts
+from retrorig.observations import Parts
 
 Tensors = dict[str, torch.Tensor]
 

@@ -20,7 +20,8 @@ from retrorig.agents.networks import InputTensors, QNetwork
 from retrorig.agents.optimizer import Optimizer
 from retrorig.agents.side_loss import SideLoss
 from retrorig.buffers.base import ReplayBuffer
-from retrorig.records import LABELS, Batch, Parts, Sequences, Transitions, joined
+from retrorig.observations import LABELS, Parts
+from retrorig.records import Batch, Sequences, Transitions, joined
 
 _EPISODE_CHUNK_STEPS = 256
 

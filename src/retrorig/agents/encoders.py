@@ -8,7 +8,7 @@ from torch import nn
 
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
-from retrorig.records import FEATURES, FLOAT_PIXELS, PIXELS, Shapes, picture_shape
+from retrorig.observations import FEATURES, FLOAT_PIXELS, PIXELS, Shapes, picture_shape
 
 # In grey levels. A warm-up in which nothing moved must not blow up what moves later.
 _LEAST_SPREAD = {"centred": 16.0, "motion": 4.0}

@@ -16,7 +16,8 @@ from retrorig.agents.losses import squash
 from retrorig.agents.torso import Torso
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
-from retrorig.records import PolicyInput, Shapes, picture_shape, unlabelled
+from retrorig.observations import Shapes, picture_shape, unlabelled
+from retrorig.records import PolicyInput
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from torch import nn
 from retrorig.agents.exploration import epsilon_at
 from retrorig.agents.networks import QNetwork
 from retrorig.agents.policy import QPolicy
-from retrorig.records import Policy, PolicyInput, PolicyOutput, PolicyState
+from retrorig.interfaces import Policy
+from retrorig.records import PolicyInput, PolicyOutput, PolicyState
 
 _FIRST_SCALE = 0.01
 _GROWTH = 1.01

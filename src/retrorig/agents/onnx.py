@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from retrorig.agents.losses import unsquash
 from retrorig.agents.networks import InputTensors, QFunction, QNetwork
-from retrorig.records import DTYPES
+from retrorig.observations import DTYPES
 
 
 class _Player(nn.Module):

@@ -10,7 +10,7 @@ from retrorig.agents.devices import Tensors
 from retrorig.agents.encoders import Scaler
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
-from retrorig.records import DTYPES, FEATURES, Shapes, as_public, space_of, unlabelled
+from retrorig.observations import DTYPES, FEATURES, Shapes, as_public, space_of, unlabelled
 from retrorig.user_code import code_name, described, imported
 
 

@@ -9,7 +9,8 @@ from retrorig.buffers.frames import FrameStore
 from retrorig.buffers.priorities import Priorities
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
-from retrorig.records import Batch, Experience, Parts
+from retrorig.observations import Parts
+from retrorig.records import Batch, Experience
 
 
 class ReplayBuffer:

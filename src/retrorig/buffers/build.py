@@ -9,7 +9,8 @@ from retrorig.buffers.frames import FrameStore
 from retrorig.buffers.sequences import SequenceBuffer
 from retrorig.buffers.transitions import EpisodeBuffer, TransitionBuffer
 from retrorig.config.learner import LearnerConfig
-from retrorig.records import Demo, Experience, PolicyState, Shapes
+from retrorig.observations import Shapes
+from retrorig.records import Demo, Experience, PolicyState
 
 
 def make_buffer(

@@ -7,7 +7,8 @@ import numpy as np
 
 from retrorig.config.machine import available_bytes
 from retrorig.errors import InputError
-from retrorig.records import DTYPES, Parts, Shapes, Step, as_parts
+from retrorig.observations import DTYPES, Parts, Shapes, as_parts
+from retrorig.records import Step
 
 # What a slot is: a frame that an action was taken on, or an episode's last frame.
 ACTED, TERMINAL, TRUNCATED = 0, 1, 2

@@ -7,7 +7,8 @@ import numpy as np
 from retrorig.buffers.base import ReplayBuffer
 from retrorig.buffers.frames import ACTED, FrameStore
 from retrorig.config.learner import LearnerConfig
-from retrorig.records import Experience, Parts, PolicyInput, Sequences
+from retrorig.observations import Parts
+from retrorig.records import Experience, PolicyInput, Sequences
 
 
 def opens_burn_in(ages: np.ndarray, config: LearnerConfig) -> np.ndarray:

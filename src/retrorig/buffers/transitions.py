@@ -5,7 +5,8 @@ import numpy as np
 from retrorig.buffers.base import ReplayBuffer
 from retrorig.buffers.frames import ACTED, FrameStore
 from retrorig.config.learner import LearnerConfig
-from retrorig.records import Parts, Transitions
+from retrorig.observations import Parts
+from retrorig.records import Transitions
 
 
 def _transitions(

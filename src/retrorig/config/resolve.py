@@ -16,9 +16,9 @@ from retrorig.games.fast import native
 from retrorig.games.profiles import AS_FIGHT, Profile, read_profile
 from retrorig.games.reading import read_integration
 from retrorig.games.states import default_state
+from retrorig.observations import RAM, picture_shape
 from retrorig.pool.distinct import distinct_actions
 from retrorig.pool.trial import load_states, probe
-from retrorig.records import RAM, picture_shape
 from retrorig.runs import Run
 from retrorig.selfplay.fixed import first_opponents_controls
 

@@ -18,7 +18,8 @@ from retrorig.envs.plan import Plan
 from retrorig.errors import InputError
 from retrorig.games.states import State, pack, without_tail
 from retrorig.games.tape import Tape
-from retrorig.records import Demo, Parts, Start, Step
+from retrorig.observations import Parts
+from retrorig.records import Demo, Start, Step
 from retrorig.replays.playback import Playable, verify
 
 _MOST_STARTS = 32

@@ -20,7 +20,7 @@ from retrorig.fight.sides import Ending, mirrored, read_pairs, sided
 from retrorig.games.emulator import Emulator
 from retrorig.games.scenario import Scenario
 from retrorig.games.states import State
-from retrorig.records import FEATURES, PIXELS, RAM, as_public, joined_space
+from retrorig.observations import FEATURES, PIXELS, RAM, as_public, joined_space
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec, FightSpec

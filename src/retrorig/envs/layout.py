@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from retrorig.envs.pictures import channels_first, is_screen, shows_screen
 from retrorig.errors import InputError
-from retrorig.records import FEATURES, FLOAT_PIXELS, LABELS, PIXELS, RAM, Parts, Shapes
+from retrorig.observations import FEATURES, FLOAT_PIXELS, LABELS, PIXELS, RAM, Parts, Shapes
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec

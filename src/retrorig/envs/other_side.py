@@ -14,7 +14,7 @@ from retrorig.envs.pictures import Preprocessor, blanked, stamp
 from retrorig.envs.reaction import LateSight
 from retrorig.envs.reward import RewardFunction
 from retrorig.envs.stock import RetroStepper
-from retrorig.records import FEATURES, PIXELS, RAM, REWARD, Parts, as_public, joined_space
+from retrorig.observations import FEATURES, PIXELS, RAM, REWARD, Parts, as_public, joined_space
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec

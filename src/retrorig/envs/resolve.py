@@ -22,7 +22,7 @@ from retrorig.games.integration import Integration
 from retrorig.games.profiles import Profile, read_profile
 from retrorig.games.reading import find_scenario, read_integration
 from retrorig.games.roms import checked_rom
-from retrorig.records import Shapes, picture_shape
+from retrorig.observations import Shapes, picture_shape
 
 # Outside Retro and Atari games, nothing says that action 0 is idle or that a frame can be skipped.
 _PLAIN_DEFAULTS = {"frame_skip": 1, "noop_max_frames": 0, "max_pool": False, "clip_rewards": False}

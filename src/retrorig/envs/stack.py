@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from retrorig.records import DTYPES, Parts, Shapes, as_public, space_of
+from retrorig.observations import DTYPES, Parts, Shapes, as_public, space_of
 
 
 def stacked_shapes(shapes: Shapes, depth: int) -> Shapes:

@@ -8,8 +8,9 @@ import numpy as np
 from retrorig.errors import InputError
 from retrorig.evaluation.episodes import Results
 from retrorig.evaluation.summary import summarise
+from retrorig.interfaces import Policy
 from retrorig.pool.master import WorkerPool
-from retrorig.records import Policy, PolicyInput, PolicyOutput, PolicyState
+from retrorig.records import PolicyInput, PolicyOutput, PolicyState
 
 CONSTANT = "constant"
 _MOST_ACTIONS = 256

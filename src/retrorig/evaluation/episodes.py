@@ -11,8 +11,9 @@ import numpy as np
 from retrorig.envs.versus import is_versus
 from retrorig.errors import WorkerError
 from retrorig.games.states import State
+from retrorig.interfaces import Policy
+from retrorig.observations import as_parts
 from retrorig.pool.master import WorkerPool
-from retrorig.records import Policy, as_parts
 from retrorig.rollout.opponents import Opponent, Opponents
 from retrorig.rollout.runner import Runner
 

@@ -8,8 +8,8 @@ from retrorig.envs.resolve import OpenGame
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.summary import summarise
 from retrorig.games.states import State
+from retrorig.interfaces import Policy
 from retrorig.pool.master import WorkerPool
-from retrorig.records import Policy
 from retrorig.rollout.opponents import Opponent, views_of
 from retrorig.rollout.runner import open_pool
 

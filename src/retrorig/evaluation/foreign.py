@@ -7,7 +7,9 @@ from gymnasium import spaces
 
 from retrorig.envs.actions import Numbering
 from retrorig.errors import InputError
-from retrorig.records import Policy, PolicyInput, PolicyOutput, PolicyState, Shapes, as_public
+from retrorig.interfaces import Policy
+from retrorig.observations import Shapes, as_public
+from retrorig.records import PolicyInput, PolicyOutput, PolicyState
 from retrorig.user_code import code_name
 
 

@@ -15,7 +15,8 @@ from retrorig.envs.matchups import with_chosen_states
 from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
 from retrorig.evaluation.trained import TrainedAgent, open_agent, open_without_game
-from retrorig.records import DTYPES, PolicyInput, PolicyState
+from retrorig.observations import DTYPES
+from retrorig.records import PolicyInput, PolicyState
 from retrorig.runs import Run
 
 

@@ -18,9 +18,10 @@ from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
 from retrorig.games.roms import rom_facts
 from retrorig.games.states import State
+from retrorig.observations import Shapes
 from retrorig.pool.master import WorkerPool
 from retrorig.pool.trial import load_states, probe
-from retrorig.records import RANDOM, Shapes
+from retrorig.records import RANDOM
 from retrorig.rollout.opponents import Opponent, views_of
 from retrorig.runs import Run, Trust
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from retrorig.config.run import Config
 from retrorig.errors import InputError, did_you_mean
+from retrorig.interfaces import Matchmaker, Workers
 from retrorig.matchmaking.build import make_matchmaker
-from retrorig.records import Infos, Matchmaker, Start, Workers
+from retrorig.records import Infos, Start
 
 if TYPE_CHECKING:
     from retrorig.games.states import State

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from retrorig.config.run import Config
+from retrorig.interfaces import Matchmaker
 from retrorig.matchmaking.curricula import Adaptive, Backward, Ladder
 from retrorig.matchmaking.schedules import Fixed, Mixed, Stages, Weighted
 from retrorig.matchmaking.tally import Tally
-from retrorig.records import Matchmaker, Start
+from retrorig.records import Start
 
 
 def make_matchmaker(

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from retrorig.config.matchmaking import MatchmakingConfig
+from retrorig.interfaces import Matchmaker
 from retrorig.matchmaking.tally import Tally, is_win
-from retrorig.records import Matchmaker, Start
+from retrorig.records import Start
 
 _SUCCESSES, _JUDGED_EPISODES = 2, 10
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from retrorig.records import Matchmaker
+from retrorig.interfaces import Matchmaker
 
 
 class Fixed(Matchmaker):

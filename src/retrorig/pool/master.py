@@ -21,11 +21,12 @@ from retrorig.envs.states import Reference
 from retrorig.envs.versus import takes_pairs, view_key, with_views
 from retrorig.errors import InputError, RetrorigError, checked_count, checked_index
 from retrorig.games.states import State
+from retrorig.observations import Parts
 from retrorig.pool.handle import WorkerHandle
 from retrorig.pool.process import close_all
 from retrorig.pool.recording import RecordingSchedule
 from retrorig.pool.trial import load_states
-from retrorig.records import Parts, Step
+from retrorig.records import Step
 
 _HURRIED_SECONDS = 2.0
 _SEEDS = 2**63

@@ -16,7 +16,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from retrorig.records import DTYPES, REWARD, Parts, Shapes
+from retrorig.observations import DTYPES, REWARD, Parts, Shapes
 
 OK = "ok"
 BAD_INPUT = "bad input"

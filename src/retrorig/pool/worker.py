@@ -21,8 +21,8 @@ from retrorig.envs.plan import Plan
 from retrorig.envs.recording import RecordRequest
 from retrorig.errors import InputError, ScriptError
 from retrorig.games.states import State
+from retrorig.observations import Parts
 from retrorig.pool.protocol import BAD_INPUT, FAILED, OK, Greeting, Pipe, frame_counter, frame_slots
-from retrorig.records import Parts
 from retrorig.streams import forgiving_output
 
 # The master may send these while a step is under way.

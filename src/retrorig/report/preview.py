@@ -23,8 +23,8 @@ from retrorig.games.profiles import Profile, read_profile
 from retrorig.games.reading import read_integration
 from retrorig.games.states import State
 from retrorig.games.still import draw_still, romless_emulator
+from retrorig.observations import FEATURES, PIXELS, RAM, Parts
 from retrorig.pool.trial import load_states, run_apart
-from retrorig.records import FEATURES, PIXELS, RAM, Parts
 
 _MOST_BLANK_STEPS = 300
 

@@ -6,8 +6,9 @@ from typing import Any, Protocol
 
 from retrorig.agents.agent import Agent
 from retrorig.games.states import State
+from retrorig.interfaces import Workers
 from retrorig.pool.master import WorkerPool
-from retrorig.records import Experience, Workers
+from retrorig.records import Experience
 from retrorig.rollout.runner import Runner
 from retrorig.rollout.stopwatch import Stopwatch
 

@@ -11,8 +11,10 @@ from retrorig.agents.exploration import epsilon_greedy
 from retrorig.config.env import EnvSpec
 from retrorig.envs.stack import FrameStack
 from retrorig.envs.versus import is_versus
+from retrorig.interfaces import Policy
+from retrorig.observations import REWARD, as_parts
 from retrorig.pool.master import WorkerPool
-from retrorig.records import REWARD, Policy, PolicyInput, PolicyState, Step, as_parts
+from retrorig.records import PolicyInput, PolicyState, Step
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,10 @@ from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
 from retrorig.envs.resolve import OpenGame
 from retrorig.games.states import State
+from retrorig.interfaces import Policy
+from retrorig.observations import as_parts
 from retrorig.pool.master import WorkerPool
-from retrorig.records import Experience, Policy, PolicyInput, PolicyState, as_parts
+from retrorig.records import Experience, PolicyInput, PolicyState
 from retrorig.rollout.opponents import Opponents
 
 

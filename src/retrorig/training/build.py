@@ -22,10 +22,11 @@ from retrorig.errors import InputError, needing_extra
 from retrorig.evaluation.evaluator import Evaluator
 from retrorig.files import make_folder
 from retrorig.games.states import State
+from retrorig.interfaces import Matchmaker
 from retrorig.matchmaking.assigner import StateAssigner
 from retrorig.pool.protocol import Greeting
 from retrorig.pool.trial import load_states, probe
-from retrorig.records import Demo, Matchmaker
+from retrorig.records import Demo
 from retrorig.rollout.collector import Collector, LocalCollector
 from retrorig.rollout.opponents import views_of
 from retrorig.rollout.runner import Runner, open_pool

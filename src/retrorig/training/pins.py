@@ -15,9 +15,9 @@ from retrorig.envs.states import StateLibrary
 from retrorig.errors import InputError, RetrorigError, checked_index
 from retrorig.files import read_json, write_bytes
 from retrorig.games.states import State, read_state, write_state
+from retrorig.interfaces import Workers
 from retrorig.matchmaking.assigner import StateAssigner
 from retrorig.pool.trial import load_states
-from retrorig.records import Workers
 from retrorig.runs import Run
 
 _POLL_SECONDS = 0.2

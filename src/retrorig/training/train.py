@@ -14,7 +14,7 @@ from retrorig.checkpoints.rotation import newest_whole
 from retrorig.config.resolve import resolve_config
 from retrorig.config.run import Config, read_config
 from retrorig.errors import InputError, RetrorigError
-from retrorig.records import Matchmaker
+from retrorig.interfaces import Matchmaker
 from retrorig.report.clips import make_clips
 from retrorig.report.page import write_report
 from retrorig.runs import Run, read_any_config

@@ -15,8 +15,9 @@ from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.policy import any_agent
 from retrorig.evaluation.summary import summarise
 from retrorig.files import replacing
+from retrorig.interfaces import Policy
 from retrorig.pool.trial import run_apart
-from retrorig.records import RANDOM, Policy
+from retrorig.records import RANDOM
 from retrorig.rollout.opponents import Opponent
 from retrorig.runs import Run
 from retrorig.selfplay.fixed import challenge

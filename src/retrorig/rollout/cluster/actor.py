@@ -20,7 +20,8 @@ from retrorig.buffers.sequences import opens_burn_in
 from retrorig.envs.resolve import open_game
 from retrorig.errors import InputError
 from retrorig.games.states import State
-from retrorig.records import Experience, Parts, PolicyState, as_parts
+from retrorig.observations import Parts, as_parts
+from retrorig.records import Experience, PolicyState
 from retrorig.rollout.cluster.messages import ROLLOUT_STEPS, Job, Request, Rollout, Weights, pack
 from retrorig.rollout.opponents import Opponent, Opponents
 from retrorig.rollout.runner import Runner, open_pool

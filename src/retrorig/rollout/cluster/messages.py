@@ -12,7 +12,8 @@ from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
 from retrorig.games.bundle import Bundle
 from retrorig.games.states import State
-from retrorig.records import PIXELS, Experience, Parts
+from retrorig.observations import PIXELS, Parts
+from retrorig.records import Experience
 
 ROLLOUT_STEPS = 32
 """Of each of an actor's workers."""

@@ -1,0 +1,52 @@
+"""What one package may ask of another's objects."""
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+from retrorig.records import PolicyInput, PolicyOutput, PolicyState
+
+if TYPE_CHECKING:
+    from retrorig.games.states import State
+
+
+class Policy(Protocol):
+    def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput: ...
+    def state_dict(self) -> dict[str, Any]: ...
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+class Workers(Protocol):
+    """Workers whose states can be chosen, here or on a cluster."""
+
+    @property
+    def playing(self) -> list["State"]: ...
+    @property
+    def upcoming(self) -> list["State"]: ...
+    def set_state(self, worker: int, state: "State", now: bool = False) -> None: ...
+    def hurry(self) -> None: ...
+
+
+class Matchmaker(Protocol):
+    """Decides who plays what. A subclass needs only `choose`."""
+
+    def choose(self, worker: int, step: int) -> str:
+        """The name of the state for the worker's next episode."""
+        raise NotImplementedError
+
+    def choose_opponent(self, worker: int, step: int, opponents: list[str]) -> str | None:
+        """In a league, who plays the episode that is beginning. None goes by the settings."""
+        return None
+
+    def choose_rival(self, worker: int, step: int, rivals: list[str]) -> str | None:
+        """The earlier name of `choose_opponent`. A subclass may override either."""
+        return self.choose_opponent(worker, step, rivals)
+
+    def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
+        """An episode has finished, on the state that it was really played on."""
+        return
+
+    def state_dict(self) -> dict[str, Any]:
+        """What to keep in a checkpoint, as JSON values."""
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        return
