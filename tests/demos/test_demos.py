@@ -61,6 +61,16 @@ def test_our_recording_gives_back_its_actions_frames_and_rewards(recorded):
     assert any(played.reward for played in recorded[2])
 
 
+def test_an_episode_from_a_recording_that_did_not_win_gets_twice_the_time_that_was_left(recorded):
+    (demo,) = demos(recorded[0], matchmaker="recording", demos=recorded[0])
+    with retrorig.make_env(EnvSpec(**SEEN), demo.starts[1].state) as env:
+        info = env.reset(seed=0)[1]
+        while "result" not in info:
+            info = env.step(0)[4]
+    left = len(LEFT) - 5  # Starts are 30 frames apart.
+    assert (info["result"]["ending"], info["result"]["steps"]) == ("truncated", 2 * left + 20)
+
+
 def test_bare_buttons_are_labelled_on_both_sides_with_their_specials(recorded, capsys):
     left, right = ([NAMES[a] for a, _ in demo.steps] for demo in demos(recorded[1], side="either"))
     assert [name for name in left if name not in "NFB"] == ["special1", "HP", "D+LK"] * 3

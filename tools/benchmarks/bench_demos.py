@@ -93,7 +93,12 @@ def montezuma(options: argparse.Namespace) -> None:
         earned = library.evaluate(script, spec, episodes=1, record=recorded)["mean_return"]
         print(f"The script earned {earned}.")
     demos, starts = ["--demos", recorded], ["--matchmaker", "recording"]
-    arms = {"demos": demos, "starts": [*demos, *starts, "--demo-share", 0], "without": []}
+    arms = {
+        "both": [*demos, *starts],
+        "demos": demos,
+        "starts": [*demos, *starts, "--demo-share", 0],
+        "without": [],
+    }
     compare("montezuma", ["--game", game, "--max-episode-steps", 400], arms, options)
 
 

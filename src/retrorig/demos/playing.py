@@ -24,6 +24,7 @@ from retrorig.replays.playback import Playable, verify
 
 _MOST_STARTS = 32
 _LEAST_FRAMES_APART = 30
+_SPARE_STEPS = 20
 
 
 def demos_of(
@@ -84,12 +85,11 @@ def _played(
     labeller = Labeller([emulator.buttons_of(pads)[player] for pads in replay.pads], skip)
     inner = [_innermost(built, numbering.action(number)) for number in range(numbering.count)]
     steps, expressed, info = list[tuple[int, Step]](), 0, dict[str, Any]()
-    moments, due = list[tuple[int, bytes, float]](), 0
+    moments, due = list[tuple[State, int, float]](), 0
     while (frame := len(emulator.tape.pads)) < len(replay.pads) and "result" not in info:
         if with_starts and frame >= due:
-            moments.append(
-                (frame, without_tail(emulator.save(), replay.console.name), built.monitor.total)
-            )
+            saved = pack(without_tail(emulator.save(), replay.console.name))
+            moments.append((State(f"{name}-f{frame}", saved), len(steps), built.monitor.total))
             due = frame + max(_LEAST_FRAMES_APART, len(replay.pads) // _MOST_STARTS + 1)
         macros, lasting = machine.action_pads()
         pads = [[one.mask] if isinstance(one, Buttons) else macros[one] for one in inner]
@@ -112,12 +112,17 @@ def _played(
             break
     total, won = built.monitor.total, bool(info.get("result", {}).get("won"))
     starts = [
-        Start(State(f"{name}-f{at}", pack(saved)), total - before, won)
-        for at, saved, before in moments
+        Start(state if won else _in_time(state, len(steps) - step), total - before, won)
+        for state, step, before in moments
     ]
     while len(starts) > 1 and not won and starts[-1].return_left <= 0:  # Nothing is left to match.
         starts.pop()
     return Demo(name, _batch(first), steps, expressed, starts)
+
+
+def _in_time(state: State, steps_left: int) -> State:
+    """Playing on to the game's end would take nearly all the steps, and the start would crawl."""
+    return replace(state, most_steps=2 * steps_left + _SPARE_STEPS)
 
 
 def _batch(frame: Parts) -> Parts:

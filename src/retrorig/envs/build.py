@@ -80,7 +80,9 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
             env = StampIdentity(env, machine.identity)
         if spec.blank_probability:
             env = Blank(env, spec.blank_probability)
-        env = monitor = Monitor(env, spec.max_episode_steps, machine.outcome)
+        env = monitor = Monitor(
+            env, spec.max_episode_steps, machine.outcome, lambda: stepper.state.most_steps
+        )
         recorder: Recorder
         if machine.emulator:
             env = recorder = ReplayRecorder(env, stepper, machine.emulator)

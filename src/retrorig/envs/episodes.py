@@ -17,9 +17,15 @@ class Monitor(gymnasium.Wrapper):
     The last step gets `info["result"]`, with `return`, `steps`, `ending` and the `outcome`.
     """
 
-    def __init__(self, env: gymnasium.Env, max_steps: int, outcome: Callable[[], dict]) -> None:
+    def __init__(
+        self,
+        env: gymnasium.Env,
+        max_steps: int,
+        outcome: Callable[[], dict],
+        state_limit: Callable[[], int],
+    ) -> None:
         super().__init__(env)
-        self.max_steps, self._outcome = max_steps, outcome
+        self.max_steps, self._outcome, self._state_limit = max_steps, outcome, state_limit
         self._return, self._steps, self._cut = 0.0, 0, False
         # For what follows episodes outside the user's wrappers, and clears these when it likes.
         self.total, self.over = 0.0, False
@@ -38,6 +44,7 @@ class Monitor(gymnasium.Wrapper):
         self._return += float(reward)
         self.total += float(reward)
         self._steps += 1
+        truncated = truncated or 0 < self._state_limit() <= self._steps
         if terminated or truncated:
             ending = "terminated" if terminated else "truncated"
         elif self._cut or 0 < self.max_steps <= self._steps:

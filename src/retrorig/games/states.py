@@ -32,6 +32,8 @@ class State:
     packed: bytes = field(repr=False)
     """Empty for the console just switched on."""
     path: Path | None = field(default=None, compare=False)
+    most_steps: int = field(default=0, compare=False)
+    """An episode from here is truncated after this many, if it is above 0."""
 
     @property
     def payload(self) -> bytes:
