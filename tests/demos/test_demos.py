@@ -137,9 +137,9 @@ def test_the_start_moves_back_as_episodes_match_the_recording_and_ends_on_the_ru
             backward.report(0, state, {"return": one})
         return {backward.choose(0, 0) for _ in range(40)}
 
-    assert after("f2", 1, *[0] * 10, 1) == {"f2"}
-    assert after("f2", 1) == after("f1", 1, 1, 1) == {"f1", "f2"}
-    assert after("f1", 2, 2) == {"f0", "f1", "f2"}
+    assert after("f2", 1, *[0] * 10, 1) == {"f1", "f2"}
+    assert after("f2", 1) == after("f2", 1, 1) == after("f1", 1, 1, 1) == {"f0", "f1", "f2"}
+    assert after("f0", 3, 3) == {"f0", "f1", "f2"}  # This leads past f1, which is never matched.
     assert after("f0", 3, 3) == {"own"}
 
 

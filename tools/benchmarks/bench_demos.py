@@ -71,7 +71,7 @@ def compare(
     for arm, flags in arms.items():
         runs = (options.out / f"{name}-{arm}-{seed}" for seed in range(options.seeds))
         scores = [
-            scored_trial(run, [*task, "--steps", 30_000, *flags], seed, 16, results)["score"]
+            scored_trial(run, [*task, "--steps", options.steps, *flags], seed, 16, results)["score"]
             for seed, run in enumerate(runs)
         ]
         print(f"{name}, {arm}: median {median(scores)} of {scores}", flush=True)
@@ -114,6 +114,7 @@ def main() -> None:
     parser.add_argument("task", choices=tasks)
     parser.add_argument("--recording", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--steps", type=int, default=30_000, help="but for dojo")
     parser.add_argument("--out", type=Path, default=Path("runs/demos"))
     options = parser.parse_args()
     if options.task == "airstriker" and not options.recording:

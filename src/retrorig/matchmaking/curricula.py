@@ -12,6 +12,9 @@ from retrorig.matchmaking.tally import Tally, is_win
 from retrorig.records import Start
 
 _SUCCESSES, _JUDGED_EPISODES = 2, 10
+# Later starts give more success to learn from. The earlier one leads past a start that cannot be
+# won, as when the frames without buttons at an episode's beginning fall within a jump.
+_START_OFFSETS = (-1, 0, 0, 1, 2)
 
 
 class Ladder(Matchmaker):
@@ -96,18 +99,20 @@ class Backward(Matchmaker):
         self._outcomes: list[list[bool]] = [[] for _ in recordings]
 
     def choose(self, worker: int, step: int) -> str:
-        """Some episodes start a little later, where the agent has more success to learn from."""
         number = worker % len(self._recordings)
         starts, place = self._recordings[number], self._places[number]
         if place < 0:
             return self._then.choose(worker, step)
-        later = max(0, int(self._rng.integers(-1, 3)))
-        return starts[min(place + later, len(starts) - 1)].state.name
+        drawn = place + self._rng.choice(_START_OFFSETS)
+        return starts[np.clip(drawn, 0, len(starts) - 1)].state.name
 
     def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
         number = worker % len(self._recordings)
-        start, outcomes = self._recordings[number][self._places[number]], self._outcomes[number]
-        if self._places[number] >= 0 and state == start.state.name:
+        judged, outcomes = (
+            self._recordings[number][: self._places[number] + 1],
+            self._outcomes[number],
+        )
+        if start := next((one for one in judged if one.state.name == state), None):
             matched = result["return"] >= start.return_left - 1e-6
             outcomes.append(bool(result["won"]) if start.won else matched)
             del outcomes[:-_JUDGED_EPISODES]
