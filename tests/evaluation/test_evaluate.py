@@ -110,3 +110,6 @@ def test_the_constant_player_is_the_best_single_action(cli):
     best = json.loads(cli("eval", "constant", *flags.split(), "--json"))
     assert (best["action"], best["win_rate"], best["action_variety"]) == ("special1", 1, 1)
     assert len(best["replays"]) == len(list(Path("replays").iterdir())) == 2
+    said = cli("replay", "info", best["replays"][0])
+    assert "won True" in said
+    assert "{" not in said

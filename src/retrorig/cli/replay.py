@@ -44,8 +44,12 @@ def _print(options: Options, found: dict[str, Any]) -> None:
         print_json(found)
         return
     for key, value in found.items():
-        if isinstance(value, dict):
-            value = ", ".join(f"{name} {item}" for name, item in value.items())
+        if isinstance(value, dict):  # What is nested deeper is left to --json.
+            flat = {name: item for name, item in value.items() if not isinstance(item, dict)}
+            value = ", ".join(
+                f"{name} {round(item, 2) if isinstance(item, float) else item}"
+                for name, item in flat.items()
+            )
         if value is not None:
             print(f"{key:18}{value}")
 
