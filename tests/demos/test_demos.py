@@ -1,5 +1,6 @@
 import shutil
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -135,12 +136,14 @@ def test_the_start_moves_back_as_episodes_match_the_recording_and_ends_on_the_ru
     def after(state, *returns):
         for one in returns:
             backward.report(0, state, {"return": one})
-        return {backward.choose(0, 0) for _ in range(40)}
+        return Counter(backward.choose(0, 0) for _ in range(400))
 
-    assert after("f2", 1, *[0] * 10, 1) == {"f1", "f2"}
-    assert after("f2", 1) == after("f2", 1, 1) == after("f1", 1, 1, 1) == {"f0", "f1", "f2"}
-    assert after("f0", 3, 3) == {"f0", "f1", "f2"}  # This leads past f1, which is never matched.
-    assert after("f0", 3, 3) == {"own"}
+    drawn = after("f2", 1, *[0] * 10, 1)
+    assert drawn["f2"] > 280 > drawn["f0"] > 0
+    for drawn in (after("f2", 1), after("f2", 1, 1), after("f1", 1, 1, 1)):
+        assert drawn["f1"] > 120 > drawn["f0"]
+    assert after("f0", 3, 3)["f0"] > 200  # This leads past f1, which is never matched.
+    assert set(after("f0", 3, 3)) == {"own"}
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="needs the shared files")

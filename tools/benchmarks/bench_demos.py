@@ -93,12 +93,7 @@ def montezuma(options: argparse.Namespace) -> None:
         earned = library.evaluate(script, spec, episodes=1, record=recorded)["mean_return"]
         print(f"The script earned {earned}.")
     demos, starts = ["--demos", recorded], ["--matchmaker", "recording"]
-    arms = {
-        "both": [*demos, *starts],
-        "demos": demos,
-        "starts": [*demos, *starts, "--demo-share", 0],
-        "without": [],
-    }
+    arms = {"both": [*demos, *starts], "without": [], "demos": demos}
     compare("montezuma", ["--game", game, "--max-episode-steps", 400], arms, options)
 
 

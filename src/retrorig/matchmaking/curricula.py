@@ -12,9 +12,6 @@ from retrorig.matchmaking.tally import Tally, is_win
 from retrorig.records import Start
 
 _SUCCESSES, _JUDGED_EPISODES = 2, 10
-# Later starts give more success to learn from. The earlier one leads past a start that cannot be
-# won, as when the frames without buttons at an episode's beginning fall within a jump.
-_START_OFFSETS = (-1, 0, 0, 1, 2)
 
 
 class Ladder(Matchmaker):
@@ -99,11 +96,12 @@ class Backward(Matchmaker):
         self._outcomes: list[list[bool]] = [[] for _ in recordings]
 
     def choose(self, worker: int, step: int) -> str:
+        """Later starts give more success to learn from. Earlier ones lead past any hopeless one."""
         number = worker % len(self._recordings)
         starts, place = self._recordings[number], self._places[number]
         if place < 0:
             return self._then.choose(worker, step)
-        drawn = place + self._rng.choice(_START_OFFSETS)
+        drawn = place + self._rng.choice((-self._rng.geometric(0.5), 0, 0, 1, 2))
         return starts[np.clip(drawn, 0, len(starts) - 1)].state.name
 
     def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
