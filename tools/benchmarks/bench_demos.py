@@ -1,7 +1,7 @@
 """What recordings are worth. A trial that is already in --out is not repeated.
 
 dojo: the steps until 80 % are won on level 8, with 20 matches of the shipped agent and without.
-montezuma: the return with one scripted recording of the first key, and without.
+montezuma: the return with scripted recordings of the first key, and without.
 airstriker: the return with --recording, which may be anybody's, and without.
 """
 
@@ -16,6 +16,7 @@ from trials import FRESH_SEED, kept, retrorig, scored_trial, trivial_score
 import retrorig as library
 from retrorig.runs import Run
 
+MONTEZUMA = "MontezumaRevenge-Atari2600"
 FIRST_KEY = (
     "DOWN*12 RIGHT*8 RIGHT+BUTTON*1 NOOP*8 RIGHT+BUTTON*1 NOOP*8 RIGHT*3 DOWN*12 "
     "LEFT*9 LEFT+BUTTON*1 NOOP*7 LEFT*13 UP*12 LEFT*2 BUTTON*1 NOOP*8"
@@ -71,7 +72,7 @@ def compare(
     for arm, flags in arms.items():
         runs = (options.out / f"{name}-{arm}-{seed}" for seed in range(options.seeds))
         scores = [
-            scored_trial(run, [*task, "--steps", options.steps, *flags], seed, 16, results)["score"]
+            scored_trial(run, [*task, *flags], seed, 16, results)["score"]
             for seed, run in enumerate(runs)
         ]
         print(f"{name}, {arm}: median {median(scores)} of {scores}", flush=True)
@@ -80,26 +81,40 @@ def compare(
         print(f"{name}, {player}: {found}", flush=True)
 
 
-def montezuma(options: argparse.Namespace) -> None:
-    game = "MontezumaRevenge-Atari2600"
-    if not (recorded := options.out / "first-key").exists():
+def first_keys(folder: Path, episodes: int, **settings: object) -> Path:
+    """The script is blind, so the skull ends some episodes that begin late. Those are dropped."""
+    if not folder.exists():
         parts = (part.split("*") for part in FIRST_KEY.split())
         pressed = [name for name, steps in parts for _ in range(int(steps))]
         names = sorted(set(pressed))
         spec = library.EnvSpec(
-            game=game, actions=names, noop_max_frames=0, max_episode_steps=len(pressed)
+            game=MONTEZUMA, actions=names, max_episode_steps=len(pressed), **settings
         )
         script = Script(list(map(names.index, pressed)))
-        earned = library.evaluate(script, spec, episodes=1, record=recorded)["mean_return"]
-        print(f"The script earned {earned}.")
-    demos, starts = ["--demos", recorded], ["--matchmaker", "recording"]
-    arms = {"both": [*demos, *starts], "without": [], "demos": demos}
-    compare("montezuma", ["--game", game, "--max-episode-steps", 400], arms, options)
+        for path in library.evaluate(script, spec, episodes=episodes, record=folder)["replays"]:
+            if not retrorig("replay", "info", path)["result"]["return"]:
+                Path(path).unlink()
+        print(f"The script got the key in {len(list(folder.iterdir()))} of {episodes} episodes.")
+    return folder
+
+
+def montezuma(options: argparse.Namespace) -> None:
+    one = first_keys(options.out / "first-key", 1, noop_max_frames=0)
+    arms = {
+        "several": ["--demos", first_keys(options.out / "first-keys", 16), "--steps", 10_000],
+        "one-with-starts": ["--demos", one, "--matchmaker", "recording", "--steps", 60_000],
+        "without": ["--steps", 60_000],
+    }
+    compare("montezuma", ["--game", MONTEZUMA, "--max-episode-steps", 400], arms, options)
 
 
 def airstriker(options: argparse.Namespace) -> None:
     demos = ["--demos", options.recording]
-    arms = {"demos-alone": [*demos, "--steps", 1], "demos": demos, "without": []}
+    arms = {
+        "demos-alone": [*demos, "--steps", 1],
+        "demos": [*demos, "--steps", 10_000],
+        "without": ["--steps", 10_000],
+    }
     compare("airstriker", ["--game", "Airstriker-Genesis"], arms, options)
 
 
@@ -109,7 +124,6 @@ def main() -> None:
     parser.add_argument("task", choices=tasks)
     parser.add_argument("--recording", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--steps", type=int, default=30_000, help="but for dojo")
     parser.add_argument("--out", type=Path, default=Path("runs/demos"))
     options = parser.parse_args()
     if options.task == "airstriker" and not options.recording:
