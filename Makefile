@@ -18,6 +18,8 @@ demo: install
 	@$(BIN)/retrorig eval $(RUN) --episodes $(EPISODES)
 	@echo "The results are in $(RUN)"
 
+# A thread that spins while it waits would take a core from the other tests.
+test: export OMP_WAIT_POLICY = passive
 test: install
 	@$(BIN)/python -m compileall -q src  # Once, even where Python keeps no bytecode, not in each worker.
 	$(BIN)/pytest -q --numprocesses $(TEST_PROCESSES) --dist loadgroup

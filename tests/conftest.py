@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -16,6 +17,10 @@ settings.load_profile("seeded")
 
 
 torch.set_num_threads(1)  # Tiny networks only lose by more, and badly on a busy machine.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # No later collection need walk through the imports.
 
 
 @pytest.fixture(scope="session", autouse=True)

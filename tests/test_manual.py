@@ -189,6 +189,8 @@ def run_line(line, cli, more=""):
     else:
         words = ["--steps" if word == "--total-timesteps" else word for word in words]
         added = "" if words[0] == "sweep" and len(words) == 2 else ADDED.get(words[0], "")
+        if words[:2] == ["replay", "video"]:
+            added = "--seconds 1"
         if words[0] == "sweep" and added:
             words.remove("1e-3")  # tests/sweeps has a whole one.
         out = cli(*words, *added.split(), *more.split())

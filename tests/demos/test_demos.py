@@ -24,6 +24,7 @@ SEEN = {"crop": [], "size": 36, "frame_stack": 1}
 SMALL = {
     "workers": 2,
     "buffer_size": 999,
+    "network": "axes",
     "hidden_units": 32,
     "batch_size": 16,
     "record_best": False,
@@ -107,6 +108,7 @@ def test_an_agent_copies_its_demo_before_it_plays_and_resumes_exactly_without_th
 ):
     shutil.copy(recorded[0], "mine.bk2")
     settings = SEEN | SMALL | {"algo": algo, "demos": "mine.bk2", "demo_updates": 150}
+    settings |= {"batch_size": 4, "sequence_steps": 4, "lstm_units": 16} if algo == "drqn" else {}
     settings |= {
         "learning_starts": 20,
         "train_freq": 4,

@@ -1,5 +1,7 @@
 """The entry point, and how errors reach the user."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -37,6 +39,7 @@ def build_parser() -> Parser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # The exit would walk through PyTorch's objects for a second.
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the terminal.

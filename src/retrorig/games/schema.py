@@ -8,6 +8,8 @@ import difflib
 import re
 import warnings
 from collections.abc import Iterable
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -44,6 +46,12 @@ def _table(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"the key {key!r} is there twice, with different values; keep one")
         table[key] = value
     return table
+
+
+@lru_cache
+def _parsed(text: str) -> Any:
+    """json5 is slow, and a command reads a game's files several times."""
+    return json5.loads(text, object_pairs_hook=_table)
 
 
 Keyword = BeforeValidator(as_keyword)
@@ -92,7 +100,7 @@ class Table(BaseModel):
     def read(cls, path: Path) -> Self:
         text = read_text(path)
         try:
-            return cls.model_validate(json5.loads(text, object_pairs_hook=_table), context=path)
+            return cls.model_validate(deepcopy(_parsed(text)), context=path)
         except ValidationError as error:
             faults = (complaint(".".join(map(str, f["loc"])) or "it", f) for f in error.errors())
             raise InputError("\n  ".join([f"{path} has faults:", *faults])) from None
