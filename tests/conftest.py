@@ -5,10 +5,11 @@ import shutil
 import pytest
 import torch
 from hypothesis import settings
-from support import AIRSTRIKER
+from support import AIRSTRIKER, DOJO
 
 from retrorig.cli.main import main
 from retrorig.games import roms
+from retrorig.pool import trial
 from retrorig.report.clips import make_clips
 from retrorig.report.page import write_report
 
@@ -19,8 +20,15 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)  # Tiny networks only lose by more, and badly on a busy machine.
 
 
-def pytest_collection_finish():
-    gc.freeze()  # No later collection need walk through the imports.
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The imports make no garbage, and no later search for it need walk through them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -39,6 +47,22 @@ def _sparing():
         patch.setattr("retrorig.training.train.write_report", lambda *_: None)
         patch.setattr("retrorig.pool.trial._HANG_SECONDS", 1.0)
         patch.setattr("retrorig.workbench.doctor._COMPARED_FRAMES", 200)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _trials_shared():
+    """A trial takes a process, and most runs keep copies of the same few states of Dojo."""
+    survived, try_states = set(), trial.try_states
+
+    def once(plan, states):
+        if plan.rom != DOJO / "rom.md" or plan.spec.scenario != "scenario":
+            return try_states(plan, states)
+        try_states(plan, [state for state in states if state.packed not in survived])
+        return survived.update(state.packed for state in states)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(trial, "try_states", once)
         yield
 
 

@@ -25,8 +25,9 @@ class ExpectedSarsa(QLearner):
         return reward + discount * expected
 '''
 USE = """
-import retrorig, support
+import retrorig, retrorig.training.train, support
 
+retrorig.training.train.write_report = lambda *_: None
 settings = dict(factory=support.TwoChoices, workers=1, n_step=1, gamma=1, lr=3e-3, hidden_units=16)
 settings |= dict(epsilon_start=0.5, epsilon_end=0.5, learning_starts=50, target_update_interval=50)
 retrorig.train(algo="sarsa", steps=700, out="r", **settings)

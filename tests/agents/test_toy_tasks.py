@@ -36,7 +36,8 @@ def test_drqn_recalls_a_cue_where_dqn_guesses(cli):
 def test_an_ensemble_with_priors_explores_deeply_where_epsilon_greedy_does_not():
     def outcome(name, **settings):
         config = retrorig.Config(factory=DeepSea, steps=12_000, target_return=0.8, n_step=1, **TOY)
-        done = retrorig.train(config.replace(out=name, train_freq=4, batch_size=32, **settings))
+        quick = {"train_freq": 4, "batch_size": 32, "lr": 3e-3, "target_update_interval": 36}
+        done = retrorig.train(config.replace(out=name, **quick, **settings))
         return done.steps, np.mean(
             [game["return"] for game in rows(f"{name}/episodes.jsonl")[-20:]]
         )

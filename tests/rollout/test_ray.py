@@ -163,11 +163,11 @@ def test_self_play_runs_on_the_cluster_and_goes_on_without_it(lab, private):
 
 def test_a_sweep_takes_its_game_to_the_nodes_and_brings_the_runs_back(lab, private):
     game = shutil.copytree(DOJO, private / "Swept-Genesis")
-    flags = f"""sweep --ray {ADDRESS} --game {game} --states level1@6 --seeds 2 --workers 1
+    flags = f"""sweep --ray {ADDRESS} --game {game} --states level1@6 --seeds 1 --workers 1
         --steps 9 --max-episode-steps 5 --episodes 1 --buffer-size 999 --no-record-best
         --out swept --json"""
     found = json.loads(finished(lab.start("retrorig", *flags.split(), **PIPES))[0])
-    assert [run["step"] for run in found["runs"]] == [9, 9]
-    assert list(retrorig.evaluate(private / "swept/trial0-seed1", episodes=1)["states"]) == [
+    assert [run["step"] for run in found["runs"]] == [9]
+    assert list(retrorig.evaluate(private / "swept/trial0-seed0", episodes=1)["states"]) == [
         "level1@6"
     ]

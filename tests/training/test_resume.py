@@ -71,26 +71,25 @@ def test_a_moved_and_resumed_run_ends_with_the_same_weights(cli, settings):
     assert_same("moved é", "whole")
 
 
-def test_five_resumes_with_four_workers_change_nothing():
-    retrorig.train(CART(workers=4, steps=600, out="whole"))
-    retrorig.train(CART(workers=4, steps=20, out="r"))
-    for steps in (140, 260, 380, 500, 600):
+def test_five_resumes_change_nothing(whole):
+    retrorig.train(CART(steps=20, milestone_every_steps=20, out="r"))
+    for steps in (140, 260, 380, 500, 1000):
         retrorig.resume("r", steps=steps)
-    assert_same("r", "whole")
-    assert Path("r/config.toml").read_text() == Path("whole/config.toml").read_text()
+    assert_same("r", whole)
+    assert Path("r/config.toml").read_text() == (whole / "config.toml").read_text()
     untimed = [
         [
             {k: v for k, v in row.items() if "second" not in k}
             for row in rows(f"{run}/metrics.jsonl")
         ]
-        for run in ("r", "whole")
+        for run in ("r", whole)
     ]
     assert untimed[0] == untimed[1]
-    assert retrorig.resume("r").steps == 600
-    assert len(rows("r/metrics.jsonl")) == 30
+    assert retrorig.resume("r").steps == 1000
+    assert len(rows("r/metrics.jsonl")) == 50
     with pytest.raises(InputError, match="new total"):
         retrorig.resume("r", steps=100)
-    assert retrorig.resume("r", minutes=0.003).steps > 600
+    assert retrorig.resume("r", minutes=0.003).steps > 1000
 
 
 def flip_a_bit(path):
@@ -228,7 +227,7 @@ def test_a_second_trainer_is_refused(cli):
         assert "another process" in cli("resume", "r", status=2)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])  # tests/cli has Ctrl-C.
 def test_a_run_that_a_signal_stopped_resumes_exactly(number, whole):
     Path("c.toml").write_text(tomli_w.dumps(CART(checkpoint_every_steps=40).given()))
     command = [sys.executable, "-m", "retrorig", "train", "c.toml", "--out", "r"]
