@@ -2,6 +2,7 @@ import gc
 import os
 import shutil
 
+import cloudpickle
 import pytest
 import torch
 from hypothesis import settings
@@ -52,8 +53,15 @@ def _sparing():
 
 @pytest.fixture(scope="session", autouse=True)
 def _trials_shared():
-    """A trial takes a process, and most runs keep copies of the same few states of Dojo."""
-    survived, try_states = set(), trial.try_states
+    """A trial takes a process, and most runs are of the same states of Dojo, or of one toy."""
+    survived, try_states, greetings = set(), trial.try_states, {}
+
+    def probe(plan, *rest):
+        if plan.game or plan.spec.wrappers or plan.spec.reward:
+            return trial.probe(plan, *rest)
+        if (key := cloudpickle.dumps(plan)) not in greetings:
+            greetings[key] = trial.probe(plan, *rest)
+        return greetings[key]
 
     def once(plan, states):
         if plan.rom != DOJO / "rom.md" or plan.spec.scenario != "scenario":
@@ -63,6 +71,7 @@ def _trials_shared():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(trial, "try_states", once)
+        patch.setattr("retrorig.config.resolve.probe", probe)
         yield
 
 

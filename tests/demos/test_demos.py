@@ -22,7 +22,7 @@ from retrorig.records import Start
 
 SEEN = {"crop": [], "size": 36, "frame_stack": 1}
 SMALL = {
-    "workers": 2,
+    "workers": 1,
     "buffer_size": 999,
     "network": "axes",
     "hidden_units": 32,

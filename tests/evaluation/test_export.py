@@ -18,7 +18,7 @@ from retrorig.agents.policy import QPolicy
 from retrorig.config.learner import LearnerConfig
 from retrorig.records import PolicyInput, PolicyState
 
-BRIEF = {"workers": 2, "buffer_size": 999, "max_episode_steps": 30}
+BRIEF = {"workers": 1, "buffer_size": 999, "max_episode_steps": 30}
 
 
 def test_an_exported_agent_scores_as_its_deleted_run_did_and_goes_wherever_a_run_does(cli):

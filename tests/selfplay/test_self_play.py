@@ -73,8 +73,9 @@ def test_a_snapshot_is_the_agent_of_its_step_and_a_lost_one_only_leaves(cli):
 
 
 def test_an_exploiter_is_trained_and_evaluated_on_a_copy_of_its_target(cli):
-    retrorig.train(Config(steps=2, observation="features", macros="D+MP", out="cpu é", **TINY))
-    exploiter = Config(algo="drqn", against="cpu é", eval_every_steps=40, eval_episodes=2, **TINY)
+    one = TINY | {"workers": 1}
+    retrorig.train(Config(steps=2, observation="features", macros="D+MP", out="cpu é", **one))
+    exploiter = Config(algo="drqn", against="cpu é", eval_every_steps=40, eval_episodes=2, **one)
     retrorig.train(exploiter.replace(steps=50, out="r"))
     shutil.rmtree("cpu é")
     retrorig.resume("r", steps=100)

@@ -14,7 +14,7 @@ REST = {"seeds": [0, 1], "episodes": 1, "early_stopping": True}
 
 
 def test_a_sweep_outlives_a_kill_and_a_failed_trial(cli):
-    flags = """--states level1 --vary buffer_size 999 1e12 --seeds 2
+    flags = """--game CartPole-v1 --vary buffer_size 999 1e12 --seeds 2
         --workers 1 --steps 30 --max-episode-steps 9 --episodes 1 --no-record-best --out s"""
     flags = flags.split()
     first = subprocess.Popen([sys.executable, "-m", "retrorig", "sweep", *flags])

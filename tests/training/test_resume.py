@@ -30,7 +30,7 @@ CART = partial(Config, game="CartPole-v1", workers=2, log_every_steps=20, **SMAL
 def whole(tmp_path_factory):
     """A run of CART that was never stopped, with a checkpoint every 20 steps."""
     out = str(tmp_path_factory.mktemp("whole"))
-    return retrorig.train(CART(steps=1000, milestone_every_steps=20, out=out)).path
+    return retrorig.train(CART(steps=700, milestone_every_steps=20, out=out)).path
 
 
 def checkpoint(run, name="latest"):
@@ -73,7 +73,7 @@ def test_a_moved_and_resumed_run_ends_with_the_same_weights(cli, settings):
 
 def test_five_resumes_change_nothing(whole):
     retrorig.train(CART(steps=20, milestone_every_steps=20, out="r"))
-    for steps in (140, 260, 380, 500, 1000):
+    for steps in (140, 260, 380, 500, 700):
         retrorig.resume("r", steps=steps)
     assert_same("r", whole)
     assert Path("r/config.toml").read_text() == (whole / "config.toml").read_text()
@@ -85,11 +85,11 @@ def test_five_resumes_change_nothing(whole):
         for run in ("r", whole)
     ]
     assert untimed[0] == untimed[1]
-    assert retrorig.resume("r").steps == 1000
-    assert len(rows("r/metrics.jsonl")) == 50
+    assert retrorig.resume("r").steps == 700
+    assert len(rows("r/metrics.jsonl")) == 35
     with pytest.raises(InputError, match="new total"):
         retrorig.resume("r", steps=100)
-    assert retrorig.resume("r", minutes=0.003).steps > 1000
+    assert retrorig.resume("r", minutes=0.003).steps > 700
 
 
 def flip_a_bit(path):

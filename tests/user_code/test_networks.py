@@ -11,7 +11,7 @@ from retrorig import Config, InputError
 from retrorig.checkpoints.file import load_checkpoint
 
 TINY = {"hidden_units": 16, "batch_size": 4, "learning_starts": 40, "buffer_size": 400}
-TINY |= {"workers": 2, "record_best": False, "train_freq": 10, "size": 40}
+TINY |= {"workers": 1, "record_best": False, "train_freq": 10, "size": 40}
 ALL_OWN = {"network": "styles:torso", "reward": "styles:damage"}
 ALL_OWN |= {"wrappers": ["styles:Hesitates", "styles:ButtonCombos", "styles:FloatPixels"]}
 

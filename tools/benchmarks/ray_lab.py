@@ -79,6 +79,7 @@ class Lab:
         words = command.replace("HEAD:6379", ADDRESS).split()
         words += ["--node-ip-address", _HEAD_HOST if "--head" in words else _NODE_HOST]
         small = ["--num-cpus=1", "--object-store-memory=200000000", "--block"]
+        small += ["--include-log-monitor=false"]
         hidden = ["unshare", "--mount", "sh", "-c", _HIDE, self._private]
         log = self._home / f"node-{len(self._started)}.log"
         with log.open("w") as out:
