@@ -4,21 +4,15 @@ import shutil
 
 import cloudpickle
 import pytest
-import torch
 from hypothesis import settings
 from support import AIRSTRIKER, DOJO
 
 from retrorig.cli.main import main
 from retrorig.games import roms
 from retrorig.pool import trial
-from retrorig.report.clips import make_clips
-from retrorig.report.page import write_report
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
-
-
-torch.set_num_threads(1)  # Tiny networks only lose by more, and badly on a busy machine.
 
 
 @pytest.hookimpl(wrapper=True)
@@ -43,6 +37,9 @@ def shared_home(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def _sparing():
     """A report is most of a tiny run's time, and a hang need not spin for long to be one."""
+    import torch  # At the top, the process that only deals out the tests would wait for it too.
+
+    torch.set_num_threads(1)  # Tiny networks only lose by more, and badly on a busy machine.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("retrorig.training.train.make_clips", lambda *_: None)
         patch.setattr("retrorig.training.train.write_report", lambda *_: None)
@@ -78,6 +75,9 @@ def _trials_shared():
 @pytest.fixture
 def reports(monkeypatch):
     """Runs in this process end with their videos and their report, as users' do."""
+    from retrorig.report.clips import make_clips
+    from retrorig.report.page import write_report
+
     monkeypatch.setattr("retrorig.training.train.make_clips", make_clips)
     monkeypatch.setattr("retrorig.training.train.write_report", write_report)
 
