@@ -67,5 +67,6 @@ def run(options: Options) -> None:
                 print(f"This player lives on one move: {behaviour['lives_on']}")
         if replays := summary["replays"]:
             done = "Recorded and filmed" if options.video else "Recorded"
-            print(f"{done} {len(replays)} episodes in {Path(replays[0]).parent}")
+            played = f"{len(replays)} episodes" if replays[1:] else "the episode"
+            print(f"{done} {played} in {Path(replays[0]).parent}")
     warn_of_identical(summary["identical"], summary["episodes"])
