@@ -2,18 +2,24 @@
 
 dojo: the steps until 80 % are won on level 8, with 20 matches of the shipped agent and without.
 montezuma: the return with scripted recordings of the first key, and without.
-airstriker: the return with --recording, which may be anybody's, and without.
+airstriker: the return with --recording, which may be anybody's, and without, and how many of its
+actions each agent would choose.
 """
 
 import argparse
 import math
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 from trials import FRESH_SEED, kept, retrorig, scored_trial, trivial_score
 
 import retrorig as library
+from retrorig.demos.reading import find_recordings, read_demos
+from retrorig.envs.resolve import open_game
+from retrorig.records import Demo
 from retrorig.runs import Run
 
 MONTEZUMA = "MontezumaRevenge-Atari2600"
@@ -108,6 +114,16 @@ def montezuma(options: argparse.Namespace) -> None:
     compare("montezuma", ["--game", MONTEZUMA, "--max-episode-steps", 400], arms, options)
 
 
+def agreement(run: Path, demo: Demo) -> float:
+    policy = library.load_policy(run, epsilon=0)
+    seen = deque([demo.first["pixels"][0]] * policy.spec.frame_stack, policy.spec.frame_stack)
+    same = 0
+    for action, step in demo.steps:
+        same += policy.act(np.concatenate(seen)) == action
+        seen.append(step.obs["pixels"][0])
+    return same / len(demo.steps)
+
+
 def airstriker(options: argparse.Namespace) -> None:
     demos = ["--demos", options.recording]
     arms = {
@@ -116,6 +132,13 @@ def airstriker(options: argparse.Namespace) -> None:
         "without": ["--steps", 10_000],
     }
     compare("airstriker", ["--game", "Airstriker-Genesis"], arms, options)
+    config = Run(options.out / "airstriker-demos-0").config()
+    game = open_game(config.env)
+    (demo,) = read_demos(find_recordings([str(options.recording)], game), config, game)
+    commonest = max(Counter(action for action, _ in demo.steps).values())
+    print(f"Its commonest action is {commonest / len(demo.steps):.0%} of the recording.")
+    for run in sorted(options.out.glob("airstriker-*")):
+        print(f"{run.name} chooses {agreement(run, demo):.0%} of its actions.")
 
 
 def main() -> None:
