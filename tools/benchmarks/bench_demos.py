@@ -8,17 +8,17 @@ actions each agent would choose.
 
 import argparse
 import math
-from collections import Counter, deque
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
-import numpy as np
 from trials import FRESH_SEED, kept, retrorig, scored_trial, trivial_score
 
 import retrorig as library
 from retrorig.demos.reading import find_recordings, read_demos
 from retrorig.envs.resolve import open_game
+from retrorig.envs.stack import FrameStack
 from retrorig.records import Demo
 from retrorig.runs import Run
 
@@ -116,11 +116,13 @@ def montezuma(options: argparse.Namespace) -> None:
 
 def agreement(run: Path, demo: Demo) -> float:
     policy = library.load_policy(run, epsilon=0)
-    seen = deque([demo.first["pixels"][0]] * policy.spec.frame_stack, policy.spec.frame_stack)
+    shapes = {name: part.shape[1:] for name, part in demo.first.items()}
+    seen = FrameStack(shapes, policy.spec.frame_stack, 1)
+    seen.start(0, demo.first)
     same = 0
     for action, step in demo.steps:
-        same += policy.act(np.concatenate(seen)) == action
-        seen.append(step.obs["pixels"][0])
+        same += policy.act(seen.one(0)) == action
+        seen.push(0, step.obs)
     return same / len(demo.steps)
 
 
