@@ -55,9 +55,9 @@ def test_a_damaged_foreign_or_newer_file_is_refused(cli):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"network": "conv-axes", "value_bins": 32, "factored_actions": True, "mask_blanks": True},
-        {"algo": "drqn", "heads": 2, "prior_scale": 1, "network": "deep-axes"}
-        | {"squash_values": True, "mask_blanks": True},
+        {"network": "deep-axes", "squash_values": True, "mask_blanks": True},
+        {"network": "conv-axes", "value_bins": 32, "factored_actions": True},
+        {"algo": "drqn", "heads": 3, "prior_scale": 1},
     ],
     ids=str,
 )

@@ -70,9 +70,9 @@ def test_a_run_stops_by_minutes():
 
 
 def test_cartpole_is_learned_up_to_a_target_return():
-    done = train(Config(game="CartPole-v1", workers=2, steps=40_000, target_return=100))
+    done = train(Config(game="CartPole-v1", workers=2, steps=40_000, target_return=150))
     assert done.stop == "target_return"
-    assert done.mean_return >= 100  # Random play gets 22.
+    assert done.mean_return >= 150
 
 
 def test_callbacks_see_what_is_logged_and_can_stop_a_run_in_any_thread():
