@@ -41,7 +41,7 @@ reference: install
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt $(wildcard src/retrorig/games/fast/*.[ch])
+.venv/installed: pyproject.toml constraints.txt $(wildcard src/retrorig/emulator/fast/*.[ch])
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -9,7 +9,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-LIBRARY = "src/retrorig/games/fast/genesis.so"
+LIBRARY = "src/retrorig/emulator/fast/genesis.so"
 
 
 class Hook(BuildHookInterface):

@@ -9,7 +9,7 @@ from support import AIRSTRIKER, DOJO
 
 from retrorig.cli.main import main
 from retrorig.games import roms
-from retrorig.pool import trial
+from retrorig.pool import isolated as trial
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -43,32 +43,32 @@ def _sparing():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("retrorig.training.train.make_clips", lambda *_: None)
         patch.setattr("retrorig.training.train.write_report", lambda *_: None)
-        patch.setattr("retrorig.pool.trial._HANG_SECONDS", 1.0)
-        patch.setattr("retrorig.workbench.doctor._COMPARED_FRAMES", 200)
+        patch.setattr("retrorig.pool.isolated._HANG_SECONDS", 1.0)
+        patch.setattr("retrorig.doctor.examine._COMPARED_FRAMES", 200)
         yield
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _trials_shared():
     """A trial takes a process, and most runs are of the same states of Dojo, or of one toy."""
-    survived, try_states, greetings = set(), trial.try_states, {}
+    survived, try_states, env_infos = set(), trial.try_states, {}
 
-    def probe(plan, *rest):
-        if plan.game or plan.spec.wrappers or plan.spec.reward:
-            return trial.probe(plan, *rest)
-        if (key := cloudpickle.dumps(plan)) not in greetings:
-            greetings[key] = trial.probe(plan, *rest)
-        return greetings[key]
+    def probe(build_spec, *rest):
+        if build_spec.game or build_spec.spec.wrappers or build_spec.spec.reward:
+            return trial.probe(build_spec, *rest)
+        if (key := cloudpickle.dumps(build_spec)) not in env_infos:
+            env_infos[key] = trial.probe(build_spec, *rest)
+        return env_infos[key]
 
-    def once(plan, states):
-        if plan.rom != DOJO / "rom.md" or plan.spec.scenario != "scenario":
-            return try_states(plan, states)
-        try_states(plan, [state for state in states if state.packed not in survived])
+    def once(build_spec, states):
+        if build_spec.rom != DOJO / "rom.md" or build_spec.spec.scenario != "scenario":
+            return try_states(build_spec, states)
+        try_states(build_spec, [state for state in states if state.packed not in survived])
         return survived.update(state.packed for state in states)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(trial, "try_states", once)
-        patch.setattr("retrorig.config.resolve.probe", probe)
+        patch.setattr("retrorig.training.preset.probe", probe)
         yield
 
 

@@ -164,7 +164,7 @@ class LevelInResult(gymnasium.Wrapper):
     def step(self, action):
         *rest, info = self.env.step(action)
         info.get("result", {})["level"] = (
-            ram_byte(self.unwrapped.machine.emulator.ram(), 0x97B3) + 1
+            ram_byte(self.unwrapped.backend.emulator.ram(), 0x97B3) + 1
         )
         return *rest, info
 
@@ -200,7 +200,7 @@ class Spy(gymnasium.Wrapper):
 
         *rest, info = self.env.step(action)
         seen = {"pid": os.getpid(), "modules": set(sys.modules)}
-        return *rest, info | seen | {"ram": self.unwrapped.machine.emulator.ram()}
+        return *rest, info | seen | {"ram": self.unwrapped.backend.emulator.ram()}
 
 
 DOJO = CHECKOUT / "states" / "Dojo-Genesis"

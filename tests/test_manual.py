@@ -90,7 +90,7 @@ def reader(reader_folder, tmp_path, monkeypatch):
 
 @pytest.fixture
 def window_closes(monkeypatch):
-    from retrorig.workbench.window import ClosedError, Window
+    from retrorig.ui.window import ClosedError, Window
 
     show, frames = Window.show, []
 

@@ -11,17 +11,18 @@ import gymnasium
 
 if TYPE_CHECKING:
     from retrorig.adapters import as_gymnasium, as_sb3, make_parallel_env
+    from retrorig.authoring.ram import search_ram
     from retrorig.config.env import EnvSpec
     from retrorig.config.run import Config
     from retrorig.envs.single import make_env
     from retrorig.errors import InputError, RetrorigError, WorkerError
+    from retrorig.evaluation.evaluate import evaluate
     from retrorig.evaluation.policy import load_policy
     from retrorig.interfaces import Matchmaker
     from retrorig.pool.master import WorkerPool
     from retrorig.records import Step
+    from retrorig.training.preset import preset
     from retrorig.training.train import resume, train
-    from retrorig.workbench.evaluate import evaluate
-    from retrorig.workbench.ram import search_ram
 
 __all__ = [
     "Config",
@@ -38,6 +39,7 @@ __all__ = [
     "load_policy",
     "make_env",
     "make_parallel_env",
+    "preset",
     "resume",
     "search_ram",
     "train",
@@ -55,11 +57,12 @@ _HOMES = {
     "as_gymnasium": "adapters",
     "as_sb3": "adapters",
     "make_parallel_env": "adapters",
-    "evaluate": "workbench.evaluate",
+    "evaluate": "evaluation.evaluate",
     "load_policy": "evaluation.policy",
     "make_env": "envs.single",
+    "preset": "training.preset",
     "resume": "training.train",
-    "search_ram": "workbench.ram",
+    "search_ram": "authoring.ram",
     "train": "training.train",
 }
 

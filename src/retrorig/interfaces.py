@@ -1,11 +1,8 @@
 """What one package may ask of another's objects."""
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-from retrorig.records import PolicyInput, PolicyOutput, PolicyState
-
-if TYPE_CHECKING:
-    from retrorig.games.states import State
+from retrorig.records import PolicyInput, PolicyOutput, PolicyState, State
 
 
 class Policy(Protocol):
@@ -18,10 +15,10 @@ class Workers(Protocol):
     """Workers whose states can be chosen, here or on a cluster."""
 
     @property
-    def playing(self) -> list["State"]: ...
+    def playing(self) -> list[State]: ...
     @property
-    def upcoming(self) -> list["State"]: ...
-    def set_state(self, worker: int, state: "State", now: bool = False) -> None: ...
+    def upcoming(self) -> list[State]: ...
+    def set_state(self, worker: int, state: State, now: bool = False) -> None: ...
     def hurry(self) -> None: ...
 
 
@@ -35,10 +32,6 @@ class Matchmaker(Protocol):
     def choose_opponent(self, worker: int, step: int, opponents: list[str]) -> str | None:
         """In a league, who plays the episode that is beginning. None goes by the settings."""
         return None
-
-    def choose_rival(self, worker: int, step: int, rivals: list[str]) -> str | None:
-        """The earlier name of `choose_opponent`. A subclass may override either."""
-        return self.choose_opponent(worker, step, rivals)
 
     def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
         """An episode has finished, on the state that it was really played on."""

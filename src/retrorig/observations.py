@@ -61,3 +61,12 @@ def space_of(shapes: Shapes) -> spaces.Space:
 
 def joined_space(boxes: dict[str, spaces.Space]) -> spaces.Space:
     return as_public(boxes) if len(boxes) == 1 else spaces.Dict(boxes)
+
+
+def is_screen(space: spaces.Space) -> bool:
+    """Tell whether a space is uint8 (height, width) or (height, width, channels)."""
+    return (
+        isinstance(space, spaces.Box)
+        and space.dtype == np.uint8
+        and (len(space.shape) == 2 or (len(space.shape) == 3 and space.shape[2] in (1, 3)))
+    )

@@ -1,19 +1,41 @@
 """The plain data that the packages pass to each other."""
 
+import gzip
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
 from retrorig.observations import Parts
 
-if TYPE_CHECKING:
-    from retrorig.games.states import State
-
 RANDOM = "random"
 """The player without a policy."""
 Infos = dict[int, dict[str, Any]]  # By worker, of those that took a step.
+
+
+@dataclass(frozen=True)
+class State:
+    """A save state. It is kept gzipped, so that hundreds fit in memory and travel quickly."""
+
+    name: str
+    packed: bytes = field(repr=False)
+    """Empty for the console just switched on."""
+    path: Path | None = field(default=None, compare=False)
+    most_steps: int = field(default=0, compare=False)
+    """An episode from here is truncated after this many, if it is above 0."""
+
+    @property
+    def payload(self) -> bytes:
+        return gzip.decompress(self.packed)
+
+    @property
+    def reference(self) -> str:
+        """What finds it again. A difficulty is part of a state's name, and not of its file's."""
+        _, at, level = self.name.rpartition("@")
+        derived = at and self.path and self.path.stem != self.name
+        return f"{self.path or self.name}{f'@{level}' if derived else ''}"
 
 
 def rank(result: dict[str, Any]) -> tuple[float, ...]:
@@ -150,7 +172,7 @@ def joined(one: Any, other: Any, axis: int = 0) -> Any:
 class Start:
     """A moment of a recording, and what an episode from there has to match."""
 
-    state: "State"
+    state: State
     return_left: float
     won: bool
 

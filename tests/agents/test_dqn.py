@@ -13,11 +13,12 @@ from retrorig.agents.losses import squash, unsquash
 from retrorig.agents.networks import make_network
 from retrorig.agents.noise import NoisyPolicy
 from retrorig.agents.policy import QPolicy
+from retrorig.agents.stored import read_policy
 from retrorig.buffers.build import make_buffer
-from retrorig.checkpoints.file import load_checkpoint, read_policy, save_checkpoint
 from retrorig.config.learner import LearnerConfig
 from retrorig.observations import FEATURES, PIXELS
 from retrorig.records import Experience, PolicyInput, PolicyState
+from retrorig.store.checkpoint import load_checkpoint, save_checkpoint
 
 CPU = torch.device("cpu")
 SHAPES = {PIXELS: (1, 20, 20)}

@@ -14,10 +14,10 @@ from retrorig.cli.main import build_parser
 from retrorig.config import settings
 from retrorig.config.aliases import ALIASES, HINTS, flag, setting_name
 from retrorig.config.learner import LearnerConfig
-from retrorig.config.run import read_config
 from retrorig.games.catalog import find_game
 from retrorig.games.profiles import read_profile
-from retrorig.runs import Run, read_any_config
+from retrorig.store.config_file import read_config
+from retrorig.store.run import Run, read_any_config
 
 RELEASED = json.loads(RUNS.with_name("settings.json").read_text())
 FROM_THE_GAME = {"actions", "noop_max_frames", "frame_skip", "max_pool", "frame_stack"}
@@ -113,4 +113,4 @@ def test_a_stored_run_keeps_its_behaviour_when_a_default_changes(monkeypatch, re
     rebuild()
     assert Config().learner.average_steps == 99
     for config in (run.config(), read_any_config(run.config_path, {})):
-        assert (config.given()["average_steps"], config.learner.lstm_units) == (0, 128)
+        assert (config.given()["average_steps"], config.learner.drqn.lstm_units) == (0, 128)

@@ -5,8 +5,8 @@ import pytest
 from support import STREET_FIGHTER
 
 import retrorig
-from retrorig.config import machine
-from retrorig.config.resolve import resolve_config
+from retrorig.config import host
+from retrorig.training.preset import training_config
 
 
 def printed(cli, *flags):
@@ -49,7 +49,7 @@ def test_street_fighter_starts_from_dojos_preset_and_needs_no_rom_to_show_it(cli
 @pytest.mark.parametrize("option", ["backward_update", "parameter_noise", "prioritized"])
 @pytest.mark.parametrize("game", ["Dojo-Genesis", "Pong-Atari2600", "Boxing-Atari2600"])
 def test_no_preset_clashes_with_an_option(game, option):
-    config = resolve_config(retrorig.Config(game=game, **{option: True}), "cpu")
+    config = training_config(retrorig.Config(game=game, **{option: True}), "cpu")
     assert getattr(config.learner, option)
 
 
@@ -67,13 +67,13 @@ def test_no_preset_clashes_with_an_option(game, option):
     ids=str,
 )
 def test_values_are_binned_only_where_they_must_fit_the_bins(game, change):
-    usual, changed = (resolve_config(retrorig.Config(game=game, **c), "cpu") for c in ({}, change))
+    usual, changed = (training_config(retrorig.Config(game=game, **c), "cpu") for c in ({}, change))
     assert (usual.learner.value_bins, changed.learner.value_bins) == (32, 0)
 
 
 @pytest.mark.parametrize("chance", [0, 0.5])
 def test_blanks_are_masked_where_there_are_any(chance):
-    config = resolve_config(retrorig.Config(blank_probability=chance), "cpu")
+    config = training_config(retrorig.Config(blank_probability=chance), "cpu")
     assert config.learner.mask_blanks == bool(chance)
 
 
@@ -81,9 +81,9 @@ def test_blanks_are_masked_where_there_are_any(chance):
     ("cores", "wanted"), [(1, (8, 1)), (4, (8, 2)), (16, (12, 4)), (96, (32, 4))]
 )
 def test_workers_and_threads_suit_the_cores(monkeypatch, cores, wanted):
-    monkeypatch.setattr(machine, "cores", lambda: cores)
-    assert (retrorig.Config().workers, machine.suited_threads("axes")) == wanted
-    assert machine.suited_threads("nature") == min(cores, 8)
+    monkeypatch.setattr(host, "cores", lambda: cores)
+    assert (retrorig.Config().workers, host.suited_threads("axes")) == wanted
+    assert host.suited_threads("nature") == min(cores, 8)
 
 
 def test_a_containers_cpu_quota_limits_the_cores(monkeypatch):
@@ -107,6 +107,6 @@ def test_free_memory_is_the_least_that_any_enclosing_group_has_left(monkeypatch,
         (folder := Path("groups", controller, group)).mkdir(parents=True)
         for name, text in ((limit, most), (used, taken), ("memory.stat", f"{cache} 50")):
             (folder / name).write_text(f"{text}\n")
-    monkeypatch.setattr(machine, "_CGROUPS", Path("groups"))
-    monkeypatch.setattr(machine, "_OWN_CGROUPS", Path("own"))
-    assert machine.available_bytes() == 350
+    monkeypatch.setattr(host, "_CGROUPS", Path("groups"))
+    monkeypatch.setattr(host, "_OWN_CGROUPS", Path("own"))
+    assert host.available_bytes() == 350

@@ -3,8 +3,9 @@ import codecs
 import pytest
 
 from retrorig import EnvSpec, InputError
-from retrorig.config.run import Config, config_text, read_config
-from retrorig.config.settings import preset
+from retrorig.config.run import Config
+from retrorig.store.config_file import config_text, read_config
+from retrorig.training.preset import preset
 
 
 def test_every_fault_of_file_and_flags_is_reported_at_once(tmp_path):

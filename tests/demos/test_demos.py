@@ -11,14 +11,13 @@ from support import SHARED, rows
 import retrorig
 from retrorig import Config, EnvSpec, InputError, WorkerPool
 from retrorig.agents.losses import margin_loss
-from retrorig.checkpoints.file import load_checkpoint
 from retrorig.demos.labels import Labeller
 from retrorig.demos.reading import find_recordings, read_demos
-from retrorig.envs.resolve import open_game
-from retrorig.games.states import State
 from retrorig.matchmaking.curricula import Backward
 from retrorig.matchmaking.schedules import Fixed
-from retrorig.records import Start
+from retrorig.records import Start, State
+from retrorig.store.checkpoint import load_checkpoint
+from retrorig.tasks.opening import open_game
 
 SEEN = {"crop": [], "size": 36, "frame_stack": 1}
 SMALL = {

@@ -4,14 +4,15 @@ import sys
 import pytest
 from support import CHECKOUT
 
+from retrorig.emulator.core import Emulator
 from retrorig.fight.controller import Controller
 from retrorig.fight.moves import compile_macro
 from retrorig.fight.saved import SavedFight
 from retrorig.games.catalog import find_game
-from retrorig.games.emulator import Emulator
 from retrorig.games.profiles import read_profile
 from retrorig.games.reading import read_integration
-from retrorig.games.states import State, find_state
+from retrorig.games.states import find_state
+from retrorig.records import State
 
 sys.path.insert(0, str(CHECKOUT / "tools" / "dojo"))
 

@@ -16,7 +16,7 @@ MEAN_TOLERANCE = 1.5
 PIXEL_TOLERANCE = 96
 
 
-def plain_frame(screen):
+def full_frame(screen):
     grey = cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY)
     return cv2.resize(grey, (84, 84), interpolation=cv2.INTER_AREA)
 
@@ -29,7 +29,7 @@ def plain_step(env, buttons):
         screens.append(screen)
         if done:
             break
-    return plain_frame(np.max(screens[2:] or screens[-1:], axis=0)), total, done, info
+    return full_frame(np.max(screens[2:] or screens[-1:], axis=0)), total, done, info
 
 
 def compare(name, steps=10_000):
@@ -43,7 +43,7 @@ def compare(name, steps=10_000):
     rng, rewards = np.random.default_rng(0), []
     with stock, WorkerPool(EnvSpec(game=name, noop_max_frames=0, clip_rewards=False), 1) as pool:
         pool.reset()
-        stack = deque([plain_frame(stock.reset()[0])] * 4, maxlen=4)
+        stack = deque([full_frame(stock.reset()[0])] * 4, maxlen=4)
         while len(rewards) < steps:
             action = rng.integers(pool.action_space.n)
             pool.send([action])
@@ -59,7 +59,7 @@ def compare(name, steps=10_000):
             rewards.append(reward)
             if done:
                 steps = min(steps, len(rewards) + 200)
-                stack.extend([plain_frame(stock.reset()[0])] * 4)
+                stack.extend([full_frame(stock.reset()[0])] * 4)
     stable_retro.data.Integrations.clear_custom_paths()
     return rewards
 
@@ -85,7 +85,7 @@ def test_ale_plays_each_seed_as_its_own_reset_would_without_loading_the_rom_agai
     def played(fast):
         seen, loaded = [], []
         with make_env(EnvSpec(game=f"ALE/{game}-v5", fast_frames=fast)) as env:
-            ale_env = env.unwrapped.machine.env.unwrapped
+            ale_env = env.unwrapped.backend.env.unwrapped
             load, rng = ale_env.load_game, np.random.default_rng(0)
             ale_env.load_game = lambda: loaded.append(load())
             for seed in (1, 2, 1):

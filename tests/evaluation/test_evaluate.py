@@ -9,11 +9,11 @@ from support import SeedLong, rows
 
 import retrorig
 from retrorig import Config, EnvSpec, InputError, WorkerPool
-from retrorig.checkpoints.file import load_checkpoint
 from retrorig.cli.main import main
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.summary import action_variety, summarise, wilson_interval
 from retrorig.records import PolicyOutput
+from retrorig.store.checkpoint import load_checkpoint
 
 CART = partial(Config, game="CartPole-v1", workers=1, learning_starts=100)
 

@@ -11,12 +11,12 @@ from safetensors.numpy import load_file, save_file
 from support import rows
 
 import retrorig
-from retrorig.agent_file import SHIPPED_AGENTS
 from retrorig.agents.networks import make_network
 from retrorig.agents.onnx import onnx_bytes
 from retrorig.agents.policy import QPolicy
 from retrorig.config.learner import LearnerConfig
 from retrorig.records import PolicyInput, PolicyState
+from retrorig.store.agent_file import SHIPPED_AGENTS
 
 BRIEF = {"workers": 1, "buffer_size": 999, "max_episode_steps": 30}
 

@@ -8,13 +8,13 @@ import pytest
 from support import DOJO
 
 from retrorig import Config, EnvSpec, InputError, make_env
-from retrorig.config.resolve import resolve_config
-from retrorig.envs.states import StateLibrary
-from retrorig.envs.versus import is_versus
 from retrorig.fight.saved import SavedFight
 from retrorig.games.catalog import STOCK, all_games, find_game
 from retrorig.games.profiles import read_profile
 from retrorig.games.states import state_files
+from retrorig.tasks.state_library import StateLibrary
+from retrorig.tasks.versus import is_versus
+from retrorig.training.preset import training_config
 
 HEALTH = 'ram.health = ["health", "enemy_health"]\n'
 COUNTER = "ram.rounds_won = { addresses = [0xFF81DA, 0xFF845A] }\n"
@@ -81,11 +81,11 @@ def pair(key, place):
 def test_points_damage_and_lives_decide_a_match(rules, script, winner, rounds, damage):
     """Each line of the script is what five spare bytes hold for ten frames."""
     with make_env(game(rules).replace(frame_skip=1), "both.2P") as env:
-        emulator = env.unwrapped.machine.emulator
+        emulator = env.unwrapped.backend.emulator
         memory = emulator.lend_data().memory
 
         def write():
-            line = script[min(len(emulator.tape.pads) // 10, len(script) - 1)]
+            line = script[min(len(emulator.input_log.pads) // 10, len(script) - 1)]
             for offset, digit in enumerate(line.replace(" ", "")):
                 memory.assign(SPARE + offset, "|u1", int(digit))
 
@@ -100,10 +100,12 @@ def test_a_block_stays_down_and_without_positions_directions_are_absolute():
     spec = game(f'{HEALTH}buttons = {{ HIT = "X", BLOCK = "MODE" }}\nheld = ["BLOCK"]')
     with make_env(spec.replace(side="right", frame_skip=4), "both.2P") as env:
         env.reset(seed=0)
-        emulator, names = env.unwrapped.machine.emulator, env.unwrapped.action_names
+        emulator, names = env.unwrapped.backend.emulator, env.unwrapped.action_names
         for name in ("BLOCK", "D+BLOCK", "RIGHT", "HIT"):
             env.step(names.index(name))
-        held = [emulator.game.console.combination(pads >> 16) for pads in emulator.tape.pads[-16:]]
+        held = [
+            emulator.game.console.combination(pads >> 16) for pads in emulator.input_log.pads[-16:]
+        ]
     assert held == ["MODE"] * 4 + ["MODE+DOWN"] * 4 + ["RIGHT"] * 4 + ["X"] * 2 + ["NOOP"] * 2
 
 
@@ -158,6 +160,6 @@ def test_mortal_kombats_states_hold_the_fights_that_their_names_say():
     ],
 )
 def test_a_stock_game_is_a_fight_only_where_that_breaks_nothing(settings, fight):
-    config = resolve_config(Config(**settings), "cpu")
+    config = training_config(Config(**settings), "cpu")
     assert config.env.as_fight is fight
     assert read_profile(find_game(config.env.game)).rules_for(EnvSpec()) is None

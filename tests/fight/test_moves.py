@@ -19,7 +19,7 @@ def controller(*moves):
 
 
 def pads_sent(env, action, steps):
-    emulator, sent = env.unwrapped.machine.emulator, []
+    emulator, sent = env.unwrapped.backend.emulator, []
     press = emulator.press
     emulator.press = lambda mask, player: (sent.append(mask), press(mask, player))
     for step in range(steps):
@@ -36,7 +36,7 @@ def test_a_fireball_arrives_frame_exact_at_any_skip_facing_either_way(skip, stat
         parts = ("DOWN", f"DOWN+{towards}", f"{towards}+Z")
         assert sent[:6] == [pad(part) for part in parts for _ in range(2)]
         assert not any(mask & pad("Z") for mask in sent[6:])
-        assert env.unwrapped.machine.score.specials == 1
+        assert env.unwrapped.backend.score.specials == 1
 
 
 def test_a_macro_of_ones_own_is_added_after_the_actions():

@@ -12,7 +12,7 @@ HEALTH, TIMER, LADDER, BUTTONS = (0x8042, 0x82C2), 0x972A, 0x96C5, 0xFE55
 
 
 def poke(env, health=(None, None), timer=None):
-    memory = env.unwrapped.machine.emulator.lend_data().memory
+    memory = env.unwrapped.backend.emulator.lend_data().memory
     for address, value in zip((*HEALTH, TIMER), (*health, timer), strict=True):
         if value is not None:
             memory.assign(0xFF0000 + address, ">i2", value)
@@ -124,7 +124,7 @@ def test_a_state_from_mid_match_keeps_its_marks():
     with duel() as env:
         env.reset(seed=0)
         time_out(env, WIN)
-        Path("ahead.state").write_bytes(env.unwrapped.machine.emulator.save())
+        Path("ahead.state").write_bytes(env.unwrapped.backend.emulator.save())
     with make_env(EnvSpec(), "ahead.state") as env:
         env.reset(seed=0)
         assert time_out(env, WIN)[4]["result"]["won"]
@@ -169,7 +169,7 @@ def test_remapped_buttons_are_honoured_and_unknown_ones_flagged():
         env.reset(seed=0)
         env.step(env.unwrapped.action_names.index("special1"))
         env.step(0)
-        assert env.unwrapped.machine.score.specials == 1
+        assert env.unwrapped.backend.score.specials == 1
     with pytest.warns(UserWarning, match="odd remaps the buttons"):
         make_env(EnvSpec(), "odd.state").close()
 

@@ -4,7 +4,6 @@ import pytest
 from support import AIRSTRIKER
 
 from retrorig import Config, EnvSpec, InputError, make_env
-from retrorig.config.resolve import resolve_config
 from retrorig.fight.moves import default_actions, macros_for
 from retrorig.games.actions import training_actions
 from retrorig.games.catalog import STOCK, all_games, find_game
@@ -13,6 +12,7 @@ from retrorig.games.profiles import read_profile
 from retrorig.games.reading import read_integration
 from retrorig.games.roms import atari_roms, import_roms
 from retrorig.games.states import default_state, find_state
+from retrorig.training.preset import training_config
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_default_actions_are_distinct_and_never_pause(console):
     ],
 )
 def test_a_new_run_gets_the_combinations_that_stable_retro_lists(game, count, has, lacks):
-    actions = resolve_config(Config(game=game), "cpu").env.actions
+    actions = training_config(Config(game=game), "cpu").env.actions
     assert (len(actions), lacks in actions) == (count, False)
     assert set(has.split()) < set(actions)
     kept = [name for name in find_game(game).console.basic_actions if name in actions]
@@ -117,5 +117,5 @@ def test_a_combination_sets_the_bits_of_its_buttons():
 
 def test_combinations_that_do_nothing_more_are_dropped_but_no_single_button(empty_home):
     list(import_roms(rom for rom in atari_roms() if rom.stem == "freeway"))
-    actions = resolve_config(Config(game="Freeway-Atari2600"), "cpu").env.actions
+    actions = training_config(Config(game="Freeway-Atari2600"), "cpu").env.actions
     assert " ".join(actions) == "NOOP UP DOWN LEFT RIGHT BUTTON"

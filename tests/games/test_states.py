@@ -70,7 +70,7 @@ def test_a_game_without_states_starts_from_power_on(integration):
         starts = []
         for _ in range(2):
             assert env.reset(seed=1)[1]["state"] == "power-on"
-            starts.append(env.unwrapped.machine.emulator.ram())
+            starts.append(env.unwrapped.backend.emulator.ram())
             for _ in range(50):
                 env.step(0)
     assert starts[0] == starts[1]

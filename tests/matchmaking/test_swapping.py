@@ -19,8 +19,8 @@ from support import (
 
 import retrorig
 from retrorig import Config, EnvSpec, InputError, WorkerPool
-from retrorig.envs.resolve import open_game
-from retrorig.training.states import with_named_states
+from retrorig.tasks.opening import open_game
+from retrorig.training.starts import with_named_states
 
 SHORT = {"workers": 2, "max_episode_steps": 5, "noop_max_frames": 0}
 

@@ -13,10 +13,10 @@ import retrorig
 from retrorig import Config, EnvSpec, WorkerError, WorkerPool
 from retrorig.envs.build import build
 from retrorig.envs.recording import RecordRequest
-from retrorig.envs.resolve import open_game
 from retrorig.games.catalog import store
 from retrorig.records import rank
 from retrorig.replays.bk2 import read_replay
+from retrorig.tasks.opening import open_game
 
 
 def stock_playback(*paths):
@@ -43,9 +43,9 @@ def test_stock_stable_retro_plays_a_recording_to_the_same_ram_on_every_frame(
     seen, rng, games = [], np.random.default_rng(0), []
 
     def note():
-        seen.append(zlib.crc32(built.stepper.machine.emulator.ram()))
+        seen.append(zlib.crc32(built.base_env.backend.emulator.ram()))
 
-    built = build(game.plan, game.states.get(state), note)
+    built = build(game.build_spec, game.states.get(state), note)
     with built.env as env:
         for number in range(2):  # The second starts in an emulator that has a history.
             seen.clear()

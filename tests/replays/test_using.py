@@ -14,7 +14,7 @@ from support import LEVEL1, SHARED, STREET_FIGHTER, payload_of
 
 from retrorig import EnvSpec, InputError, WorkerPool
 from retrorig.replays.bk2 import LIMIT_BYTES, read_replay
-from retrorig.replays.playback import open_playable
+from retrorig.replays.playback import open_playback
 
 BEST = SHARED / "replays" / "best.bk2"
 
@@ -51,9 +51,9 @@ def test_an_old_name_another_key_order_and_crlf_are_read():
         archive.writestr("Header.txt", "Platform GEN\r\nGameName Airstriker-Genesis\r\n")
         archive.writestr("Input Log.txt", "[Input]\r\nP1 Left|P1 B|\r\n|..|..|\r\n|..|LB|\r\n")
         archive.writestr("Core.bin", LEVEL1)
-    playable = open_playable(Path("old.bk2"))
-    assert playable.game.retro_name == "Airstriker-Genesis-v0"
-    assert list(playable.replay.pads) == [0, playable.game.console.mask("LEFT+B")]
+    playback = open_playback(Path("old.bk2"))
+    assert playback.game.retro_name == "Airstriker-Genesis-v0"
+    assert list(playback.replay.pads) == [0, playback.game.console.mask("LEFT+B")]
 
 
 def test_info_gives_the_result_and_verify_names_the_first_checkpoint_that_differs(cli, fight):
@@ -71,7 +71,7 @@ def test_info_gives_the_result_and_verify_names_the_first_checkpoint_that_differ
 
 def test_a_state_is_captured_from_any_frame(cli, fight):
     cli("states", "capture", "--replay", fight, "--frame", 300, "--out", "mid")
-    ram = next(e.ram() for played, e in open_playable(fight).frames(int) if played == 300)
+    ram = next(e.ram() for played, e in open_playback(fight).frames(int) if played == 300)
     assert payload_of("mid.state")[16 : 16 + len(ram)] == ram
     late = ("states", "capture", "--replay", fight, "--frame", 9999, "--out", "x")
     assert "no frame 9999" in cli(*late, status=2)
@@ -87,7 +87,7 @@ def test_video_needs_no_display_and_no_ffmpeg_and_has_the_games_picture_and_soun
         frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
     with av.open("./a: b/x.mp4") as video:
         sound = np.concatenate([frame.to_ndarray() for frame in video.decode(audio=0)], axis=1)
-    screen = next(e.screen() for played, e in open_playable(fight).frames(int) if played == 61)
+    screen = next(e.screen() for played, e in open_playback(fight).frames(int) if played == 61)
     assert (len(frames), frames[0].shape) == (120, (448, 512, 3))
     assert np.abs(frames[0][::2, ::2].astype(int) - screen).mean() < 4
     assert sound.shape[1] / 44_100 == pytest.approx(2, abs=0.1)
@@ -96,7 +96,7 @@ def test_video_needs_no_display_and_no_ffmpeg_and_has_the_games_picture_and_soun
 
 def test_a_gif_is_exact_and_the_overlay_adds_a_strip(cli, fight):
     cli("replay", "video", fight, "--out", "x.gif", "--seconds", 1, "--scale", 2, "--overlay")
-    screen = next(emulator.screen() for _, emulator in open_playable(fight).frames(int))
+    screen = next(emulator.screen() for _, emulator in open_playback(fight).frames(int))
     with Image.open("x.gif") as gif:
         first = np.array(gif.convert("RGB"))
         gif.seek(gif.n_frames - 1)
@@ -135,7 +135,7 @@ BAD = {
 
 @pytest.mark.parametrize("kind", BAD)
 def test_a_bad_replay_is_refused_with_the_cause_and_leaves_no_file(cli, fight, kind, monkeypatch):
-    monkeypatch.setattr("retrorig.pool.trial._JOB_HANG_SECONDS", 1.0)
+    monkeypatch.setattr("retrorig.pool.isolated._JOB_HANG_SECONDS", 1.0)
     make, cause = BAD[kind]
     Path("bad.bk2").write_bytes(make(fight))
     assert cause in cli("replay", "video", "bad.bk2", status=2)

@@ -10,7 +10,7 @@ from surface import RUNS
 
 import retrorig
 from retrorig.report.page import write_report
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 NAME = "<b>x $a_$ & é"
 

@@ -14,7 +14,6 @@ from retrorig.agents.networks import make_network
 from retrorig.agents.noise import make_explorer
 from retrorig.buffers.archive import Archive
 from retrorig.buffers.build import make_buffer
-from retrorig.envs.resolve import open_game
 from retrorig.games.bundle import Bundle
 from retrorig.games.catalog import find_game
 from retrorig.games.profiles import read_profile
@@ -24,6 +23,7 @@ from retrorig.rollout.cluster.connect import share_out
 from retrorig.rollout.cluster.handle import ActorHandle, ActorLostError
 from retrorig.rollout.cluster.messages import Job, Request, Weights, unpack
 from retrorig.rollout.runner import Runner, open_pool
+from retrorig.tasks.opening import open_game
 
 SMALL = {"size": 40, "network": "axes", "hidden_units": 16, "buffer_size": 1000}
 DRQN = {"algo": "drqn", "lstm_units": 4, "sequence_steps": 5, "burn_in_steps": 2}
@@ -51,7 +51,11 @@ def test_rollouts_fill_the_buffer_as_a_local_pool_does(settings, tmp_path):
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
     with closing(Actor()) as actor:
         actor.open(
-            Job(version("retrorig"), config, Bundle.of(game.plan.game, game.plan.integration)),
+            Job(
+                version("retrorig"),
+                config,
+                Bundle.of(game.build_spec.game, game.build_spec.integration),
+            ),
             range(2, 4),
             states,
             5,

@@ -3,7 +3,7 @@ import pytest
 
 import retrorig
 from retrorig import EnvSpec, WorkerPool
-from retrorig.envs.resolve import resolve
+from retrorig.config.resolve import resolve
 from retrorig.evaluation.episodes import play_episodes
 from retrorig.observations import as_parts
 from retrorig.records import PolicyOutput, PolicyState

@@ -14,7 +14,7 @@ from ray_lab import ADDRESS, Lab, kill_family, obstacle
 from support import DOJO, WITH_SUPPORT, examples
 
 import retrorig
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 pytestmark = [
     pytest.mark.skipif(bool(obstacle()), reason=str(obstacle())),
@@ -117,7 +117,7 @@ def test_a_drqn_run_outlives_a_node_and_a_hung_actor_and_resumes(lab, private, c
     updates = {row["step"]: row["updates"] for row in run.read("metrics")}
     for stop in (steps + 100, steps + 200):
         assert updates[stop] == (stop - 200) // 50
-        assert {"event": "resume", "with_memory": True, "step": stop - 100} in run.read("events")
+        assert {"event": "resume", "with_buffer": True, "step": stop - 100} in run.read("events")
 
 
 def test_an_actor_that_hangs_while_it_opens_is_lost_but_not_one_that_waits_for_room(lab):

@@ -6,8 +6,8 @@ import pytest
 
 from retrorig import Config, InputError
 from retrorig.matchmaking.build import make_matchmaker
-from retrorig.runs import snapshot_name
 from retrorig.selfplay.members import Members
+from retrorig.store.run import snapshot_name
 
 WON, LOST = {"won": True, "return": 0}, {"won": False, "return": 0}
 A, B, C = map(snapshot_name, (10, 20, 30))

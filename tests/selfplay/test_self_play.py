@@ -9,9 +9,9 @@ from support import rows
 
 import retrorig
 from retrorig import Config, InputError
-from retrorig.checkpoints.file import load_checkpoint
 from retrorig.matchmaking.assigner import StateAssigner
-from retrorig.runs import Run, snapshot_name
+from retrorig.store.checkpoint import load_checkpoint
+from retrorig.store.run import Run, snapshot_name
 
 TINY = {"hidden_units": 16, "batch_size": 4, "learning_starts": 40, "buffer_size": 400}
 TINY |= {"workers": 2, "max_episode_steps": 21, "record_best": False, "epsilon_decay_steps": 100}

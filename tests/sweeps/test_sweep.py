@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from retrorig.sweeps import search
-from retrorig.sweeps.plan import Plan, Trial
+from retrorig.sweeps.spec import SweepSpec, Trial
 
 REST = {"seeds": [0, 1], "episodes": 1, "early_stopping": True}
 
@@ -36,14 +36,16 @@ def test_a_sweep_outlives_a_kill_and_a_failed_trial(cli):
 
 
 def test_a_search_closes_in_on_the_best_and_gives_up_on_poor_trials():
-    plan = Plan.of([["lr", "1e-5..1e-1"], ["n_step", "1..9"], ["size", "40,48", "36"]], 40, **REST)
-    for _ in range(plan.count):
-        values = search.next_values(plan)
-        plan.trials.append(Trial(values=values, scores={0: -abs(values["n_step"] - 7)}))
-    assert sum(trial.mean for trial in plan.trials[-15:]) / 15 > -1.8  # By chance it is -2.7.
-    assert min(trial.values["learning_rate"] for trial in plan.trials) < 1e-3
-    by_score = sorted(plan.trials, key=lambda trial: trial.mean)
-    assert [search.is_hopeless(plan, by_score[end]) for end in (0, -1)] == [True, False]
+    spec = SweepSpec.of(
+        [["lr", "1e-5..1e-1"], ["n_step", "1..9"], ["size", "40,48", "36"]], 40, **REST
+    )
+    for _ in range(spec.count):
+        values = search.next_values(spec)
+        spec.trials.append(Trial(values=values, scores={0: -abs(values["n_step"] - 7)}))
+    assert sum(trial.mean for trial in spec.trials[-15:]) / 15 > -1.8  # By chance it is -2.7.
+    assert min(trial.values["learning_rate"] for trial in spec.trials) < 1e-3
+    by_score = sorted(spec.trials, key=lambda trial: trial.mean)
+    assert [search.is_hopeless(spec, by_score[end]) for end in (0, -1)] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from surface import RUNS
 
 import retrorig
 from retrorig import RetrorigError
-from retrorig.runs import Run
+from retrorig.store.run import Run
 from retrorig.training.stops import Stops
 
 

@@ -17,8 +17,8 @@ from support import WITH_SUPPORT, Crashing, Drifting, LongCounter, ends_soon, ro
 import retrorig
 from retrorig import Config, InputError, RetrorigError, WorkerError
 from retrorig.agents import agent
-from retrorig.checkpoints.file import load_checkpoint
-from retrorig.runs import Run, milestone_name
+from retrorig.store.checkpoint import load_checkpoint
+from retrorig.store.run import Run, milestone_name
 
 pytestmark = pytest.mark.xdist_group("resume")  # They share a run.
 SMALL = {"hidden_units": 16, "batch_size": 4, "learning_starts": 40, "target_update_interval": 70}

@@ -6,9 +6,9 @@ from support import Counter, Laborious, rows
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from retrorig import InputError
-from retrorig.checkpoints.file import load_checkpoint
 from retrorig.config.run import Config
-from retrorig.runs import Run
+from retrorig.store.checkpoint import load_checkpoint
+from retrorig.store.run import Run
 from retrorig.training.train import train
 
 

@@ -8,7 +8,7 @@ from torch import nn
 
 import retrorig
 from retrorig import Config, InputError
-from retrorig.checkpoints.file import load_checkpoint
+from retrorig.store.checkpoint import load_checkpoint
 
 TINY = {"hidden_units": 16, "batch_size": 4, "learning_starts": 40, "buffer_size": 400}
 TINY |= {"workers": 1, "record_best": False, "train_freq": 10, "size": 40}

@@ -15,7 +15,7 @@ from pathlib import Path
 from ray_lab import ADDRESS, Lab, kill_family, obstacle
 from trials import FRESH_SEED, retrorig
 
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 
 def train(folder: Path, steps: int) -> Run:

@@ -17,10 +17,10 @@ from trials import FRESH_SEED, kept, retrorig, scored_trial, trivial_score
 
 import retrorig as library
 from retrorig.demos.reading import find_recordings, read_demos
-from retrorig.envs.resolve import open_game
 from retrorig.envs.stack import FrameStack
 from retrorig.records import Demo
-from retrorig.runs import Run
+from retrorig.store.run import Run
+from retrorig.tasks.opening import open_game
 
 MONTEZUMA = "MontezumaRevenge-Atari2600"
 FIRST_KEY = (

@@ -13,8 +13,9 @@ import retrorig
 from retrorig.fight.saved import SavedFight
 from retrorig.games.catalog import find_game
 from retrorig.games.profiles import read_profile
-from retrorig.games.states import State, find_state, pack
+from retrorig.games.states import find_state, pack
 from retrorig.matchmaking.assigner import StateAssigner
+from retrorig.records import State
 
 WORKERS = 4
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from trials import FRESH_SEED, TRAIN_ONLY, retrorig
 
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 ARMS = {
     "self-play": "--self-play",

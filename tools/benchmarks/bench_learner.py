@@ -46,7 +46,7 @@ def ours(stack: ExitStack, **settings: object) -> Train:
     import torch
 
     from retrorig import Config
-    from retrorig.runs import Run
+    from retrorig.store.run import Run
     from retrorig.training.build import build_trainer
 
     plain = {"double_q": False, "dueling": False, "n_step": 1, "prioritized": False}
@@ -70,7 +70,7 @@ def ours(stack: ExitStack, **settings: object) -> Train:
 
 
 def main() -> None:
-    from retrorig.config.machine import cores
+    from retrorig.config.host import cores
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9)

@@ -22,7 +22,7 @@ import stable_retro
 from turns import Turn, medians, take_turns
 
 import retrorig
-from retrorig.envs.resolve import resolve
+from retrorig.config.resolve import resolve
 
 SPEC, PLAN = resolve(retrorig.EnvSpec(game="Airstriker-Genesis"))
 BUTTONS = np.array(

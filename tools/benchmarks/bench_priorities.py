@@ -14,9 +14,9 @@ from retrorig.agents.devices import use_threads
 from retrorig.agents.dqn import QLearner
 from retrorig.agents.networks import make_network
 from retrorig.buffers.priorities import Priorities
-from retrorig.config.resolve import resolve_config
 from retrorig.observations import PIXELS
 from retrorig.records import Transitions
+from retrorig.training.preset import training_config
 
 ENTRIES, BATCH, WORKERS, SHAPE = 1_000_000, 128, 16, (4, 40, 40)
 
@@ -24,7 +24,7 @@ ENTRIES, BATCH, WORKERS, SHAPE = 1_000_000, 128, 16, (4, 40, 40)
 def main() -> None:
     use_threads(1)
     rng = np.random.default_rng(0)
-    config = resolve_config(Config(game="Pong-Atari2600"), "cpu").learner
+    config = training_config(Config(game="Pong-Atari2600"), "cpu").learner
     learner = QLearner(make_network({PIXELS: SHAPE}, 3, config, 0, torch.device("cpu")))
     obs, ones = (
         {PIXELS: rng.integers(256, size=(BATCH, *SHAPE), dtype=np.uint8)},

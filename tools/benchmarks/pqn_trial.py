@@ -16,10 +16,10 @@ from retrorig.agents.dqn import QLearner
 from retrorig.agents.losses import taken
 from retrorig.agents.networks import make_network
 from retrorig.agents.policy import QPolicy
-from retrorig.config.resolve import resolve_config
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.summary import summarise
 from retrorig.observations import PIXELS
+from retrorig.training.preset import training_config
 
 WORKERS, ROLLOUT_STEPS, EPOCHS, BATCH, LAMBDA = 32, 32, 2, 64, 0.65
 CPU = torch.device("cpu")
@@ -30,12 +30,12 @@ def main() -> None:
     parser.add_argument("game", help="Such as ALE/Breakout-v5.")
     parser.add_argument("--minutes", type=float, default=10)
     options = parser.parse_args()
-    config = resolve_config(Config(game=options.game, value_bins=0), "cpu")
+    config = training_config(Config(game=options.game, value_bins=0), "cpu")
     settings, steps, rng = config.learner, 0, np.random.default_rng(0)
     use_threads(1)
     with WorkerPool(config.env, WORKERS) as pool:
-        count, obs = pool.numbering.count, pool.reset()
-        names, stack = pool.greeting.action_names, config.env.frame_stack
+        count, obs = pool.action_map.count, pool.reset()
+        names, stack = pool.env_info.action_names, config.env.frame_stack
         network = make_network(pool.shapes, count, settings, 0, CPU, names, stack)
         optimizer, started = torch.optim.RAdam(network.parameters(), 5e-4), time.monotonic()
 

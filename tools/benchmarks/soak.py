@@ -20,7 +20,7 @@ import numpy as np
 import psutil
 
 import retrorig
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 LIGHT = (
     "recipe.toml --hidden-units 16 --size 20 --train-freq 32 --eval-every-steps 0 "
@@ -77,7 +77,7 @@ def transitions_kept(run: Path) -> int:
     from retrorig.buffers.archive import Archive
     from retrorig.buffers.build import make_buffer
     from retrorig.buffers.frames import ACTED
-    from retrorig.checkpoints.rotation import newest_whole
+    from retrorig.store.rotation import newest_whole
 
     config, count = Run(run).config(trust_code=True), 0
     rng = np.random.default_rng(0)
@@ -115,7 +115,7 @@ def workers(run: Path, kills: int = 100, hangs: int = 10) -> str:
 
 def master(run: Path, kills: int = 30) -> str:
     """Every other kill waits for a checkpoint to be half written."""
-    from retrorig.checkpoints.file import load_checkpoint
+    from retrorig.store.checkpoint import load_checkpoint
 
     def writing() -> bool:
         return any((run / "checkpoints").rglob(".*.part"))

@@ -14,10 +14,11 @@ import cv2
 import gymnasium
 import numpy as np
 
+from retrorig.emulator.still import draw_still, romless_emulator
 from retrorig.games.catalog import find_game
 from retrorig.games.reading import read_integration
-from retrorig.games.states import State, pack, read_state
-from retrorig.games.still import draw_still, romless_emulator
+from retrorig.games.states import pack, read_state
+from retrorig.records import State
 
 FOLDER = "RETRORIG_STAGES"
 """The environment variable that tells workers where the pictures are."""
@@ -51,11 +52,11 @@ class Stages(gymnasium.Wrapper):
 
     def __init__(self, env: gymnasium.Env, pictures: np.ndarray) -> None:
         super().__init__(env)
-        self._machine = machine = env.unwrapped.machine
+        self._backend = backend = env.unwrapped.backend
         self._stages = [np.pad(packed(p), ((0, 0), (REACH, REACH)), "reflect") for p in pictures]
-        self._with_stage = machine.layers == "all"
-        machine.emulator.go_native(["sprites"])
-        machine.screen = self._screen
+        self._with_stage = backend.layers == "all"
+        backend.emulator.go_native(["sprites"])
+        backend.screen = self._screen
 
     def reset(self, **options: Any) -> tuple:
         self._rng = rng = np.random.default_rng(np.random.randint(2**31))
@@ -70,10 +71,10 @@ class Stages(gymnasium.Wrapper):
         return self.env.reset(**options)
 
     def _screen(self, layers: str | None = None) -> np.ndarray:
-        sprites = self._machine.emulator.packed_screen("sprites").view(np.uint16)[..., 0]
+        sprites = self._backend.emulator.packed_screen("sprites").view(np.uint16)[..., 0]
         if self._colours is None:
             self._colours = self._new_colours(sprites)
-        middle = sum(self._machine._rules.ram.x.read(self._machine.emulator.read)) // 2 - CENTRE_X
+        middle = sum(self._backend._rules.ram.x.read(self._backend.emulator.read)) // 2 - CENTRE_X
         picture = self._backdrop(middle) if self._with_stage else np.full_like(sprites, GROUND)
         for x in self._props_at:
             left = (WIDTH - _PROP_WIDTH) // 2 + x - middle
@@ -94,13 +95,13 @@ class Stages(gymnasium.Wrapper):
         return packed(rgb[None])[0]
 
     def _backdrop(self, middle: int) -> np.ndarray:
-        emulator, stage = self._machine.emulator, self._stage
+        emulator, stage = self._backend.emulator, self._stage
         wall, floor = (REACH + int(min(REACH, max(-REACH, middle * pace))) for pace in (0.75, 1.25))
         picture = stage[:, wall : wall + WIDTH].copy()
         picture[FLOOR_ROW:] = stage[FLOOR_ROW:, floor : floor + WIDTH]
         height, width = _PART_SIZE
         for top, left, period in self._parts:
-            if len(emulator.tape.pads) // period % 2 and 0 <= left - wall <= WIDTH - width:
+            if len(emulator.input_log.pads) // period % 2 and 0 <= left - wall <= WIDTH - width:
                 moved = stage[top + 5 : top + 5 + height, left + 4 : left + 4 + width]
                 picture[top : top + height, left - wall : left - wall + width] = moved
         return picture

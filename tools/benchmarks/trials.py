@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from retrorig.files import write_bytes
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 RECIPE = Path(__file__).with_name("recipe.toml")
 TRAIN_ONLY = ("--eval-every-steps", 0, "--no-record-best")

@@ -11,10 +11,10 @@ from native import NativeDojo
 from scripted import scripted_action
 
 from retrorig.config.env import EnvSpec, FightSpec
-from retrorig.envs.fight_machine import FightMachine
-from retrorig.envs.resolve import resolve
-from retrorig.envs.stepper import Stepper
-from retrorig.games.emulator import Emulator
+from retrorig.config.resolve import resolve
+from retrorig.emulator.core import Emulator
+from retrorig.envs.backends.fight import FightBackend
+from retrorig.envs.base_env import BaseEnv
 from retrorig.games.states import find_state
 
 LEVELS = range(1, 9)
@@ -33,7 +33,7 @@ class Result:
     """The mean length of a round that somebody won."""
 
 
-class BlindMachine(FightMachine):
+class BlindBackend(FightBackend):
     """No player here looks at an observation, so none is made."""
 
     def boxes(self, observation: str) -> dict[str, Space]:
@@ -48,23 +48,25 @@ class Arena:
 
     def __init__(self, matches: int, emulate: bool = False) -> None:
         spec = EnvSpec(game="Dojo-Genesis", fight=FightSpec(observation="features"))
-        self._plan = plan = resolve(spec)[1]
+        self._build_spec = build_spec = resolve(spec)[1]
         self._console = (
-            Emulator(plan.game, plan.rom, plan.integration) if emulate else NativeDojo(plan.game)
+            Emulator(build_spec.game, build_spec.rom, build_spec.integration)
+            if emulate
+            else NativeDojo(build_spec.game)
         )
-        self._machine = BlindMachine(self._console, plan.spec, plan.rules)
+        self._backend = BlindBackend(self._console, build_spec.spec, build_spec.rules)
         self._matches = matches
-        self.actions = self._machine.action_names
+        self.actions = self._backend.action_names
 
     def play(self, level: int, player: Player) -> Result:
-        spec = self._plan.spec
-        env = Stepper(self._machine, spec, find_state(self._plan.game, f"level{level}"))
+        spec = self._build_spec.spec
+        env = BaseEnv(self._backend, spec, find_state(self._build_spec.game, f"level{level}"))
         wins = rounds = steps = 0
         for match in range(self._matches):
             env.reset(seed=match)
             while not any(env.step(player())[2:4]):
                 steps += 1
-            outcome = self._machine.outcome()
+            outcome = self._backend.outcome()
             wins += bool(outcome["won"])
             rounds += outcome["rounds_won"] + outcome["rounds_lost"]
         return Result(100 * wins / self._matches, steps * spec.frame_skip / max(rounds, 1))
@@ -78,11 +80,11 @@ class Arena:
         return lambda: index
 
     def scripted(self) -> Player:
-        rules, read = self._plan.rules, self._console.read
-        return lambda: self.actions.index(scripted_action(rules, read, self._machine.player))
+        rules, read = self._build_spec.rules, self._console.read
+        return lambda: self.actions.index(scripted_action(rules, read, self._backend.player))
 
     def close(self) -> None:
-        self._machine.close()
+        self._backend.close()
 
 
 def measure_random(arena: Arena) -> list[str]:

@@ -4,10 +4,11 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
+from retrorig.emulator.core import Emulator
 from retrorig.games.catalog import SHIPPED, find_game
-from retrorig.games.emulator import Emulator
 from retrorig.games.reading import read_integration
-from retrorig.games.states import POWER_ON, State, write_state
+from retrorig.games.states import POWER_ON, write_state
+from retrorig.records import State
 
 FOLDER = SHIPPED / "Dojo-Genesis"
 CHARACTERS = ("Kaze", "Volta", "Bruno")

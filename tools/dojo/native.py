@@ -9,7 +9,7 @@ from typing import Any
 
 from retrorig.games.catalog import Game
 from retrorig.games.reading import read_integration
-from retrorig.games.states import State
+from retrorig.records import State
 
 RULES = Path(__file__).parent / "rules"
 COMPILER = os.environ.get("CC", "cc")
@@ -30,7 +30,7 @@ class NativeDojo:
     """What FightMachine needs of an Emulator, as long as it observes features."""
 
     def __init__(self, game: Game) -> None:
-        self.game, self.integration, self.tape = game, read_integration(game), None
+        self.game, self.integration, self.input_log = game, read_integration(game), None
         self._library = compile_rules()
         self._ram = memoryview((ctypes.c_uint8 * RAM_BYTES).in_dll(self._library, "work_ram"))
         self._ram = self._ram.cast("B")

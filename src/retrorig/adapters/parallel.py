@@ -8,15 +8,17 @@ from gymnasium import Space
 from pettingzoo import ParallelEnv
 
 from retrorig.config.env import EnvSpec
-from retrorig.envs.actions import Numbering
+from retrorig.config.resolve import with_stack_default
+from retrorig.envs.actions import ActionMap
+from retrorig.envs.backends.fight import SIDES, FightBackend
 from retrorig.envs.build import build
-from retrorig.envs.fight_machine import SIDES, FightMachine
-from retrorig.envs.resolve import open_game, with_stack_default
 from retrorig.envs.stack import FrameStack
-from retrorig.envs.versus import as_fight, with_views
+from retrorig.envs.views import with_views
 from retrorig.errors import InputError, RetrorigError
 from retrorig.observations import REWARD
 from retrorig.pool.recording import RecordingSchedule
+from retrorig.tasks.opening import open_game
+from retrorig.tasks.versus import check_two_sided
 
 BySide = dict[str, Any]
 
@@ -27,17 +29,18 @@ class Fight(ParallelEnv):  # type: ignore[misc]
     render_mode = "rgb_array"
 
     def __init__(self, spec: EnvSpec, state: str | Path, record: str | Path | None) -> None:
-        game = open_game(as_fight(spec).replace(side="left"))
-        spec, plan, self._library = game.spec, game.plan, game.states
+        check_two_sided(spec)
+        game = open_game(spec.replace(side="left"))
+        spec, build_spec, self._library = game.spec, game.build_spec, game.states
         self._recording = RecordingSchedule(record, 1, False) if record else None
-        self._built = built = build(with_views(plan, [spec]), self._library.get(state))
-        assert isinstance(built.stepper.machine, FightMachine)
-        self._machine, (self._right,) = built.stepper.machine, built.views
+        self._built = built = build(with_views(build_spec, [spec]), self._library.get(state))
+        assert isinstance(built.base_env.backend, FightBackend)
+        self._backend, (self._right,) = built.base_env.backend, built.views
         depth = with_stack_default(spec, built.env.shapes).frame_stack
         self._stack = FrameStack(built.env.shapes, depth, len(SIDES))
-        self.metadata = built.stepper.metadata | {"name": "retrorig_fight_v0"}
+        self.metadata = built.base_env.metadata | {"name": "retrorig_fight_v0"}
         self.possible_agents, self.agents = list(SIDES), list[str]()
-        self.action_names, self._numbering = built.action_names, Numbering(built.action_space)
+        self.action_names, self._action_map = built.action_names, ActionMap(built.action_space)
         self.observation_spaces = dict.fromkeys(SIDES, self._stack.space)
         self.action_spaces = {side: copy.deepcopy(built.action_space) for side in SIDES}
 
@@ -52,9 +55,9 @@ class Fight(ParallelEnv):  # type: ignore[misc]
     ) -> tuple[BySide, BySide]:
         built, self.agents = self._built, []
         if options and "state" in options:
-            built.stepper.next_state = self._library.get(options["state"])
+            built.base_env.next_state = self._library.get(options["state"])
         frame, info = built.env.reset(seed=seed)
-        if len(self._machine.scores) < len(SIDES):
+        if len(self._backend.scores) < len(SIDES):
             raise InputError(
                 f"The CPU plays a side of {info['state']}. Name a state with two human players, "
                 "such as Dojo's versus."
@@ -63,23 +66,23 @@ class Fight(ParallelEnv):  # type: ignore[misc]
         self.agents, self._right_return = list(SIDES), 0.0
         for player, seen in enumerate((frame, self._right.seen)):
             self._stack.start(player, seen or frame)  # Its wrappers may still be starting.
-        return self._observations(), _sided(info, info | self._machine.info(1))
+        return self._observations(), _sided(info, info | self._backend.info(1))
 
     def step(self, actions: BySide) -> tuple[BySide, BySide, BySide, BySide, BySide]:
         if not self.agents:
             raise RetrorigError("No fight is under way. Call reset() first.")
         if set(actions) != set(SIDES):
             raise InputError(f"Give one action each for left and right, not for {list(actions)}.")
-        left, right = (self._numbering.number(actions[side]) for side in SIDES)
+        left, right = (self._action_map.number(actions[side]) for side in SIDES)
         frame, reward, terminated, truncated, info = self._built.step_pair(
-            self._numbering.action(left), self._right.actions[right]
+            self._action_map.action(left), self._right.actions[right]
         )
         for player, seen in enumerate((frame, self._right.seen)):
             self._stack.push(player, seen)
         self._right_return += (right_reward := seen[REWARD].item())
-        other = info | self._machine.info(1)
+        other = info | self._backend.info(1)
         if "result" in info:
-            own = self._machine.outcome(1) | {"return": self._right.game_return}
+            own = self._backend.outcome(1) | {"return": self._right.game_return}
             if "trained_return" in info["result"]:
                 own["trained_return"] = self._right_return
             other["result"] = info["result"] | own

@@ -18,7 +18,7 @@ from retrorig.errors import RetrorigError
 from retrorig.observations import LABELS, Parts, Shapes
 from retrorig.records import Demo, Experience
 
-LEARNERS = {"dqn": QLearner, "drqn": QLearner, "ensemble": QLearner}
+LEARNERS = {"dqn": QLearner, "drqn": QLearner, "ensemble": QLearner, "nature-dqn": QLearner}
 """By the `algo` setting."""
 _CALIBRATION_SAMPLES = 256
 
@@ -113,12 +113,12 @@ class Agent:
             "steps": self.steps,
             "rewards_seen": self._rewards_seen,
             "learner": self.learner.state_dict(),
-            "memory_since_step": self._buffer_since_step,
+            "buffer_since_step": self._buffer_since_step,
             "under_way": self.learner.under_way(self.buffer) if to_resume else None,
         }
 
     def load_state_dict(self, state: dict[str, Any], with_buffer: bool) -> None:
         """Without its buffer, the agent warms up again."""
-        self.steps, self._rewards_seen = state["steps"], state.get("rewards_seen", 0)
-        self._buffer_since_step = state["memory_since_step" if with_buffer else "steps"]
-        self.learner.load_state_dict(state["learner"], state.get("under_way"))
+        self.steps, self._rewards_seen = state["steps"], state["rewards_seen"]
+        self._buffer_since_step = state["buffer_since_step" if with_buffer else "steps"]
+        self.learner.load_state_dict(state["learner"], state["under_way"])

@@ -212,8 +212,10 @@ class QLearner:
         self, batch: Batch, values: Tensor, outputs: Tensor | None, targets: Tensor, shown: int = 0
     ) -> Tensor:
         config, valid = self._config, batch.valid[..., None]
-        if config.mask_probability < 1:
-            valid = valid & bootstrap_masks(batch.item, config.heads, config.mask_probability)
+        if config.ensemble.mask_probability < 1:
+            valid = valid & bootstrap_masks(
+                batch.item, config.ensemble.heads, config.ensemble.mask_probability
+            )
         action, mask = self._tensor(batch.action), self._tensor(valid)
         predicted = losses.taken(values, action)
         if bins := self.network.learned.heads.bins:
@@ -230,7 +232,7 @@ class QLearner:
         self._optimizer.find_gradients(loss + self._side_loss(batch) if self._side else loss)
         predicted, mask = predicted.detach(), mask.expand_as(predicted)
         value = (predicted * mask).sum() / mask.sum().clamp(min=1)
-        self._sums += torch.stack([loss.detach() / config.heads, value])
+        self._sums += torch.stack([loss.detach() / config.ensemble.heads, value])
         return (targets - predicted).abs().mean(-1)
 
     def _side_loss(self, batch: Batch) -> Tensor:

@@ -77,10 +77,10 @@ def _layers(shape: tuple[int, ...], network: str) -> list[nn.Module]:
     if network == "deep-axes":  # The second layer sees how near things are to each other.
         cells, near = nn.Conv2d(channels, 32, first, first), nn.Conv2d(32, 32, 3, padding=1)
         return [cells, nn.ReLU(inplace=True), near, nn.ReLU(inplace=True), _AxisSums()]
-    plan = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # Channels, kernel, stride.
+    convolutions = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # Channels, kernel, stride.
     if network == "small":
-        plan = [(32, first + first // 2, first), (32, 4, 2)]
-    for out, kernel, stride in plan:
+        convolutions = [(32, first + first // 2, first), (32, 4, 2)]
+    for out, kernel, stride in convolutions:
         layers += [nn.Conv2d(channels, out, kernel, stride), nn.ReLU(inplace=True)]
         channels = out
     return layers

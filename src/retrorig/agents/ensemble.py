@@ -51,8 +51,11 @@ class RunningSpread:
 
 class Bonuses:
     def __init__(self, config: LearnerConfig) -> None:
-        self._weights = {"immediate": config.immediate_bonus, "next": config.next_bonus}
-        which = config.normalise_bonuses
+        self._weights = {
+            "immediate": config.ensemble.immediate_bonus,
+            "next": config.ensemble.next_bonus,
+        }
+        which = config.ensemble.normalise_bonuses
         if which == "auto":
             which = "both" if config.backward_update else "next"
         self._spreads = {kind: RunningSpread() for kind in self._weights if which in (kind, "both")}

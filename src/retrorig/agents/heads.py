@@ -34,10 +34,14 @@ class Heads(nn.Module):
 
     def __init__(self, width: int, actions: int, config: LearnerConfig) -> None:
         super().__init__()
-        self._count, self._dueling = config.heads, config.dueling
-        self._shares_gradient = config.heads > 1 and config.normalise_gradients
-        self._shape = config.heads, actions + config.dueling, config.value_bins or 1
-        self.hidden = nn.Linear(width, config.heads * _HEAD_UNITS) if config.heads > 1 else None
+        self._count, self._dueling = config.ensemble.heads, config.dueling
+        self._shares_gradient = config.ensemble.heads > 1 and config.ensemble.normalise_gradients
+        self._shape = config.ensemble.heads, actions + config.dueling, config.value_bins or 1
+        self.hidden = (
+            nn.Linear(width, config.ensemble.heads * _HEAD_UNITS)
+            if config.ensemble.heads > 1
+            else None
+        )
         self.out = nn.Linear(_HEAD_UNITS if self.hidden else width, torch.Size(self._shape).numel())
         self.bins = Bins(config.value_bins) if config.value_bins else None
         self.mix = nn.Buffer(torch.eye(actions)) if config.factored_actions else None

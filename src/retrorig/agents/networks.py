@@ -60,8 +60,8 @@ class QFunction(nn.Module):
                 nn.Linear(width, width), norm(width), nn.ReLU(inplace=True)
             )
         if recurrent:
-            self.lstm = nn.LSTM(width + actions + 1, config.lstm_units)
-        self.heads = Heads(width + recurrent * config.lstm_units, actions, config)
+            self.lstm = nn.LSTM(width + actions + 1, config.drqn.lstm_units)
+        self.heads = Heads(width + recurrent * config.drqn.lstm_units, actions, config)
 
     def _embed(self, obs: Tensors) -> torch.Tensor:
         """Only this part may run in bfloat16, whose rounding would hide the gaps between values.
@@ -127,7 +127,9 @@ class QNetwork(nn.Module):
         shapes = unlabelled(shapes)
         self.shapes, self.actions, self.config = shapes, actions, config
         self.learned = QFunction(shapes, actions, config, config.recurrent)
-        self.prior = QFunction(shapes, actions, config, False) if config.prior_scale else None
+        self.prior = (
+            QFunction(shapes, actions, config, False) if config.ensemble.prior_scale else None
+        )
         if self.prior:
             self.prior.requires_grad_(False)
 
@@ -147,8 +149,10 @@ class QNetwork(nn.Module):
         if self.prior is None:
             return 0.0
         if isinstance(obs, InputTensors):
-            return self.config.prior_scale * self.prior(obs.flat_obs).unflatten(0, obs.first.shape)
-        return self.config.prior_scale * self.prior(obs)
+            return self.config.ensemble.prior_scale * self.prior(obs.flat_obs).unflatten(
+                0, obs.first.shape
+            )
+        return self.config.ensemble.prior_scale * self.prior(obs)
 
     def forward(self, obs: Tensors) -> torch.Tensor:
         return self.learned(obs) + self.prior_values(obs)

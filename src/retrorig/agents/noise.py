@@ -96,4 +96,4 @@ def make_explorer(network: QNetwork, workers: int, rng: np.random.Generator) -> 
     """The policy that plays in training."""
     if network.config.parameter_noise:
         return NoisyPolicy(network, workers, int(rng.integers(2**31)))
-    return QPolicy(network, network.config.acting, rng)
+    return QPolicy(network, network.config.ensemble.acting, rng)

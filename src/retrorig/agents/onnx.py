@@ -49,7 +49,7 @@ def onnx_bytes(network: QNetwork, about: Mapping[str, str]) -> bytes:
     }
     if recurrent := network.config.recurrent:
         inputs |= {
-            "hidden": torch.zeros(2, 2 * network.config.lstm_units),
+            "hidden": torch.zeros(2, 2 * network.config.drqn.lstm_units),
             "first": torch.ones(2, dtype=torch.bool),
             "previous_action": torch.zeros(2, dtype=torch.int64),
             "previous_reward": torch.zeros(2),

@@ -9,6 +9,7 @@ from retrorig.agents.devices import moved, to_device
 from retrorig.agents.ensemble import scores
 from retrorig.agents.losses import unsquash
 from retrorig.agents.networks import InputTensors, QNetwork
+from retrorig.observations import Shapes
 from retrorig.records import PolicyInput, PolicyOutput, PolicyState
 
 
@@ -21,6 +22,9 @@ class QPolicy:
         self.network, self._config = network, network.config
         self._acting, self._rng = acting, rng
 
+    def check_fit(self, shapes: Shapes, actions: int) -> None:
+        self.network.check_fit(shapes, actions)
+
     @torch.inference_mode()
     def values(
         self, inputs: PolicyInput, hidden: np.ndarray | None
@@ -31,7 +35,7 @@ class QPolicy:
             values = network(to_device(inputs.obs, device))
         else:
             if hidden is None:
-                hidden = np.zeros((len(inputs.first), 2 * self._config.lstm_units), np.float32)
+                hidden = np.zeros((len(inputs.first), 2 * self._config.drqn.lstm_units), np.float32)
             tensors = InputTensors.of(inputs[None], device)
             unrolled, after = network.learned.unroll(tensors, moved(hidden, device))
             values, hidden = (unrolled + network.prior_values(tensors))[0], after.cpu().numpy()
@@ -40,11 +44,13 @@ class QPolicy:
     def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput:
         values, hidden = self.values(inputs, policy_state.hidden)
         count, heads = len(values), policy_state.heads
-        if self._config.heads == 1:
+        if self._config.ensemble.heads == 1:
             ranked = values[:, 0]
         elif self._acting == "sample" and self._rng:
             heads = np.zeros(count, int) if heads is None else heads.copy()
-            heads[inputs.first] = self._rng.integers(self._config.heads, size=inputs.first.sum())
+            heads[inputs.first] = self._rng.integers(
+                self._config.ensemble.heads, size=inputs.first.sum()
+            )
             ranked = values[np.arange(count), heads]
         else:
             ranked = scores(values, self._acting)

@@ -87,7 +87,10 @@ class ReplayBuffer:
 
     @property
     def most_slot_bytes(self) -> int:
-        return sum(a[0, 0].nbytes for a in self.store.arrays.values()) + 8 * self._config.lstm_units
+        return (
+            sum(a[0, 0].nbytes for a in self.store.arrays.values())
+            + 8 * self._config.drqn.lstm_units
+        )
 
     def slots(self, times: np.ndarray, worker: int) -> dict[str, np.ndarray]:
         """Everything stored at these times. With `state_dict`, that is the whole buffer."""

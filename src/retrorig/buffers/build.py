@@ -17,8 +17,8 @@ def make_buffer(
     shapes: Shapes, frame_stack: int, workers: int, config: LearnerConfig, rng: np.random.Generator
 ) -> ReplayBuffer:
     """`shapes` are those of one frame."""
-    stored = config.recurrent and config.stored_states
-    state_bytes = stored * 8 * config.lstm_units // config.sequence_stride
+    stored = config.recurrent and config.drqn.stored_states
+    state_bytes = stored * 8 * config.drqn.lstm_units // config.drqn.sequence_stride
     store = FrameStore(shapes, frame_stack, workers, config.buffer_size, state_bytes)
     if config.recurrent:
         return SequenceBuffer(store, config, rng)
@@ -33,7 +33,7 @@ def demo_buffer(
     rng: np.random.Generator,
 ) -> ReplayBuffer:
     """It holds them all, and draws evenly. With no hidden states, a burn-in starts at zero."""
-    spare = config.sequence_steps + config.burn_in_steps + config.n_step + frame_stack + 3
+    spare = config.drqn.sequence_steps + config.drqn.burn_in_steps + config.n_step + frame_stack + 3
     ends = (step.terminated | step.truncated for demo in demos for _, step in demo.steps)
     size = sum(1 + bool(ended) for ended in ends) + len(demos) + 3 * spare
     buffer = make_buffer(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from retrorig.config.machine import available_bytes
+from retrorig.config.host import available_bytes
 from retrorig.errors import InputError
 from retrorig.observations import DTYPES, Parts, Shapes, as_parts
 from retrorig.records import Step

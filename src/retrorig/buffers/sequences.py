@@ -13,8 +13,8 @@ from retrorig.records import Experience, PolicyInput, Sequences
 
 def opens_burn_in(ages: np.ndarray, config: LearnerConfig) -> np.ndarray:
     """At which steps of an episode the hidden state is kept."""
-    due = (ages + config.burn_in_steps) % config.sequence_stride == 0
-    return due & (ages > 0) & config.stored_states
+    due = (ages + config.drqn.burn_in_steps) % config.drqn.sequence_stride == 0
+    return due & (ages > 0) & config.drqn.stored_states
 
 
 class SequenceBuffer(ReplayBuffer):
@@ -25,14 +25,16 @@ class SequenceBuffer(ReplayBuffer):
     """
 
     def __init__(self, store: FrameStore, config: LearnerConfig, rng: np.random.Generator) -> None:
-        ahead = config.sequence_steps + config.n_step - 1
-        super().__init__(store, config, rng, ahead, behind=config.burn_in_steps + 1)
+        ahead = config.drqn.sequence_steps + config.n_step - 1
+        super().__init__(store, config, rng, ahead, behind=config.drqn.burn_in_steps + 1)
         self._hidden: dict[int, np.ndarray] = {}
         """By slot, and only where a burn-in can start."""
 
     def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
         store, where = self.store, self.store.at(times, workers)
-        return (store.kind[where] == ACTED) & (store.age[where] % self._config.sequence_stride == 0)
+        return (store.kind[where] == ACTED) & (
+            store.age[where] % self._config.drqn.sequence_stride == 0
+        )
 
     def add(self, experience: Experience) -> None:
         super().add(experience)
@@ -71,9 +73,9 @@ class SequenceBuffer(ReplayBuffer):
         if (drawn := self._draw(size)) is None:
             return None
         store, config, (starts, workers, weight) = self.store, self._config, drawn
-        burn_in_steps = np.minimum(store.age[store.at(starts, workers)], config.burn_in_steps)
-        opening, zero = starts - burn_in_steps, np.zeros(2 * config.lstm_units, np.float32)
-        offsets = np.arange(config.sequence_steps)[:, None]
+        burn_in_steps = np.minimum(store.age[store.at(starts, workers)], config.drqn.burn_in_steps)
+        opening, zero = starts - burn_in_steps, np.zeros(2 * config.drqn.lstm_units, np.float32)
+        offsets = np.arange(config.drqn.sequence_steps)[:, None]
         times = starts + offsets
         reward, discount, steps = store.returns(times, workers, config.n_step, config.gamma)
         return Sequences(
@@ -83,9 +85,9 @@ class SequenceBuffer(ReplayBuffer):
             valid=np.logical_and.accumulate(store.kind[store.at(times, workers)] == ACTED),
             item=times * store.workers + workers,
             weight=weight,
-            inputs=self._inputs(starts, workers, config.sequence_steps + config.n_step),
+            inputs=self._inputs(starts, workers, config.drqn.sequence_steps + config.n_step),
             next_time=offsets + steps,
-            burn_in=self._inputs(opening, workers, config.burn_in_steps),
+            burn_in=self._inputs(opening, workers, config.drqn.burn_in_steps),
             burn_in_steps=burn_in_steps.astype(np.int64),
             hidden=np.stack(
                 [self._hidden.get(s, zero) for s in store.index(opening, workers).tolist()]

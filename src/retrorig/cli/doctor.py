@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: Options) -> int:
-    from retrorig.workbench.doctor import FAST_FRAMES, examine
+    from retrorig.doctor.examine import FAST_FRAMES, examine
 
     findings = []
     for finding in examine(options.game, options.states):

@@ -43,9 +43,9 @@ def register(commands: Commands) -> None:
 
 
 def run(options: Options) -> None:
+    from retrorig.evaluation.evaluate import evaluate
     from retrorig.report.results import state_records, write_csv
     from retrorig.report.tables import behaviour_tables, evaluation_table
-    from retrorig.workbench.evaluate import evaluate
 
     names = ("episodes", "checkpoint", "against", "video", "trust_code")
     given = {name: getattr(options, name) for name in names} | options.settings

@@ -19,7 +19,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: Options) -> None:
-    from retrorig.workbench.export import export
+    from retrorig.evaluation.export import export
 
     export(options.run, options.checkpoint, options.out, options.trust_code)
     if options.json:

@@ -32,7 +32,7 @@ def register(commands: Commands) -> None:
 
 
 def integrate(options: Options) -> None:
-    from retrorig.workbench.integrate import integrate
+    from retrorig.authoring.new_game import integrate
 
     game = integrate(options.rom, options.name, options.out)
     folder, named = game.folders[0], shlex.quote(str(game.custom_folder or game.name))

@@ -5,10 +5,10 @@ from contextlib import suppress
 from retrorig.cli.output import console, print_json, table, warn_of_identical
 from retrorig.cli.parsing import Commands, Options, at_least
 from retrorig.config.league import MATCH_RULES
-from retrorig.config.run import read_config
+from retrorig.config.run import Config
 from retrorig.errors import InputError
 from retrorig.records import RANDOM
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 _SETTINGS = ("workers", "seed", "device", "eval_epsilon", *MATCH_RULES)
 
@@ -31,7 +31,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: Options) -> None:
-    config = read_config(flags=options.settings | {"states": options.states})
+    config = Config(**options.settings, states=options.states)
     runs = [Run.with_checkpoint(name)[0] for name in options.runs if name != RANDOM]
     from retrorig.agents.devices import use_threads
     from retrorig.report.page import write_report

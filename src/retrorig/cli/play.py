@@ -49,9 +49,9 @@ def _folder(options: Options) -> Path | None:
 
 def _chosen_state(options: Options, named_game: str | None) -> str:
     """The first that fits, where `character` is the person's."""
-    from retrorig.envs.matchups import choose_states
-    from retrorig.runs import Run
-    from retrorig.workbench.states import locate_start
+    from retrorig.authoring.state_files import locate_start
+    from retrorig.store.run import Run
+    from retrorig.tasks.matchups import choose_states
 
     if options.against not in (None, RANDOM):
         named_game = named_game or Run.of_agent(options.against).settings()["game"]
@@ -61,10 +61,10 @@ def _chosen_state(options: Options, named_game: str | None) -> str:
 
 
 def play(options: Options) -> None:
-    from retrorig.envs.versus import check_two_sided, versus_states
+    from retrorig.authoring.state_files import locate_start
     from retrorig.evaluation.trained import open_agent
-    from retrorig.workbench import play
-    from retrorig.workbench.states import locate_start
+    from retrorig.tasks.versus import check_two_sided, versus_states
+    from retrorig.ui import play
 
     game = options.game or options.named_game
     if options.settings:
@@ -86,7 +86,7 @@ def play(options: Options) -> None:
 
 def watch(options: Options) -> None:
     from retrorig.evaluation.trained import open_agent
-    from retrorig.workbench import play
+    from retrorig.ui import play
 
     agent = open_agent(options.run, options.checkpoint, options.settings, options.trust_code)
     play.watch(agent, options.episodes, _folder(options), options.scale, _say)

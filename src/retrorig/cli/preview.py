@@ -7,9 +7,10 @@ from retrorig.cli.output import print_json
 from retrorig.cli.parsing import Commands, Options, user_path
 from retrorig.config.env import EnvSpec
 from retrorig.config.matchups import CHOOSERS
-from retrorig.config.run import HARDWARE, Config, read_config
+from retrorig.config.profile import HARDWARE
+from retrorig.config.run import Config
 from retrorig.errors import InputError
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 
 def register(commands: Commands) -> None:
@@ -25,25 +26,21 @@ def register(commands: Commands) -> None:
 
 
 def _config(options: Options) -> Config:
-    from retrorig.envs.matchups import with_chosen_states
+    from retrorig.tasks.matchups import with_chosen_states
 
     if options.run:
         run = Run.of_agent(options.run)
         config = run.config(options.trust_code, **options.settings)
         config = config.replace(states=[run.own_state(state) for state in config.states])
         return with_chosen_states(config, "states" in options.settings)
-    from retrorig.config.resolve import resolve_config
-    from retrorig.workbench.states import locate
+    from retrorig.authoring.state_files import locate
+    from retrorig.training.preset import training_config
 
-    config = read_config(flags=options.settings)
+    config = Config(**options.settings)
     if config.states and "game" not in options.settings:
         with suppress(InputError):  # Whatever is wrong with it is said when it is opened.
             config = config.replace(game=locate(config.states[0], None)[0].name)
-    if not options.hardware:
-        from retrorig.agents.devices import hardware_of
-
-        options.hardware = hardware_of("auto")
-    return resolve_config(config, options.hardware)
+    return training_config(config, options.hardware)
 
 
 def run(options: Options) -> None:

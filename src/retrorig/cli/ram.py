@@ -38,7 +38,7 @@ def _told(candidate: dict[str, Any]) -> str:
 
 
 def search(options: Options) -> None:
-    from retrorig.workbench.ram import search_ram
+    from retrorig.authoring.ram import search_ram
 
     names = ("replay", "game", "types", "plot", "save", "pick", "reward", "done_at")
     found = search_ram(options.at, **{name: getattr(options, name) for name in names})

@@ -22,7 +22,7 @@ def register(commands: Commands) -> None:
         return parser
 
     add("info", "Say what a replay holds; this needs no ROM.", info)
-    add("verify", "Play it again, and compare RAM with the recording.", verify)
+    add("verify", "Play it again, and compare RAM with the recording.", verify_replay)
     parser = add("video", "Write it as an MP4 with sound, or as a GIF.", video)
     parser.add_argument("--out", type=user_path, help="An .mp4 or a .gif. [FILE as .mp4]")
     parser.add_argument(
@@ -64,12 +64,12 @@ def info(options: Options) -> None:
     _print(options, found | counts | noted)
 
 
-def verify(options: Options) -> int:
-    from retrorig.pool.trial import run_apart
-    from retrorig.replays import playback
+def verify_replay(options: Options) -> int:
+    from retrorig.pool.isolated import run_isolated
+    from retrorig.replays.playback import open_playback, verify
 
-    playable = playback.open_playable(options.file, options.game)
-    found = run_apart(partial(playback.verify, playable), options.file)
+    playback = open_playback(options.file, options.game)
+    found = run_isolated(partial(verify, playback), options.file)
     _print(options, found)
     frame = found["first_difference"]
     if frame is not None:
@@ -81,11 +81,11 @@ def verify(options: Options) -> int:
 
 def video(options: Options) -> None:
     from retrorig.files import replacing
-    from retrorig.pool.trial import run_apart
-    from retrorig.replays.playback import open_playable
+    from retrorig.pool.isolated import run_isolated
+    from retrorig.replays.playback import open_playback
     from retrorig.replays.video import Look, write_video
 
-    playable = open_playable(options.file, options.game)
+    playback = open_playback(options.file, options.game)
     out = options.out or options.file.with_suffix(".mp4")
     if out.suffix.lower() not in (".mp4", ".gif") or out.is_dir():
         raise InputError(f"--out {out} should be a file that ends in .mp4 or .gif.")
@@ -93,5 +93,5 @@ def video(options: Options) -> None:
     scale = options.scale or (1 if gif else 2)
     look = Look(gif, scale, options.overlay, options.start, options.seconds)
     with replacing(out) as scratch, console(stderr=True).status("Encoding..."):
-        seconds = run_apart(partial(write_video, playable, scratch, look), options.file)
+        seconds = run_isolated(partial(write_video, playback, scratch, look), options.file)
     _print(options, {"video": str(out), "seconds": round(seconds, 2)})

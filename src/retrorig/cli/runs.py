@@ -6,16 +6,16 @@ from typing import Any
 
 from retrorig.cli.output import console, print_json
 from retrorig.cli.parsing import Commands, Options, at_least, user_path
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 
 def register(commands: Commands) -> None:
     parser = commands.add("assign", "Pin a worker of a run in progress to a state.", assign)
     parser.add_argument("run", metavar="RUN", help="The run's folder.")
     parser.add_argument("--worker", type=at_least(0), required=True, metavar="I", help="From 0.")
-    wish = parser.add_mutually_exclusive_group(required=True)
-    wish.add_argument("--state", metavar="S", help="Any state of the game.")
-    wish.add_argument("--release", action="store_true", help="Hand it back to the matchmaker.")
+    either = parser.add_mutually_exclusive_group(required=True)
+    either.add_argument("--state", metavar="S", help="Any state of the game.")
+    either.add_argument("--release", action="store_true", help="Hand it back to the matchmaker.")
     parser.add_argument("--now", action="store_true", help="Cut its current episode short.")
     parser.add_json()
 

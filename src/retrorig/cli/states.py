@@ -56,8 +56,8 @@ def _fighter(player: dict[str, Any] | None) -> str:
 
 
 def list_states(options: Options) -> None:
+    from retrorig.authoring import state_files as states
     from retrorig.games.catalog import find_game
-    from retrorig.workbench import states
 
     name = options.game or options.named_game
     games = [find_game(name)] if name else states.games_with_states()
@@ -80,7 +80,7 @@ def list_states(options: Options) -> None:
 
 
 def show(options: Options) -> None:
-    from retrorig.workbench.states import describe, locate
+    from retrorig.authoring.state_files import describe, locate
 
     found = describe(*locate(options.state, options.game))
     if options.json:
@@ -99,7 +99,7 @@ def _report(options: Options, paths: list[Any]) -> None:
 
 
 def import_states(options: Options) -> None:
-    from retrorig.workbench.states import import_state
+    from retrorig.authoring.state_files import import_state
 
     written, faults = [], []
     for path in options.paths:
@@ -115,9 +115,9 @@ def import_states(options: Options) -> None:
 
 
 def derive(options: Options) -> None:
-    from retrorig.envs.states import StateLibrary
+    from retrorig.authoring.state_files import locate
     from retrorig.games.states import write_state
-    from retrorig.workbench.states import locate
+    from retrorig.tasks.state_library import StateLibrary
 
     game, state = locate(options.state, options.game)
     derived = StateLibrary(game).derive(state, options.difficulty)
@@ -125,10 +125,10 @@ def derive(options: Options) -> None:
 
 
 def capture(options: Options) -> None:
+    from retrorig.authoring.capture import after_script, from_replay
+    from retrorig.authoring.state_files import locate_start
     from retrorig.files import read_text
     from retrorig.games.states import write_state
-    from retrorig.workbench.capture import after_script, from_replay
-    from retrorig.workbench.states import locate_start
 
     if options.policy:
         _capture_ladder(options)
@@ -143,10 +143,10 @@ def capture(options: Options) -> None:
 
 
 def _capture_ladder(options: Options) -> None:
+    from retrorig.authoring.capture import climb
     from retrorig.evaluation.trained import open_agent
     from retrorig.games.catalog import find_game
     from retrorig.games.states import write_state
-    from retrorig.workbench.capture import climb
 
     stated = {"game": options.game, "states": options.state, "episode": "ladder"}
     settings = {name: value for name, value in stated.items() if value}

@@ -10,7 +10,8 @@ from retrorig.cli.parsing import Commands, Options, at_least, user_path
 from retrorig.cli.runs import compare
 from retrorig.config.run import Config
 from retrorig.errors import InputError, RetrorigError
-from retrorig.runs import Run, read_any_config
+from retrorig.store.config_file import read_config
+from retrorig.store.run import Run
 from retrorig.streams import forgiving_output
 
 
@@ -40,19 +41,19 @@ def register(commands: Commands) -> None:
 
 def _folder(options: Options) -> Path:
     """Of the sweep that is named, or of a new one."""
-    from retrorig.sweeps.plan import Plan
-    from retrorig.sweeps.sweep import PLAN, Sweep
+    from retrorig.sweeps.spec import SweepSpec
+    from retrorig.sweeps.sweep import SPEC_FILE, Sweep
 
-    if options.config and (options.config / PLAN).exists():
+    if options.config and (options.config / SPEC_FILE).exists():
         if options.vary or options.settings:
             raise InputError(f"{options.config} goes on as it was planned. Leave out the settings.")
         return options.config
-    base, seeds = read_any_config(options.config, options.settings), options.seeds
+    base, seeds = read_config(options.config, options.settings), options.seeds
     seeds = dict.fromkeys(seeds) if seeds[1:] else range(base.seed, base.seed + max(1, seeds[0]))
     more = {"episodes": options.episodes, "early_stopping": options.early_stopping}
-    plan = Plan.of(options.vary, options.trials, seeds=list(seeds), **more)
+    spec = SweepSpec.of(options.vary, options.trials, seeds=list(seeds), **more)
     folder = user_path(base.out) if base.out else Run.vacant(None, "sweep").path
-    Sweep.create(folder, base.replace(out=None), plan)
+    Sweep.create(folder, base.replace(out=None), spec)
     return folder
 
 
@@ -63,7 +64,7 @@ def run(options: Options) -> None:
     sweep, say = Sweep(folder := _folder(options)), partial(print, file=sys.stderr, flush=True)
     say(f"If it is stopped, go on with: retrorig sweep {shlex.quote(str(folder))}")
     sweep.finish(options.at_once, options.ray, say)
-    trials = [trial.model_dump() for trial in sweep.plan.trials]
+    trials = [trial.model_dump() for trial in sweep.spec.trials]
     if not (runs := sweep.finished_runs):
         raise RetrorigError("Every run of the sweep failed, for the reasons above.")
     found = compare(runs, folder / "report.html", folder / "results.csv", True, trust_code=True)

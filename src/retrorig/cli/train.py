@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 from retrorig.cli.output import number, print_json
 from retrorig.cli.parsing import Commands, Options, user_path
 from retrorig.cli.progress import progress_display
-from retrorig.config.run import HARDWARE, Config, read_config, stated_text
-from retrorig.runs import Run, read_any_config
+from retrorig.config.profile import HARDWARE
+from retrorig.config.run import Config
+from retrorig.store.config_file import described_text, read_config
+from retrorig.store.run import Run
 from retrorig.streams import forgiving_output
 
 if TYPE_CHECKING:
@@ -54,12 +56,11 @@ def register(commands: Commands) -> None:
 
 
 def print_preset(options: Options) -> None:
-    config = read_config(flags=options.settings)
-    from retrorig.agents.devices import hardware_of
-    from retrorig.config.resolve import resolve_config
+    from retrorig.training.preset import preset
 
-    hardware = options.hardware or hardware_of("auto")
-    print(stated_text(resolve_config(config, hardware)), end="")
+    config = preset(hardware=options.hardware, **options.settings)
+    settings = config.given() | config.env.flat() | config.learner.flat()
+    print(described_text(settings), end="")
 
 
 @contextmanager
@@ -90,7 +91,7 @@ def run(options: Options) -> int:
         options.config and options.config.is_file()
     ):
         options.config = None  # It is the value of an unknown flag.
-    config = read_any_config(options.config, options.settings)
+    config = read_config(options.config, options.settings)
     from retrorig.training.train import train
 
     with _showing(options) as show:

@@ -1,6 +1,6 @@
 """The description of one environment."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -31,17 +31,8 @@ Name = Annotated[
     str, Field(min_length=1), BeforeValidator(lambda v: str(v) if isinstance(v, Path) else v)
 ]
 Side = Annotated[Positive, Field(le=2048)]
-_RAW = {
-    "buttons": "filtered",
-    "noop_max_frames": 0,
-    "frame_skip": 1,
-    "max_pool": False,
-    "grey": False,
-    "resize": False,
-    "frame_stack": 1,
-    "clip_rewards": False,
-    "max_episode_steps": 108_000,
-}
+CROP_ONLY = "crop:"
+"""Before a scenario's name, this makes a fight keep its own reward and endings."""
 
 
 class FightSpec(Settings):
@@ -51,8 +42,6 @@ class FightSpec(Settings):
     """What one episode spans. A ladder ends at the first lost match, or at the top."""
     side: Literal["auto", "left", "right", "either"] = "auto"
     """Whom the agent plays. auto is the state's human, or the left of two; either draws by seed."""
-    observation: Literal["pixels", "features", "both", "ram"] = "pixels"
-    """What the agent sees: the screen, a fight's numbers, both, or any Retro game's whole RAM."""
     macros: Annotated[tuple[Name, ...], Many] = ()
     """Moves of your own, such as "D, DF, F+LP", added after the actions."""
     dealt_weight: Real = 3.0
@@ -63,14 +52,6 @@ class FightSpec(Settings):
     """Reward for a round won, and penalty for one lost."""
     zero_sum: bool = False
     """Damage taken weighs as much as damage dealt, so one side gains what the other loses."""
-    obey_scenario: bool = True
-    """A scenario of your own gives the reward, and may end the episode."""
-
-    @property
-    def only_for_fights(self) -> str:
-        """Those that were changed and mean nothing to another game, as a list in words."""
-        for_any_game = {"observation"} if self.observation == "ram" else set()
-        return self.changed(name for name in FightSpec.model_fields if name not in for_any_game)
 
 
 class EnvSpec(Settings):
@@ -85,21 +66,21 @@ class EnvSpec(Settings):
     reward: Code | None = None
     """Your function of the variables before and after a step, as module:name."""
     scenario: Name = "scenario"
-    """What defines reward and ending: a JSON file's path, or the name of one of the game's."""
+    """Reward and ending: a JSON file's path, or one of the game's. crop:NAME only crops a fight."""
     raw: bool = False
     """Give wrappers what stable-retro's make gives: every whole frame, and arrays of buttons."""
     buttons: Literal["auto", "filtered", "all"] = "auto"
     """Take arrays of buttons, as stable-retro's Actions do. auto does if a wrapper needs them."""
-    outer_spaces: bool = True
-    """Take wrappers' own actions, and pictures of any type or layout; off, as the game has them."""
-    as_fight: bool | None = None
-    """Play by rounds and sides, as the profile's [fight] says; by default the profile chooses."""
+    as_fight: bool = True
+    """Play a game whose profile has a [fight] table by rounds and sides."""
     actions: Annotated[tuple[Name, ...], Many] = ()
     """Button combinations such as RIGHT+B, or a fighter's moves; by default the game's own."""
     noop_max_frames: Annotated[Count, Field(le=100_000)] = 30
     """Each episode starts after a seeded wait of up to this many frames."""
     frame_skip: Annotated[Positive, Field(le=1000)] = 4
     """Frames emulated per step. The action is held, and the rewards are summed."""
+    observation: Literal["pixels", "features", "both", "ram"] = "pixels"
+    """What the agent sees: the screen, a fight's numbers, both, or any Retro game's whole RAM."""
     max_pool: bool = True
     """Observe the brighter of a step's last two frames, against flicker."""
     fast_frames: bool = True
@@ -133,8 +114,12 @@ class EnvSpec(Settings):
 
     fight: FightSpec = FightSpec()
 
-    @classmethod
-    def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        if str(values.get("raw")).lower() in ("true", "1", "yes", "on"):
-            return dict(_RAW)
-        return {"clip_rewards": False} if values.get("reward") else {}
+    @property
+    def shows_screen(self) -> bool:
+        return self.observation in ("pixels", "both")
+
+
+_VIEW = {"observation", "max_pool", "fast_frames", "layers", "crop", "grey", "resize", "size"}
+_SHAPING = {"blank_probability", "frame_stack", "clip_rewards", "episodic_life"}
+TASK = frozenset(EnvSpec.leaves().keys() - _VIEW - _SHAPING)
+"""The settings that say what is played. The others say how a learner sees and learns that."""

@@ -1,12 +1,9 @@
 """Training against other agents."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
-
-from pydantic import model_validator
+from typing import Annotated, Literal
 
 from retrorig.config.env import Name
-from retrorig.config.settings import Count, Many, Positive, Settings, Share
+from retrorig.config.settings import Count, Many, Positive, Settings, Share, unused
 
 MATCH_RULES = ("episode", "noop_max_frames", "sticky_probability", "max_episode_steps")
 """In a round robin these are the same for every player, whatever each was trained with."""
@@ -38,18 +35,12 @@ class LeagueConfig(Settings):
     def active(self) -> bool:
         return self.self_play or bool(self.against)
 
-    @classmethod
-    def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        return {} if values.get("snapshot_win_rate") is None else {"snapshot_every_steps": 0}
-
-    @model_validator(mode="after")
-    def _options_agree(self) -> Self:
-        if not self.self_play and (unused := self.changed(_FOR_SNAPSHOTS)):
-            raise ValueError(f"{unused}: has no effect without self_play")
-        if not self.active and (unused := self.changed(_FOR_OPPONENTS)):
-            raise ValueError(f"{unused}: has no effect without self_play or against")
+    def faults(self) -> list[str]:
+        faults = []
+        if not self.self_play:
+            faults += unused(self.changed(_FOR_SNAPSHOTS), "self_play")
+        if not self.active:
+            faults += unused(self.changed(_FOR_OPPONENTS), "self_play or against")
         if not self.snapshot_every_steps and self.snapshot_win_rate is None:
-            raise ValueError(
-                "no snapshot would join: set snapshot_every_steps or snapshot_win_rate"
-            )
-        return self
+            faults.append("no snapshot would join: set snapshot_every_steps or snapshot_win_rate")
+        return faults

@@ -1,11 +1,12 @@
 """How the agent learns."""
 
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
-from retrorig.config.settings import Count, Positive, Real, Settings, Share, as_keyword
+from retrorig.config.algos import DrqnConfig, EnsembleConfig
+from retrorig.config.settings import Count, Positive, Real, Settings, Share, as_keyword, unused
 from retrorig.errors import did_you_mean
 
 NETWORK_SETTINGS = (
@@ -26,21 +27,6 @@ NETWORK_SETTINGS = (
 )
 """Those that a checkpoint's weights depend on."""
 MOST_BINNED_VALUE = 100
-_FOR_RECURRENCE = (
-    "lstm_units",
-    "sequence_steps",
-    "sequence_overlap",
-    "burn_in_steps",
-    "stored_states",
-)
-_FOR_HEADS = (
-    "mask_probability",
-    "normalise_gradients",
-    "acting",
-    "immediate_bonus",
-    "next_bonus",
-    "normalise_bonuses",
-)
 _NETWORKS = ("axes", "conv-axes", "deep-axes", "small", "nature", "impala", "mlp")
 
 
@@ -54,37 +40,40 @@ def _network(value: Any) -> Any:
 
 
 class LearnerConfig(Settings):
-    """The network, the replay buffer, exploration and the updates."""
+    """The network, the replay buffer, exploration and the updates.
 
-    algo: Literal["dqn", "drqn", "ensemble"] = "dqn"
-    """The algorithm. drqn adds an LSTM; ensemble is dqn with 10 heads and random priors."""
-    network: Annotated[str | Callable[..., Any], BeforeValidator(_network)] = "nature"
+    The defaults are the recipe for learning from pictures on a CPU.
+    """
+
+    algo: Literal["dqn", "drqn", "ensemble", "nature-dqn"] = "dqn"
+    """drqn adds an LSTM, ensemble 10 heads with priors; nature-dqn is plain, as in the paper."""
+    network: Annotated[str | Callable[..., Any], BeforeValidator(_network)] = "conv-axes"
     """axes, conv-axes, deep-axes, small, nature or impala; mlp for vectors; or module:name."""
-    layer_norm: bool = False
+    layer_norm: bool = True
     """Apply layer normalisation to the hidden layers."""
-    hidden_units: Annotated[Positive, Field(le=16_384)] = 512
+    hidden_units: Annotated[Positive, Field(le=16_384)] = 256
     """Width of the fully connected layers."""
-    hidden_layers: Annotated[Positive, Field(le=16)] = 1
+    hidden_layers: Annotated[Positive, Field(le=16)] = 2
     """How many fully connected layers there are."""
-    pixel_scaling: Literal["centred", "motion", "unit", "none"] = "centred"
+    pixel_scaling: Literal["centred", "motion", "unit", "none"] = "motion"
     """centred goes by the warm-up's mean and spread; motion also stresses changes; unit is /255."""
     mask_blanks: bool = False
     """Leave all-zero frames out of the centring. A run with blank_probability turns it on."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """The number type that the first layers learn in; auto is bfloat16 where that is native."""
-    double_q: bool = True
+    double_q: bool = False
     """Choose the next action with the online network, and value it with the target network."""
     dueling: bool = True
     """Separate outputs for a state's value and each action's advantage."""
-    factored_actions: bool = False
+    factored_actions: bool = True
     """Let actions that press the same buttons learn from each other's steps."""
-    value_bins: Annotated[Count, Field(le=1024)] = 0
+    value_bins: Annotated[Count, Field(le=1024)] = 32
     """Learn each value, from -100 to 100, as a histogram of this many bins; 0 learns a number."""
-    n_step: Annotated[Positive, Field(le=1000)] = 3
+    n_step: Annotated[Positive, Field(le=1000)] = 5
     """How many rewards are summed before bootstrapping (n-step returns)."""
-    gamma: Share = 0.99
+    gamma: Share = 0.98
     """The discount factor, per step."""
-    advantage_learning: Annotated[Share, Field(lt=1)] = 0.0
+    advantage_learning: Annotated[Share, Field(lt=1)] = 0.5
     """Lower each target by this share of the gap between its action and the best one."""
     side_loss: Annotated[Real, Field(ge=0)] = 0.0
     """For a fighter: the weight of a loss for predicting its features from the picture."""
@@ -96,25 +85,25 @@ class LearnerConfig(Settings):
     """Clip gradients to this norm; 0 does not clip."""
     optimizer: Literal["adam", "rmsprop"] = "adam"
     """The optimiser."""
-    learning_rate: Annotated[Real, Field(gt=0)] = 1e-4
+    learning_rate: Annotated[Real, Field(gt=0)] = 1e-3
     """The optimiser's learning rate."""
-    rate_halving_steps: Count = 0
+    rate_halving_steps: Count = 200_000
     """The learning rate is a half after this many steps, a third after twice as many; 0 is off."""
-    average_steps: Count = 0
+    average_steps: Count = 20_000
     """Evaluate and keep a mean of the weights over about this many steps; 0 keeps the latest."""
     optimizer_epsilon: Annotated[Real, Field(gt=0)] = 1e-5
     """The constant in the optimiser's denominator."""
-    weight_decay: Annotated[Real, Field(ge=0)] = 0.0
+    weight_decay: Annotated[Real, Field(ge=0)] = 0.1
     """Weight decay: decoupled with Adam, an L2 penalty with RMSprop."""
-    batch_size: Annotated[Positive, Field(le=65_536)] = 32
+    batch_size: Annotated[Positive, Field(le=65_536)] = 64
     """Transitions per update; for drqn, sequences."""
     buffer_size: Positive = 200_000
     """How many steps the replay buffer holds, over all workers."""
     learning_starts: Count = 2_000
     """Steps collected before learning starts."""
-    train_freq: Positive = 8
+    train_freq: Positive = 16
     """Steps between updates, summed over workers. SB3 counts steps of each worker instead."""
-    target_update_interval: Positive = 2_000
+    target_update_interval: Positive = 500
     """Steps between updates of the target network."""
     tau: Annotated[Share, Field(gt=0)] = 1.0
     """How far each update of the target network moves it: 1 copies, less is a soft update."""
@@ -124,16 +113,16 @@ class LearnerConfig(Settings):
     """The chance of a random action at first."""
     epsilon_end: Share = 0.01
     """The chance of a random action after the decay."""
-    epsilon_decay_steps: Positive = 50_000
+    epsilon_decay_steps: Positive = 10_000
     """Steps from epsilon_start to epsilon_end. SB3's exploration_fraction is a share instead."""
     epsilon_spread: bool = False
     """Let each worker's epsilon end at its own value, from 0.4 down to 0.0007."""
-    search_for_reward: bool = False
+    search_for_reward: bool = True
     """Play long-held random actions while rewards are rarer than 1 in 1,000 steps, until 20."""
     parameter_noise: bool = False
     """Explore by noise in the weights, as much as epsilon would, and not by random actions."""
 
-    prioritized: bool = False
+    prioritized: bool = True
     """Prioritized replay: sample each transition in proportion to its latest error."""
     priority_exponent: Share = 0.6
     """For prioritized: how much the errors count (alpha); 0 samples uniformly."""
@@ -151,81 +140,34 @@ class LearnerConfig(Settings):
     demo_margin: Annotated[Real, Field(ge=0)] = 0.8
     """With demos: how far the recorded action's value is held above the others'."""
 
-    lstm_units: Annotated[Positive, Field(le=8192)] = 128
-    """For drqn: the LSTM's width."""
-    sequence_steps: Annotated[Positive, Field(le=10_000)] = 12
-    """For drqn: the steps of a sequence that are trained on."""
-    sequence_overlap: Annotated[Share, Field(lt=1)] = 0.0
-    """For drqn: the share of each sequence that the next one has too."""
-    burn_in_steps: Annotated[Count, Field(le=10_000)] = 4
-    """For drqn: the steps before a sequence that only refresh the hidden state."""
-    stored_states: bool = True
-    """For drqn: start a burn-in from the hidden state stored while acting, not from zero."""
-
-    heads: Annotated[Positive, Field(le=256)] = 1
-    """How many value estimates share one torso, each with a target of its own."""
-    prior_scale: Annotated[Real, Field(ge=0)] = 0.0
-    """The weight of a fixed random network that is added to each head."""
-    mask_probability: Annotated[Share, Field(gt=0)] = 1.0
-    """For several heads: the chance that a head ever learns from a given step."""
-    normalise_gradients: bool = True
-    """For several heads: divide the torso's gradient by their number."""
-    acting: Literal["sample", "vote", "ucb", "ids"] = "sample"
-    """For several heads: how they choose in training. Evaluation always votes."""
-    immediate_bonus: Annotated[Real, Field(ge=0)] = 0.0
-    """For several heads: the weight of their disagreement about the action taken."""
-    next_bonus: Annotated[Real, Field(ge=0)] = 0.0
-    """For several heads: the weight of their disagreement about the next action."""
-    normalise_bonuses: Literal["auto", "none", "immediate", "next", "both"] = "auto"
-    """The bonuses to divide by their running spread; auto is next (backward_update: both)."""
+    drqn: DrqnConfig = DrqnConfig()
+    ensemble: EnsembleConfig = EnsembleConfig()
 
     @property
     def recurrent(self) -> bool:
         return self.algo == "drqn"
 
     @property
-    def sequence_stride(self) -> int:
-        """Steps from the start of one sequence to the start of the next."""
-        return self.sequence_steps - int(self.sequence_overlap * self.sequence_steps)
-
-    @property
     def own_network(self) -> bool:
         return self.network not in _NETWORKS
 
-    @classmethod
-    def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        implied: dict[str, Any] = {}
-        if values.get("algo") == "ensemble":
-            implied |= {"heads": 10, "prior_scale": 3.0}
-        if values.get("backward_update") is True:
-            implied |= {
-                "n_step": 1,
-                "double_q": False,
-                "prioritized": False,
-                "advantage_learning": 0,
-            }
-        if values.get("parameter_noise") is True:
-            implied |= {"layer_norm": True}
-        return implied
-
-    @model_validator(mode="after")
-    def _options_agree(self) -> Self:
-        faults = []
-        for names, met, need in (
-            (_FOR_RECURRENCE, self.recurrent, "algo = drqn"),
-            (_FOR_HEADS, self.heads > 1, "algo = ensemble, or heads above 1"),
-            (("priority_exponent", "importance_exponent"), self.prioritized, "prioritized"),
-            (("backward_beta",), self.backward_update, "backward_update"),
-        ):
-            if not met and (unused := self.changed(names)):
-                faults.append(f"{unused}: has no effect without {need}")
+    def faults(self) -> list[str]:
+        faults = super().faults()
+        if not self.recurrent:
+            faults += unused(self.drqn.changed(DrqnConfig.model_fields), "algo = drqn")
+        if not self.prioritized:
+            exponents = self.changed(("priority_exponent", "importance_exponent"))
+            faults += unused(exponents, "prioritized")
+        if not self.backward_update:
+            faults += unused(self.changed(["backward_beta"]), "backward_update")
         backward, noise = self.backward_update, self.parameter_noise
         ends = (self.epsilon_start, self.epsilon_end)
         clashes = {
             "an exponential schedule needs epsilon_start and epsilon_end above 0": (
                 self.epsilon_schedule == "exponential" and 0 in ends
             ),
-            "an ensemble needs 2 heads or more": self.algo == "ensemble" and self.heads < 2,
+            "an ensemble needs 2 heads or more": self.algo == "ensemble"
+            and self.ensemble.heads < 2,
             "backward_update has its own targets: drop n_step, double_q and advantage_learning": (
                 backward and (self.n_step > 1 or self.double_q or self.advantage_learning)
             ),
@@ -234,16 +176,14 @@ class LearnerConfig(Settings):
             ),
             "value_bins should be 16 or more, or 0": 0 < self.value_bins < 16,
             "value_bins cannot take a prior's values: set one of them to 0": (
-                self.value_bins and self.prior_scale
+                self.value_bins and self.ensemble.prior_scale
             ),
             "parameter_noise needs layer_norm": noise and not self.layer_norm,
             "parameter_noise replaces the exploring of epsilon_spread and heads; choose one": (
-                noise and (self.epsilon_spread or self.heads > 1)
+                noise and (self.epsilon_spread or self.ensemble.heads > 1)
             ),
             "parameter_noise would give drqn the states of another network; choose one": (
                 noise and self.recurrent
             ),
         }
-        if faults := faults + [complaint for complaint, found in clashes.items() if found]:
-            raise ValueError(".\n  ".join(faults))
-        return self
+        return faults + [complaint for complaint, found in clashes.items() if found]

@@ -1,170 +1,221 @@
-"""Where each setting of a new run comes from."""
+"""Where each setting gets its value. Nothing here reads a user's file or starts a game."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import ChainMap
+from dataclasses import dataclass, field
 
-from retrorig.config.env import EnvSpec
-from retrorig.config.learner import MOST_BINNED_VALUE, NETWORK_SETTINGS
+from retrorig.config.env import EnvSpec, FightSpec
+from retrorig.config.learner import MOST_BINNED_VALUE
+from retrorig.config.profile import Profile
 from retrorig.config.run import Config
-from retrorig.config.settings import preset
-from retrorig.envs.matchups import with_chosen_states
-from retrorig.envs.resolve import open_game, retro_game
-from retrorig.envs.versus import check_two_sided, either_side
-from retrorig.games.actions import training_actions
-from retrorig.games.catalog import Game
-from retrorig.games.fast import native
-from retrorig.games.profiles import AS_FIGHT, Profile, read_profile
-from retrorig.games.reading import read_integration
-from retrorig.games.states import default_state
-from retrorig.observations import RAM, picture_shape
-from retrorig.pool.distinct import distinct_actions
-from retrorig.pool.trial import load_states, probe
-from retrorig.runs import Run
-from retrorig.selfplay.fixed import first_opponents_controls
+from retrorig.config.settings import Layer, read_preset, refuse
+from retrorig.observations import RAM, Shapes, picture_shape
 
-_FINE_TUNING_EPSILON = 0.1
+_RAW = {
+    "buttons": "filtered",
+    "noop_max_frames": 0,
+    "frame_skip": 1,
+    "max_pool": False,
+    "grey": False,
+    "resize": False,
+    "frame_stack": 1,
+    "clip_rewards": False,
+    "max_episode_steps": 108_000,
+}
+_NO_FRAMES = {"frame_skip": 1, "noop_max_frames": 0, "max_pool": False, "clip_rewards": False}
+_BACKWARD = {"n_step": 1, "double_q": False, "prioritized": False, "advantage_learning": 0}
+_FOR_FIGHTS = frozenset({*FightSpec.model_fields, "side_loss"})
 _OWN_EXPLORING = {"epsilon_start", "epsilon_end", "epsilon_spread", "parameter_noise", "demos"}
+_FINE_TUNING_EPSILON = 0.1
 _RAM_BUFFER_BYTES = 2 * 10**9
 
 
-def resolve_config(stated: Config, hardware: str, trust_code: bool = False) -> Config:
-    """`stated` holds the flags and the file. Each source fills what those above it left open."""
-    config = stated.with_defaults(_from_earlier_run(stated, trust_code))
-    config = with_chosen_states(config, bool(stated.states))
-    config = config.with_defaults(first_opponents_controls(config.league.against))
-    if config.demos and config.learner.demo_share:
-        start = max(_FINE_TUNING_EPSILON, config.learner.epsilon_end)
-        config = config.with_defaults({"epsilon_start": start})
-    if config.learner.recurrent:
-        config = config.with_defaults(preset("drqn"))
-    if (game := retro_game(config.env)) and not config.env.raw:
-        profile = read_profile(game)
-        config = _as_fight_or_not(config, profile)
-        if config.env.as_fight:
-            config = config.with_defaults(profile.train_on.get(AS_FIGHT, {}))
-        if pictures := config.env.fight.observation in ("pixels", "both"):
-            tuned = dict(profile.train_on.get(hardware, {}))
-            if "layers" in tuned and native.obstacle(game.console):
-                del tuned["layers"]  # Only one that the user asks for is worth a refusal.
-            config = config.with_defaults(tuned)
-        config = config.with_defaults(profile.train)
-        if config.env.as_fight and pictures:
-            config = config.with_defaults(preset("fight"))
-        if not (config.env.as_fight or "actions" in profile.env or config.env.actions):
-            config = config.replace(actions=_default_actions(config, game, profile))
-    if config.league.active:
-        config = _for_a_league(config, bool(stated.states) or any(dict(stated.matchup).values()))
-    if not (config.env.as_fight or config.env.raw or any(config.code().values())):
-        config = config.with_defaults({"episodic_life": True})  # Without lives it does nothing.
-    # The picture's size comes first, because the user's wrappers may make a vector of it.
-    config = config.with_defaults(EnvSpec.flatten(preset(hardware))[0])
-    if config.learner.heads > 1 or _OWN_EXPLORING & config.given().keys():
-        config = config.with_defaults({"search_for_reward": False})
-    if config.env.blank_probability:
-        config = config.with_defaults({"mask_blanks": True})
-    if not _suits_bins(config):
-        config = config.with_defaults({"value_bins": 0})
-    return _for_what_is_seen(config, hardware, "network" in stated.given())
+@dataclass(frozen=True)
+class GameFacts:
+    """What `resolve` has to know of a game."""
+
+    name: str
+    """The name or path that finds the game again."""
+    is_retro: bool = False
+    has_frames: bool = True
+    """Whether a step is a frame of a console, on which action 0 is idle."""
+    profile: Profile = field(default_factory=Profile)
+    actions: tuple[str, ...] = ()
+    """The button combinations that are listed for the game."""
+    moves: tuple[str, ...] = ()
+    """The actions that a fighter's rules give."""
+    default_state: str = ""
+    has_sprites: bool = False
+    """Whether its sprites can be drawn alone here."""
+    scenario_payees: int = 0
+    """How many players a scenario of the user's own has a reward for."""
+    shapes: Shapes | None = None
+    """The shapes of one frame, where only running the environment could tell them."""
 
 
-def _suits_bins(config: Config) -> bool:
-    """Whether values are sure to stay within their range, and nothing stated is for a number."""
+def resolve(
+    stated: Config, game: GameFacts, earlier: Layer | None = None, hardware: str | None = None
+) -> Config:
+    """Fill in what the flags and the file leave open: from an earlier run, the game, and defaults.
+
+    With `hardware`, the layers for training join in. None of them holds a part of the task, so
+    the task is the same with them and without.
+    """
+    chosen = {**(earlier or {}), **stated.given(), "game": game.name}
+    of_game = game_layer(chosen, game)
+    task = Config.merged(of_game, chosen)
+    training = _training_layer(task, game, hardware) if hardware else {}
+    layers = ChainMap(chosen, _implied(Config.merged(of_game, training, chosen)), training, of_game)
+    config = Config(**layers)
+    if hardware:
+        config = Config.merged(_general_layer(config, game, hardware), layers)
+        config = Config.merged(_suited_layer(config, game), config.given())
+    refuse([*_unfit_settings(config, game), *config.faults()])
+    return config
+
+
+def game_layer(chosen: Layer, game: GameFacts) -> dict:
+    """Return the defaults of every environment of a game."""
+    if not game.is_retro:
+        return {"as_fight": False} | ({} if game.has_frames else _NO_FRAMES)
+    by_buttons = {"as_fight": False, "actions": game.actions}
+    if chosen.get("raw"):
+        return by_buttons
+    profile = game.profile
+    prefers_fight = bool(profile.fight and profile.env.get("as_fight", True))
+    if profile.fight and chosen.get("as_fight", prefers_fight):
+        return {"actions": game.moves, "clip_rewards": False, **profile.env, "as_fight": True}
+    unfit = _FOR_FIGHTS | ({"actions"} if prefers_fight else set())  # Those would be macros.
+    return by_buttons | _without(profile.env, unfit | {"as_fight"}) | dict(profile.no_fight)
+
+
+def with_stack_default(spec: EnvSpec, frame_shapes: Shapes) -> EnvSpec:
+    """Leave a vector unstacked by default, and a picture whose channels are a stack already."""
+    return EnvSpec.merged(_stack_layer(frame_shapes), spec.given())
+
+
+def _stack_layer(frame_shapes: Shapes) -> Layer:
+    picture = picture_shape(frame_shapes)
+    return {} if picture and picture[0] in (1, 3) else {"frame_stack": 1}
+
+
+def _implied(config: Config) -> dict:
+    """Return the settings that some options bring along."""
     env, learner = config.env, config.learner
-    if learner.heads > 1 or learner.prior_scale or "huber_delta" in config.given():
+    implications: list[tuple[object, Layer]] = [
+        (env.raw, _RAW),
+        (env.reward, {"clip_rewards": False}),
+        (env.observation == "ram", {"frame_stack": 1}),
+        (env.blank_probability, {"mask_blanks": True}),
+        (learner.backward_update, _BACKWARD),
+        (learner.parameter_noise, {"layer_norm": True}),
+        (config.league.snapshot_win_rate is not None, {"snapshot_every_steps": 0}),
+    ]
+    return {name: value for holds, layer in implications if holds for name, value in layer.items()}
+
+
+def _training_layer(task: Config, game: GameFacts, hardware: str) -> dict:
+    """Return what the algorithm's preset and the game's profile say of learning."""
+    profile = Profile() if task.env.raw else game.profile
+    pixels = {**profile.pixels, **profile.sizes.get(hardware, {})}
+    if not game.has_sprites:
+        pixels.pop("layers", None)
+    of_game = {**profile.train, **_for_pictures(pixels, task, game)}
+    algo = read_preset(f"algos/{Config.merged(of_game, task.given()).learner.algo}")
+    if not _sees_pictures(task, game):
+        algo.pop("network", None)
+    return _without(of_game, frozenset() if task.env.as_fight else _FOR_FIGHTS) | algo
+
+
+def _general_layer(config: Config, game: GameFacts, hardware: str) -> dict:
+    """Return the presets that hold for any game."""
+    fight = read_preset("fight") if config.env.as_fight else {}
+    layer = _for_pictures(read_preset(hardware) | fight, config, game)
+    if not _sees_pictures(config, game):
+        layer |= read_preset("vector")
+    if game.shapes or config.env.observation == "features":
+        layer |= _stack_layer(game.shapes or {})
+    if game.shapes and RAM in game.shapes:
+        fitting = _RAM_BUFFER_BYTES // game.shapes[RAM][0]
+        layer["buffer_size"] = min(config.learner.buffer_size, fitting)
+    return layer
+
+
+def _for_pictures(layer: Layer, config: Config, game: GameFacts) -> dict:
+    """Keep what applies. Wrappers that make a vector of a picture still get the picture's size."""
+    if _sees_pictures(config, game):
+        return dict(layer)
+    return _without(layer, set(layer) - set(EnvSpec.leaves())) if config.env.shows_screen else {}
+
+
+def _sees_pictures(config: Config, game: GameFacts) -> bool:
+    return bool(picture_shape(game.shapes)) if game.shapes else config.env.shows_screen
+
+
+def _suited_layer(config: Config, game: GameFacts) -> dict:
+    """Return the defaults that follow from the other settings."""
+    env, learner = config.env, config.learner
+    layer: dict = {}
+    # Without lives it does nothing. With fire_on_reset it would change the task.
+    if not (env.as_fight or env.raw or env.fire_on_reset or any(config.code().values())):
+        layer["episodic_life"] = True
+    if config.init_from or (config.demos and learner.demo_share):
+        layer["epsilon_start"] = max(_FINE_TUNING_EPSILON, learner.epsilon_end)
+    if learner.ensemble.heads > 1 or _OWN_EXPLORING & {*config.given(), *layer}:
+        layer["search_for_reward"] = False
+    if not _suits_bins(config, game):
+        layer["value_bins"] = 0
+    return layer | (_league_layer(config, game) if config.league.active else {})
+
+
+def _suits_bins(config: Config, game: GameFacts) -> bool:
+    """Tell whether values are sure to fit the bins, and no stated setting is for a number."""
+    env, learner = config.env, config.learner
+    if learner.ensemble.heads > 1 or learner.ensemble.prior_scale or env.wrappers:
         return False
-    if not (game := retro_game(env)):
-        env = open_game(env).spec
-    elif env.as_fight:
+    if "huber_delta" in config.given():
+        return False
+    if env.as_fight and not env.clip_rewards:
         weights = env.fight.dealt_weight, env.fight.taken_weight, env.fight.round_weight
-        theirs = env.reward or env.wrappers or read_integration(game, env.scenario).users_own
+        theirs = env.reward or game.scenario_payees
         return not theirs and max(map(abs, weights)) <= MOST_BINNED_VALUE
-    elif not env.raw:
-        env = env.with_defaults(read_profile(game).env)
-    clipped = env.clip_rewards and not env.wrappers  # Those come after the clipping.
-    return clipped and learner.gamma <= 1 - 1 / MOST_BINNED_VALUE
+    return env.clip_rewards and learner.gamma <= 1 - 1 / MOST_BINNED_VALUE
 
 
-def _as_fight_or_not(config: Config, profile: Profile) -> Config:
-    """Where the profile only prefers a fight, settings written for the plain game keep that."""
-    env, preferred = config.env, profile.train.get("as_fight")
-    if not profile.fight or env.as_fight is not None:
-        return config
-    plain_code = (
-        env.wrappers
-        or env.reward
-        or env.actions
-        or env.buttons != "auto"
-        or env.scenario != "scenario"
-    )
-    needed = config.league.active or config.learner.side_loss
-    return config.replace(
-        as_fight=bool(needed or profile.rules_for(env) or (preferred and not plain_code))
-    )
+def _league_layer(config: Config, game: GameFacts) -> dict:
+    """Let the agent take either side, and in self-play meet the CPU, or it is helpless there."""
+    layer: dict = {"side": side_against_agents(config.env, game)}
+    starts_named = config.states or config.matchmaking.stages or config.matchup.given()
+    if config.league.cpu_share is not None or starts_named:
+        return layer
+    if not config.league.self_play:
+        return layer | {"cpu_share": 0}
+    levels = game.profile.fight.levels if game.profile.fight else 0
+    harder_half = f"@{levels // 2 + 1}..{levels}" if levels else ""
+    return layer | {"states": [game.default_state + harder_half]}
 
 
-def _for_a_league(config: Config, states_named: bool) -> Config:
-    """The agent takes either side. Self-play alone would leave it helpless against the CPU."""
-    game = check_two_sided(config.env)
-    if config.league.cpu_share is None and not (states_named or config.matchmaking.stages):
-        if not config.league.self_play:
-            config = config.replace(cpu_share=0)
-        elif not config.states:
-            levels = (rules := read_profile(game).fight) and rules.levels
-            harder_half = f"@{levels // 2 + 1}..{levels}" if levels else ""
-            config = config.replace(states=[default_state(game) + harder_half])
-    if config.env.fight.side != "auto":
-        return config
-    return config.replace(side=either_side(config.env))
+def side_against_agents(spec: EnvSpec, game: GameFacts) -> str:
+    """Return either, unless the user's scenario pays only the left."""
+    return "left" if game.scenario_payees == 1 and not spec.reward else "either"
 
 
-def _from_earlier_run(config: Config, trust_code: bool) -> dict[str, Any]:
-    """For fine-tuning: its network and, unless the game changes, its environment and states."""
-    if not config.init_from:
-        return {}
-    own_code = {k: v for k, v in config.given().items() if k in config.code() and k != "game"}
-    source = Run.with_checkpoint(config.init_from)[0].config(trust_code, **own_code)
-    stated, names = source.given(), (*NETWORK_SETTINGS, "size", "grey", "frame_stack")
-    kept = {name: stated[name] for name in names if name in stated}
-    kept["epsilon_start"] = max(_FINE_TUNING_EPSILON, config.learner.epsilon_end)
-    games = [retro_game(c.env) or c.env.game for c in (config, source)]
-    if "game" not in config.given() or games[0] == games[1]:
-        kept |= source.env.given() | {"as_fight": source.env.as_fight or None}
-        kept |= {"episodic_life": False} if config.league.active else {}
-        if "scenario" in config.given():
-            kept["obey_scenario"] = True
-        if not config.matchmaking.stages:
-            kept["states"] = source.states
-    return kept
+def _unfit_settings(config: Config, game: GameFacts) -> list[str]:
+    """Name the settings that could have no effect on this game."""
+    env, faults = config.env, []
+    if not game.is_retro:
+        names = env.changed(("scenario", "actions", "buttons"))
+        names += ["observation = ram"] * (env.observation == "ram")
+        faults += [f"{name}: is for Retro games, and {env.game} is none" for name in names]
+    if env.as_fight and game.profile.fight and not env.raw:
+        return faults
+    names = env.fight.changed(FightSpec.model_fields) + config.learner.changed(["side_loss"])
+    names += ["as_fight"] * env.as_fight
+    names += [f"observation = {env.observation}"] * (env.observation in ("features", "both"))
+    names += config.league.changed(("self_play", "against"))
+    why = "is played with as_fight off" if game.profile.fight else "has no fighter's profile"
+    why = "is played raw" if env.raw else why
+    return faults + [f"{env.game} {why}, so leave out: {', '.join(names)}"] * bool(names)
 
 
-def _default_actions(config: Config, game: Game, profile: Profile) -> Sequence[str]:
-    env = config.env.with_defaults(profile.env)
-    listed = read_integration(game, env.scenario).scenario.get("actions")
-    actions = training_actions(game.console, listed)
-    if config.init_from:  # The network keeps the meaning of its outputs, or at least their number.
-        earlier = Run.with_checkpoint(config.init_from)[0].settings().get("actions", ())
-        if len(earlier) == len(game.console.basic_actions):
-            return game.console.basic_actions
-        return earlier if earlier and set(earlier) <= set(actions) else actions
-    if game.rom is None or env.wrappers or env.buttons != "auto":
-        return actions
-    return distinct_actions(env, actions, config.states)
-
-
-def _for_what_is_seen(config: Config, hardware: str, network_stated: bool) -> Config:
-    """Only other people's code has to be run to tell. So a Retro game needs no ROM for this."""
-    env = config.env
-    if retro_game(env) and not (env.wrappers or env.reward or env.fight.observation == "ram"):
-        return config.with_defaults(
-            preset("vector" if env.fight.observation == "features" else hardware)
-        )
-    game = open_game(env)
-    shapes = probe(game.plan, load_states(game, config.states)[0], config.deadline_seconds).shapes
-    if picture_shape(shapes):
-        return config.with_defaults(preset(hardware))
-    if RAM in shapes:
-        fitting = min(config.learner.buffer_size, _RAM_BUFFER_BYTES // shapes[RAM][0])
-        config = config.with_defaults({"buffer_size": fitting})
-    if not (network_stated or config.learner.own_network):  # A game's preset is for its pictures.
-        config = config.replace(network="mlp")
-    return config.with_defaults(preset("vector"))
+def _without(layer: Layer, names: frozenset[str] | set[str]) -> dict:
+    return {name: value for name, value in layer.items() if name not in names}

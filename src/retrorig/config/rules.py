@@ -178,6 +178,8 @@ class Rules(_Table):
     rounds: Rounds = Rounds()
     held: tuple[str, ...] = ()
     """Those of `buttons` that stay down from one action to the next, as a block must."""
+    held_in_versus: tuple[str, ...] = ()
+    """Those of `buttons` that are always down when two humans play, such as one that serves."""
     second_player: dict[str, str] = field(default_factory=dict)
     """What the core takes for each of player 2's buttons: one of pad 1's, or 2:NAME."""
     confirmed: bool = False
@@ -200,6 +202,9 @@ class Rules(_Table):
         ram, rounds = self.ram, self.rounds
         _require(self.part_frames >= 1, "part_frames should be 1 or more")
         _require(set(self.held) <= set(self.buttons), "held should name some of buttons")
+        _require(
+            set(self.held_in_versus) <= set(self.buttons), "held_in_versus should name some buttons"
+        )
         _require(ram.rounds_won or not rounds.by_counter, "by_counter needs ram.rounds_won")
         _require(ram.timer or not rounds.timer_start, "timer_start needs ram.timer")
         _require(ram.x or not ram.projectile_x, "ram.projectile_x needs ram.x")

@@ -1,4 +1,4 @@
-"""What every group of settings shares: validation that reports all faults, and layered defaults.
+"""What every group of settings shares: validation that reports all faults at once.
 
 A setting's name is unique across sections. So a flag needs no prefix, and a key in a file may
 stand in its section or at the top.
@@ -11,13 +11,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib import resources
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_origin
+from typing import Annotated, Any, Literal, Self, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
-from retrorig.config.aliases import ALIASES, HINTS, flag, overlaid, setting_name
+from retrorig.config.aliases import ALIASES, HINTS, flag, setting_name
 from retrorig.errors import InputError, did_you_mean
+
+Layer = Mapping[str, Any]
+"""Some settings by name, as one source gives them."""
 
 
 def as_number(value: Any) -> Any:
@@ -62,15 +65,16 @@ Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(as_number)]
 Many = BeforeValidator(_one_or_many)
 
 
-def preset(name: str) -> dict[str, Any]:
-    return tomllib.loads(resources.files(__package__).joinpath(f"presets/{name}.toml").read_text())
+def read_preset(name: str) -> dict[str, Any]:
+    """Return one of the files in presets/. An algorithm need not have one."""
+    file = resources.files(__package__).joinpath(f"presets/{name}.toml")
+    return tomllib.loads(file.read_text()) if file.is_file() else {}
 
 
-@cache
-def stored_defaults() -> Mapping[str, Any]:
-    """For the settings that a stored run does not name."""
-    values = preset("stored")
-    return dict.fromkeys(values.pop("unset")) | values
+def refuse(faults: Iterable[str], source: object = None) -> None:
+    """Raise one InputError with all the faults, if there are any."""
+    if lines := [fault if fault[-1] in ".?" else f"{fault}." for fault in dict.fromkeys(faults)]:
+        raise InputError("\n  ".join([f"Bad settings{f' ({source})' if source else ''}:", *lines]))
 
 
 def _same(one: Any, other: Any) -> bool:
@@ -87,29 +91,29 @@ class Settings(BaseModel):
 
     def __init__(self, **values: Any) -> None:
         flat, faults = self.flatten(values)
-        keys = {setting_name(key): key for key in flat}
-        flat = {name: flat[key] for name, key in keys.items()}
         try:
-            super().__init__(**self._nest(self.implied(flat) | flat))
+            super().__init__(**self._nest(flat))
         except ValidationError as error:
-            faults += [self._describe(fault, keys) for fault in error.errors()]
-        if faults:
-            raise InputError("\n  ".join(["Bad settings:", *dict.fromkeys(faults)]))
+            faults += map(self._describe, error.errors())
+        refuse(faults)
 
     # Pydantic would otherwise call the method above for sections too, and nest its messages.
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 
-    if not TYPE_CHECKING:  # Our own code should use no alias, and keep its typos checked.
-
-        def __getattr__(self, name: str) -> Any:
-            if ALIASES.get(name) in type(self).model_fields:
-                return getattr(self, ALIASES[name])
-            return super().__getattr__(name)
-
     @classmethod
-    def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        """The settings that the options among `values` bring along, unless those are stated."""
-        return {k: v for part in cls.sections().values() for k, v in part.implied(values).items()}
+    def merged(cls, *layers: Layer, source: object = None) -> Self:
+        """Return the settings of these layers, of which a later one wins."""
+        values: dict[str, Any] = {}
+        faults: list[str] = []
+        for flat, found in map(cls.flatten, layers):
+            values |= flat
+            faults += found
+        try:
+            settings = cls(**values)
+        except InputError as error:
+            faults += str(error).split("\n  ")[1:]
+        refuse(faults, source)
+        return settings
 
     @classmethod
     @cache
@@ -118,8 +122,9 @@ class Settings(BaseModel):
         return {n: k for n, k in kinds.items() if isinstance(k, type) and issubclass(k, Settings)}
 
     @classmethod
-    def leaves(cls) -> dict[str, FieldInfo]:
-        """Every setting by name, those of sections included."""
+    @cache
+    def leaves(cls) -> Mapping[str, FieldInfo]:
+        """Return every setting's field by name, those of sections included."""
         found = {n: field for n, field in cls.model_fields.items() if n not in cls.sections()}
         for section in cls.sections().values():
             found |= section.leaves()
@@ -133,7 +138,7 @@ class Settings(BaseModel):
 
     @classmethod
     def flatten(cls, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-        """The known settings as they are spelled, without sections; and the faults found."""
+        """Return the known settings by their own names, out of their sections; and any faults."""
         leaves, sections = cls.leaves(), set(cls._section_names())
         flat: dict[str, Any] = {}
         keys: dict[str, str] = {}
@@ -152,10 +157,11 @@ class Settings(BaseModel):
                     faults.append(cls._unknown(key))
                 elif name not in keys:
                     is_keyword = get_origin(leaves[name].annotation) is Literal
-                    keys[name], flat[spelled] = spelled, as_keyword(value) if is_keyword else value
+                    flat[name] = as_keyword(value) if is_keyword else value
+                    keys[name] = spelled
                 elif keys[name] == spelled:
                     faults.append(f"{key}: is given twice; keep one.")
-                elif not _same(earlier := flat[keys[name]], value):
+                elif not _same(earlier := flat[name], value):
                     both = f"{keys[name]} = {earlier!r} and {spelled} = {value!r}"
                     faults.append(f"{both}: are two names for one setting; keep one.")
 
@@ -176,8 +182,8 @@ class Settings(BaseModel):
         return f"{key}: unknown.{did_you_mean(spell(HINTS.get(name, name)), map(spell, valid))}"
 
     @classmethod
-    def _describe(cls, fault: Any, keys: Mapping[str, str]) -> str:
-        names = [keys.get(part, part) for part in fault["loc"] if part in cls.leaves()]
+    def _describe(cls, fault: Any) -> str:
+        names = [part for part in fault["loc"] if part in cls.leaves()]
         if not names:
             return f"{fault['msg'].removeprefix('Value error, ')}."
         if fault["type"] == "missing":
@@ -186,7 +192,7 @@ class Settings(BaseModel):
         return complaint(names[0], fault)
 
     def given(self) -> dict[str, Any]:
-        """The settings that were stated and not left to their defaults, flat."""
+        """Return the settings that were not left to their defaults, out of their sections."""
         sections = self.sections()
         found = {n: getattr(self, n) for n in self.model_fields_set if n not in sections}
         for name in sections:
@@ -194,22 +200,26 @@ class Settings(BaseModel):
         return found
 
     def flat(self) -> dict[str, Any]:
-        """Every setting by name, those of sections included."""
+        """Return every setting by name, those of sections included."""
         found = {name: value for name, value in self if name not in self.sections()}
         for name in self.sections():
             found |= getattr(self, name).flat()
         return found
 
-    def changed(self, names: Iterable[str]) -> str:
-        """Those of these settings that have no release's default, as a list in words."""
-        fields, stored = type(self).model_fields, stored_defaults()
-        usual = {name: (fields[name].default, stored[name]) for name in names}
-        return ", ".join(name for name in usual if getattr(self, name) not in usual[name])
+    def changed(self, names: Iterable[str]) -> list[str]:
+        """Return the names of those of these settings that differ from their defaults."""
+        fields = type(self).model_fields
+        return [name for name in names if getattr(self, name) != fields[name].default]
+
+    def faults(self) -> list[str]:
+        """Say which settings clash. That can be told only once all have their values."""
+        return [fault for name in self.sections() for fault in getattr(self, name).faults()]
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some settings changed."""
-        return type(self)(**overlaid(self.given(), changes))
+        """Return a copy with some settings changed."""
+        return self.merged(self.given(), changes)
 
-    def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
-        """A copy in which `defaults` fill whatever was not stated."""
-        return type(self)(**overlaid(defaults, self.given()))
+
+def unused(names: list[str], need: str) -> list[str]:
+    """Return the fault of changing settings that do nothing without what they `need`."""
+    return [f"{', '.join(names)}: has no effect without {need}"] * bool(names)

@@ -8,32 +8,32 @@ from pathlib import Path
 
 from retrorig.config.run import Config
 from retrorig.demos.playing import demos_of
-from retrorig.envs.resolve import OpenGame
 from retrorig.errors import InputError
 from retrorig.files import free_name, natural_order
 from retrorig.games.catalog import name_key
 from retrorig.games.roms import rom_facts
-from retrorig.pool.trial import run_apart
+from retrorig.pool.isolated import run_isolated
 from retrorig.records import Demo
 from retrorig.replays.bk2 import read_replay
-from retrorig.replays.playback import Playable, open_playable
-from retrorig.runs import Run
+from retrorig.replays.playback import Playback, open_playback
+from retrorig.store.run import Run
+from retrorig.tasks.opening import OpenGame
 
 
-def find_recordings(references: Sequence[str], game: OpenGame) -> dict[str, Playable]:
+def find_recordings(references: Sequence[str], game: OpenGame) -> dict[str, Playback]:
     """By a name that is each one's own."""
-    plan, found = game.plan, dict[str, Playable]()
+    build_spec, found = game.build_spec, dict[str, Playback]()
     for path in dict.fromkeys(path for reference in references for path in _files(reference)):
-        if not (plan.game and plan.rom):
+        if not (build_spec.game and build_spec.rom):
             raise InputError(f"Only Retro games have recordings, and {game.spec.game} is none.")
         replay = read_replay(path)
-        same_rom = replay.notes.get("rom_sha1") == rom_facts(plan.rom)[0]
-        if not (same_rom or name_key(replay.game) == name_key(plan.game.name)):
+        same_rom = replay.notes.get("rom_sha1") == rom_facts(build_spec.rom)[0]
+        if not (same_rom or name_key(replay.game) == name_key(build_spec.game.name)):
             raise InputError(
-                f"{path} is a recording of {replay.game}, and the run is on {plan.game.name}. "
-                "Leave it out, or give that game as --game."
+                f"{path} is a recording of {replay.game}, and the run is on "
+                f"{build_spec.game.name}. Leave it out, or give that game as --game."
             )
-        found[free_name(path.stem[:100], found)] = open_playable(path, game.spec.game)
+        found[free_name(path.stem[:100], found)] = open_playback(path, game.spec.game)
     return found
 
 
@@ -50,19 +50,21 @@ def _files(reference: str) -> list[Path]:
     return files
 
 
-def read_demos(recordings: Mapping[str, Playable], config: Config, game: OpenGame) -> list[Demo]:
+def read_demos(recordings: Mapping[str, Playback], config: Config, game: OpenGame) -> list[Demo]:
     """Says how much of each could be expressed. Their starts join the game's states."""
-    plan, demos = replace(game.plan, labels=bool(config.learner.side_loss)), []
+    build_spec, demos = replace(game.build_spec, labels=bool(config.learner.side_loss)), []
     with_starts = config.matchmaking.matchmaker == "recording"
-    for name, playable in recordings.items():
+    for name, playback in recordings.items():
         try:
-            found = run_apart(partial(demos_of, name, playable, plan, with_starts), playable.path)
+            found = run_isolated(
+                partial(demos_of, name, playback, build_spec, with_starts), playback.path
+            )
         except InputError as error:
-            raise InputError(f"The demo {playable.path} cannot be used. {error}") from None
+            raise InputError(f"The demo {playback.path} cannot be used. {error}") from None
         for demo in found:
             if not demo.steps:
                 raise InputError(
-                    f"{playable.path} ends before an episode's first step. Leave it out."
+                    f"{playback.path} ends before an episode's first step. Leave it out."
                 )
             share, count = demo.expressed / len(demo.steps), len(demo.steps)
             print(

@@ -49,7 +49,7 @@ def button_mask(pressed: Any, buttons: int) -> int | None:
     return sum(flag << bit for bit, flag in enumerate(flags))
 
 
-class Numbering:
+class ActionMap:
     """The actions of a space, counted from 0. One with endlessly many has a `count` of 0."""
 
     def __init__(self, space: spaces.Space) -> None:

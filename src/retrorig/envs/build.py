@@ -7,33 +7,33 @@ from typing import Any
 
 import gymnasium
 
-from retrorig.envs.ale_machine import AleMachine, is_plain_ale
+from retrorig.emulator.core import Emulator
+from retrorig.emulator.fast.check import why_not_fast
+from retrorig.envs.backends.ale import AleBackend, is_unwrapped_ale
+from retrorig.envs.backends.base import Backend
+from retrorig.envs.backends.fight import FightBackend
+from retrorig.envs.backends.gym import GymBackend, make_registered
+from retrorig.envs.backends.retro import RetroBackend
+from retrorig.envs.base_env import BaseEnv
 from retrorig.envs.episodes import EpisodicLife, FireOnReset, Monitor, Transition
-from retrorig.envs.fight_machine import FightMachine
-from retrorig.envs.gym_machine import GymMachine, make_registered
 from retrorig.envs.layout import Arrange, Layout
-from retrorig.envs.machine import Machine
 from retrorig.envs.other_side import OtherSide, View
 from retrorig.envs.pictures import Blank, StampIdentity, Warp, shows_screen
-from retrorig.envs.plan import Plan
 from retrorig.envs.recording import Recorder, ReplayRecorder, VideoRecorder
-from retrorig.envs.retro_machine import RetroMachine
 from retrorig.envs.reward import OwnReward, RewardFunction
-from retrorig.envs.stepper import Stepper
-from retrorig.envs.stock import RetroStepper
+from retrorig.envs.stock import RetroBaseEnv
 from retrorig.envs.user_wrappers import Outermost, wrapped
-from retrorig.games.emulator import Emulator
-from retrorig.games.fast.check import why_plain
-from retrorig.games.states import State
+from retrorig.records import State
+from retrorig.tasks.build_spec import BuildSpec
 from retrorig.user_code import imported
 
 
 @dataclass(frozen=True)
-class Built:
+class BuiltEnv:
     """An environment of single frames, with the layers that a worker steers."""
 
     env: Arrange
-    stepper: Stepper
+    base_env: BaseEnv
     monitor: Monitor
     recorder: Recorder
     other_side: OtherSide | None
@@ -48,7 +48,7 @@ class Built:
         """Where wrappers have changed the actions, only their numbers are known."""
         if not isinstance(space := self.action_space, gymnasium.spaces.Discrete):
             return ()
-        names = self.stepper.action_names
+        names = self.base_env.action_names
         return names if space.n == len(names) else tuple(map(str, range(space.n)))
 
     def step_pair(self, action: Any, opponent_action: int) -> Transition:
@@ -60,36 +60,38 @@ class Built:
             self._choose(None)
 
     def _choose(self, opponent_action: int | None) -> None:
-        self.stepper.opponent_action = opponent_action
+        self.base_env.opponent_action = opponent_action
         if self.other_side:
             self.other_side.choose(opponent_action)
 
 
-def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: None) -> Built:
-    spec = plan.spec
-    machine = _machine(plan, state, on_frame)
+def build(
+    build_spec: BuildSpec, state: State, on_frame: Callable[[], object] = lambda: None
+) -> BuiltEnv:
+    spec = build_spec.spec
+    backend = _backend(build_spec, state, on_frame)
     try:
         env: gymnasium.Env
-        env = stepper = (RetroStepper if machine.emulator else Stepper)(machine, spec, state)
+        env = base_env = (RetroBaseEnv if backend.emulator else BaseEnv)(backend, spec, state)
         other_side = lives = None
-        if isinstance(stepper, RetroStepper) and plan.rules and plan.views:
-            env = other_side = OtherSide(stepper, plan.views)
+        if isinstance(base_env, RetroBaseEnv) and build_spec.rules and build_spec.views:
+            env = other_side = OtherSide(base_env, build_spec.views)
         if shows_screen(env.observation_space):
             env = Warp(env, spec)
-        if isinstance(machine, FightMachine) and spec.fight.observation == "pixels":
-            env = StampIdentity(env, machine.identity)
+        if isinstance(backend, FightBackend) and spec.observation == "pixels":
+            env = StampIdentity(env, backend.identity)
         if spec.blank_probability:
             env = Blank(env, spec.blank_probability)
         env = monitor = Monitor(
-            env, spec.max_episode_steps, machine.outcome, lambda: stepper.state.most_steps
+            env, spec.max_episode_steps, backend.outcome, lambda: base_env.state.most_steps
         )
         recorder: Recorder
-        if machine.emulator:
-            env = recorder = ReplayRecorder(env, stepper, machine.emulator)
+        if backend.emulator:
+            env = recorder = ReplayRecorder(env, base_env, backend.emulator)
         else:
-            env = recorder = VideoRecorder(env, stepper, machine.frame_rate / spec.frame_skip)
+            env = recorder = VideoRecorder(env, base_env, backend.frame_rate / spec.frame_skip)
         if spec.reward:
-            env = OwnReward(env, RewardFunction(spec.reward, machine))
+            env = OwnReward(env, RewardFunction(spec.reward, backend))
         if spec.episodic_life:
             env = lives = EpisodicLife(env)
         if spec.fire_on_reset:
@@ -97,41 +99,44 @@ def build(plan: Plan, state: State, on_frame: Callable[[], object] = lambda: Non
         if spec.clip_rewards:
             env = gymnasium.wrappers.TransformReward(env, _sign)
         if spec.wrappers or spec.reward:
-            env = Outermost(wrapped(env, spec.wrappers), stepper, monitor, recorder, lives)
-        labelled = machine if plan.labels and isinstance(machine, FightMachine) else None
+            env = Outermost(wrapped(env, spec.wrappers), base_env, monitor, recorder, lives)
+        labelled = backend if build_spec.labels and isinstance(backend, FightBackend) else None
         env = Arrange(env, Layout(env.observation_space, spec, monitor.observation_space), labelled)
-        actions = (env if spec.outer_spaces else stepper).action_space
-        return Built(env, stepper, monitor, recorder, other_side, actions)
+        return BuiltEnv(env, base_env, monitor, recorder, other_side, env.action_space)
     except BaseException:
-        machine.close()
+        backend.close()
         raise
 
 
-def _machine(plan: Plan, state: State, on_frame: Callable[[], object]) -> Machine:
-    spec = plan.spec
+def _backend(build_spec: BuildSpec, state: State, on_frame: Callable[[], object]) -> Backend:
+    spec = build_spec.spec
     if spec.factory:
-        return GymMachine(imported(spec.factory)(), on_frame)
-    if not (plan.game and plan.rom and plan.integration):
-        made = make_registered(spec.game, plan.renders)
-        return (AleMachine if spec.fast_frames and is_plain_ale(made) else GymMachine)(
+        return GymBackend(imported(spec.factory)(), on_frame)
+    if not (build_spec.game and build_spec.rom and build_spec.integration):
+        made = make_registered(spec.game, build_spec.renders)
+        return (AleBackend if spec.fast_frames and is_unwrapped_ale(made) else GymBackend)(
             made, on_frame
         )
-    open_emulator = partial(Emulator, plan.game, plan.rom, plan.integration, on_frame)
-    fast = spec.fast_frames and not why_plain(open_emulator, plan.game, plan.rom, state)
+    open_emulator = partial(
+        Emulator, build_spec.game, build_spec.rom, build_spec.integration, on_frame
+    )
+    fast = spec.fast_frames and not why_not_fast(
+        open_emulator, build_spec.game, build_spec.rom, state
+    )
     emulator = open_emulator()
     try:
-        if rules := plan.rules:
+        if rules := build_spec.rules:
             emulator.rewire(rules.second_player)
-        machine = (
-            FightMachine(emulator, spec, rules, plan.habits)
+        backend = (
+            FightBackend(emulator, spec, rules, build_spec.habits)
             if rules
-            else RetroMachine(emulator, spec)
+            else RetroBackend(emulator, spec)
         )
-        layers = {viewer.layers for viewer in (spec, *plan.views)}
+        layers = {viewer.layers for viewer in (spec, *build_spec.views)}
         if fast or "sprites" in layers:
             emulator.go_native(layers, fast)
-            machine.layers = spec.layers
-        return machine
+            backend.layers = spec.layers
+        return backend
     except BaseException:
         emulator.close()
         raise

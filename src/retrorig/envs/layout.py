@@ -8,13 +8,21 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from retrorig.envs.pictures import channels_first, is_screen, shows_screen
+from retrorig.envs.pictures import channels_first, shows_screen
 from retrorig.errors import InputError
-from retrorig.observations import FEATURES, FLOAT_PIXELS, LABELS, PIXELS, RAM, Parts, Shapes
+from retrorig.observations import (
+    FEATURES,
+    FLOAT_PIXELS,
+    LABELS,
+    PIXELS,
+    RAM,
+    Parts,
+    Shapes,
+    is_screen,
+)
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
-    from retrorig.envs.fight_machine import FightMachine
 
 # A smaller array is taken for a table of numbers. What is made of a screen is in less doubt.
 _LEAST_SIDE, _LEAST_SIDE_FROM_SCREEN = 36, 16
@@ -33,8 +41,8 @@ def _kind(space: gymnasium.Space, spec: "EnvSpec", least_side: int) -> str | Non
     if not isinstance(space, spaces.Box):
         return None
     if len(space.shape) < 2:
-        return RAM if spec.fight.observation == "ram" and space.dtype == np.uint8 else None
-    if spec.outer_spaces and min(_planes(space.low).shape[1:]) >= least_side:
+        return RAM if spec.observation == "ram" and space.dtype == np.uint8 else None
+    if min(_planes(space.low).shape[1:]) >= least_side:
         return PIXELS if space.dtype == np.uint8 else FLOAT_PIXELS
     return None
 
@@ -91,7 +99,7 @@ def _check_shape(found: tuple[int, ...], declared: tuple[int, ...]) -> None:
 class Arrange(gymnasium.ObservationWrapper):
     """The labels of a `fight` join here, so the user's wrappers never meet them."""
 
-    def __init__(self, env: gymnasium.Env, layout: Layout, fight: "FightMachine | None") -> None:
+    def __init__(self, env: gymnasium.Env, layout: Layout, fight: "FightBackend | None") -> None:
         super().__init__(env)
         self._layout, self._fight = layout, fight
         self.shapes = layout.shapes | ({LABELS: fight.features_shape} if fight else {})

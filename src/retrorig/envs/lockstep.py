@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 from greenlet import getcurrent, greenlet
 
-from retrorig.envs.actions import Action, Numbering
+from retrorig.envs.actions import Action, ActionMap
 from retrorig.envs.episodes import Reset, Transition
-from retrorig.envs.stock import RetroStepper
+from retrorig.envs.stock import RetroBaseEnv
 from retrorig.envs.user_wrappers import reset_wrappers, step_wrappers, wrapped
 from retrorig.errors import InputError
 
@@ -45,12 +45,12 @@ class _Looking:
 
 
 class _SharedGame(_Looking, gymnasium.Env):
-    def __init__(self, stepper: RetroStepper, spec: "EnvSpec", space: gymnasium.Space) -> None:
-        super().__init__(stepper)
+    def __init__(self, base_env: RetroBaseEnv, spec: "EnvSpec", space: gymnasium.Space) -> None:
+        super().__init__(base_env)
         self._filtered, self.observation_space = spec.buttons == "filtered", space
-        numbered = gymnasium.spaces.Discrete(len(stepper.action_names))
-        self.action_space = numbered if spec.buttons == "auto" else stepper.button_space
-        self.metadata = stepper.metadata
+        numbered = gymnasium.spaces.Discrete(len(base_env.action_names))
+        self.action_space = numbered if spec.buttons == "auto" else base_env.button_space
+        self.metadata = base_env.metadata
         self.now: Reset = (space.sample(), {})
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
@@ -61,42 +61,42 @@ class _SharedGame(_Looking, gymnasium.Env):
         return _pause(self._real.decode(action, self._filtered))
 
 
-def _pause(wish: Action | None) -> Any:
+def _pause(pending_action: Action | None) -> Any:
     waiting = getcurrent().parent
     if waiting is None:
         raise InputError("In a fight of two, a wrapper cannot step before the first reset.")
-    return waiting.switch(wish)
+    return waiting.switch(pending_action)
 
 
 class Lockstep:
-    def __init__(self, stepper: RetroStepper, spec: "EnvSpec", space: gymnasium.Space) -> None:
-        self._stepper, self._game = stepper, _SharedGame(stepper, spec, space)
+    def __init__(self, base_env: RetroBaseEnv, spec: "EnvSpec", space: gymnasium.Space) -> None:
+        self._base_env, self._game = base_env, _SharedGame(base_env, spec, space)
         self._env = wrapped(self._game, spec.wrappers)
         self.observation_space = self._env.observation_space
-        self.numbering = Numbering(self._env.action_space)
+        self.action_map = ActionMap(self._env.action_space)
         self.choice = 0
         """The number of the action that the wrappers are given, each time that they are ready."""
         self.latest: tuple[Any, float] | None = None
         """Their last observation and reward."""
-        self._coroutine, self._wish = greenlet(), None
+        self._coroutine, self._pending_action = greenlet(), None
 
     def begin(self, obs: Any, info: dict[str, Any]) -> None:
         if self._coroutine:
             self._coroutine.throw()
         self._game.now, self.choice, self.latest = (obs, info), 0, None
         self._coroutine = greenlet(self._play)
-        self._wish = self._coroutine.switch(self._stepper.np_random_seed % 2**31)
+        self._pending_action = self._coroutine.switch(self._base_env.np_random_seed % 2**31)
 
-    def wish(self) -> Action | None:
+    def pending_action(self) -> Action | None:
         """What the wrappers want pressed in the coming step."""
-        if self._wish is None:
-            self._wish = self._coroutine.switch()
-        return self._wish
+        if self._pending_action is None:
+            self._pending_action = self._coroutine.switch()
+        return self._pending_action
 
     def show(self, transition: Transition) -> None:
         self._game.now = transition[0], transition[4]
-        if self._wish is not None:
-            self._wish = self._coroutine.switch(transition)
+        if self._pending_action is not None:
+            self._pending_action = self._coroutine.switch(transition)
 
     def _play(self, seed: int) -> None:
         """Only the agent's wrappers end the game. If these think it over, they start again."""
@@ -105,5 +105,5 @@ class Lockstep:
             _pause(None)
             if ended:
                 reset_wrappers(self._env)
-            obs, reward, *ends, _ = step_wrappers(self._env, self.numbering.action(self.choice))
+            obs, reward, *ends, _ = step_wrappers(self._env, self.action_map.action(self.choice))
             self.latest, ended = (obs, float(reward)), any(ends)

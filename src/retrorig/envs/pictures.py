@@ -9,23 +9,15 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from retrorig.emulator.fast import native
 from retrorig.errors import InputError
-from retrorig.games.fast import native
+from retrorig.observations import is_screen
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
 
 # The emulator's packed screens have 2 bytes a pixel.
 _TO_GREY = {3: cv2.COLOR_RGB2GRAY, 2: cv2.COLOR_BGR5652GRAY}  # They give the same greys.
-
-
-def is_screen(space: gymnasium.Space) -> bool:
-    """Whether it is uint8 (height, width) or (height, width, channels)."""
-    return (
-        isinstance(space, spaces.Box)
-        and space.dtype == np.uint8
-        and (len(space.shape) == 2 or (len(space.shape) == 3 and space.shape[2] in (1, 3)))
-    )
 
 
 def screen_key(space: gymnasium.Space) -> str | None:

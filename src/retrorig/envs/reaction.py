@@ -4,21 +4,21 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from retrorig.envs.machine import Machine
+from retrorig.envs.backends.base import Backend
 from retrorig.envs.pictures import brighter
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
 
 
-class LateSight:
+class DelayedObservation:
     """It looks once in each step, at the frame that will be `reaction_frames` old when it is due.
 
     Until then, the episode's first frame stands in.
     """
 
-    def __init__(self, machine: Machine, spec: "EnvSpec", look: Callable[[], Any]) -> None:
-        self._machine, self._look = machine, look
+    def __init__(self, backend: Backend, spec: "EnvSpec", look: Callable[[], Any]) -> None:
+        self._backend, self._look = backend, look
         steps, self._phase = divmod(spec.reaction_frames, spec.frame_skip)
         pools = spec.max_pool and spec.frame_skip > 1
         self._pooled_phase = (self._phase + 1) % spec.frame_skip if pools else None
@@ -40,6 +40,6 @@ class LateSight:
 
     def note(self, frames_left: int) -> None:
         if frames_left == self._phase:
-            self._seen.append(brighter(self._earlier, self._look(), bool(self._machine.layers)))
+            self._seen.append(brighter(self._earlier, self._look(), bool(self._backend.layers)))
         elif frames_left == self._pooled_phase:
             self._earlier = self._look()

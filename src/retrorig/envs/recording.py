@@ -6,12 +6,12 @@ from typing import Any
 
 import gymnasium
 
+from retrorig.emulator.core import Emulator
+from retrorig.emulator.input_log import InputLog
 from retrorig.envs.actions import FIRE, is_pair
+from retrorig.envs.base_env import BaseEnv
 from retrorig.envs.episodes import Reset, Transition
-from retrorig.envs.stepper import Stepper
 from retrorig.files import publish_new, scratch_beside
-from retrorig.games.emulator import Emulator
-from retrorig.games.tape import Tape
 from retrorig.records import rank
 from retrorig.replays.recording import Decisions, save_replay
 
@@ -30,14 +30,14 @@ class RecordRequest:
 class Recorder(gymnasium.Wrapper):
     """A finished episode's result gets `replay`, the path of its file."""
 
-    def __init__(self, env: gymnasium.Env, stepper: Stepper) -> None:
+    def __init__(self, env: gymnasium.Env, base_env: BaseEnv) -> None:
         super().__init__(env)
         self.request: RecordRequest | None = None
         self.value: float | None = None
         """The agent's estimate for the coming step."""
         self.follows_game = True
         """Otherwise the user's wrappers decide what an episode is, and `finish` is called."""
-        self._stepper, self._played = stepper, False
+        self._base_env, self._played = base_env, False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
         if self.follows_game:
@@ -47,7 +47,7 @@ class Recorder(gymnasium.Wrapper):
     def step(self, action: Any) -> Transition:
         if self.request:
             self._before(action)
-            self._played, self._state = True, self._stepper.state.name
+            self._played, self._state = True, self._base_env.state.name
         obs, reward, terminated, truncated, info = self.env.step(action)
         if self.follows_game and "result" in info:
             self.finish(info["result"])
@@ -82,24 +82,26 @@ class Recorder(gymnasium.Wrapper):
 
 
 class ReplayRecorder(Recorder):
-    def __init__(self, env: gymnasium.Env, stepper: Stepper, emulator: Emulator) -> None:
-        super().__init__(env, stepper)
+    def __init__(self, env: gymnasium.Env, base_env: BaseEnv, emulator: Emulator) -> None:
+        super().__init__(env, base_env)
         self._emulator = emulator
-        self._takes: list[tuple[Tape, str, Decisions]] = []
+        self._takes: list[tuple[InputLog, str, Decisions]] = []
         """One for each load of a state. Only the user's wrappers make an episode of several."""
 
     def _before(self, action: Any) -> None:
-        tape, stepper = self._emulator.tape, self._stepper
-        if not (self._takes and self._takes[-1][0] is tape):
-            self._takes.append((tape, stepper.state.name, {}))
+        input_log, base_env = self._emulator.input_log, self._base_env
+        if not (self._takes and self._takes[-1][0] is input_log):
+            self._takes.append((input_log, base_env.state.name, {}))
         own = action[0] if is_pair(action) else action
-        name = FIRE if own is FIRE else stepper.machine.describe(stepper.decode(own))
-        self._takes[-1][2][len(tape.pads)] = (name, self.value)
+        name = FIRE if own is FIRE else base_env.backend.describe(base_env.decode(own))
+        self._takes[-1][2][len(input_log.pads)] = (name, self.value)
 
     def _save(self, folder: Path, stem: str, result: dict[str, Any] | None) -> Path:
         takes = sorted(self._takes, key=lambda take: -len(take[0].pads))
-        (_, state, decisions), tapes = takes[0], [take[0] for take in takes]
-        return save_replay(self._emulator, folder / f"{stem}.bk2", state, result, decisions, tapes)
+        (_, state, decisions), input_logs = takes[0], [take[0] for take in takes]
+        return save_replay(
+            self._emulator, folder / f"{stem}.bk2", state, result, decisions, input_logs
+        )
 
     def _forget(self) -> None:
         self._takes = []
@@ -108,14 +110,14 @@ class ReplayRecorder(Recorder):
 class VideoRecorder(Recorder):
     """One picture a step. Filming begins with the episode, so it cannot go by rank."""
 
-    def __init__(self, env: gymnasium.Env, stepper: Stepper, steps_per_second: float) -> None:
-        super().__init__(env, stepper)
+    def __init__(self, env: gymnasium.Env, base_env: BaseEnv, steps_per_second: float) -> None:
+        super().__init__(env, base_env)
         self._rate = steps_per_second
         self._video: Any = None
 
     def _before(self, action: Any) -> None:
         if self.request and self.request.always:
-            picture = self._stepper.render()
+            picture = self._base_env.render()
             if self._video is None:
                 from retrorig.replays.encoders import Mp4  # Only a worker that films pays for it.
 
@@ -126,7 +128,7 @@ class VideoRecorder(Recorder):
     def _save(self, folder: Path, stem: str, result: dict[str, Any] | None) -> Path | None:
         if self._video is None:
             return None
-        self._video.add(self._stepper.render())
+        self._video.add(self._base_env.render())
         self._video.close()
         return publish_new(self._scratch, folder / f"{stem}.mp4")
 

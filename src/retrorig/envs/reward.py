@@ -5,8 +5,8 @@ from typing import Any
 
 import gymnasium
 
+from retrorig.envs.backends.base import Backend
 from retrorig.envs.episodes import Transition
-from retrorig.envs.machine import Machine
 from retrorig.errors import InputError, ScriptError, did_you_mean
 from retrorig.user_code import Code, code_name, described, imported
 
@@ -14,17 +14,17 @@ from retrorig.user_code import Code, code_name, described, imported
 class RewardFunction:
     """For the agent, or for its `opponent`."""
 
-    def __init__(self, code: Code, machine: Machine, opponent: bool = False) -> None:
+    def __init__(self, code: Code, backend: Backend, opponent: bool = False) -> None:
         self._function, self._name = imported(code), code_name(code)
-        self._machine, self._opponent = machine, opponent
+        self._backend, self._opponent = backend, opponent
         self._failure: type[Exception] = InputError  # Until it has worked once.
 
     def before_step(self) -> None:
-        self._machine.begin_step()
-        self._before = self._machine.variables(self._opponent)
+        self._backend.begin_step()
+        self._before = self._backend.variables(self._opponent)
 
     def after_step(self) -> float:
-        after = self._machine.variables(self._opponent)
+        after = self._backend.variables(self._opponent)
         try:
             # An environment may leave variables out of its first info.
             reward = self._function(after | self._before, after)

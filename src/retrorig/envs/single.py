@@ -7,11 +7,12 @@ from typing import Any
 import gymnasium
 
 from retrorig.config.env import EnvSpec
-from retrorig.envs.build import Built, build
+from retrorig.config.resolve import with_stack_default
+from retrorig.envs.build import BuiltEnv, build
 from retrorig.envs.episodes import Reset, Transition
-from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
 from retrorig.envs.stack import FrameStack
 from retrorig.errors import InputError
+from retrorig.tasks.opening import OpenGame, open_game
 
 
 def make_env(spec: EnvSpec, state: str | Path | None = None) -> gymnasium.Env:
@@ -20,13 +21,13 @@ def make_env(spec: EnvSpec, state: str | Path | None = None) -> gymnasium.Env:
     A process can hold one Retro game at a time: close one before making the next.
     """
     game = open_game(spec)
-    return Stacked(build(game.plan, game.states.get(state)), game)
+    return Stacked(build(game.build_spec, game.states.get(state)), game)
 
 
 class Stacked(gymnasium.Wrapper):
-    def __init__(self, built: Built, game: OpenGame) -> None:
+    def __init__(self, built: BuiltEnv, game: OpenGame) -> None:
         super().__init__(env := built.env)
-        self._stepper, self._library, spec = built.stepper, game.states, game.spec
+        self._base_env, self._library, spec = built.base_env, game.states, game.spec
         self._stack = FrameStack(env.shapes, with_stack_default(spec, env.shapes).frame_stack, 1)
         self.observation_space, self.shapes = self._stack.space, self._stack.shapes
         self.action_space, self.action_names = built.action_space, built.action_names
@@ -37,7 +38,7 @@ class Stacked(gymnasium.Wrapper):
                 f'options should be a dict, such as {{"state": ...}}, not {options!r:.80}.'
             )
         if options and "state" in options:
-            self._stepper.next_state = self._library.get(options["state"])
+            self._base_env.next_state = self._library.get(options["state"])
         frame, info = self.env.reset(seed=seed, options=options)
         self._stack.start(0, frame)
         return self._stack.one(0), info

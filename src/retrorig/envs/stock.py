@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
+from retrorig.emulator.core import Emulator
 from retrorig.envs.actions import Action, Buttons, button_mask
-from retrorig.envs.machine import Machine
-from retrorig.envs.stepper import Stepper
+from retrorig.envs.backends.base import Backend
+from retrorig.envs.base_env import BaseEnv
 from retrorig.errors import InputError
 from retrorig.games.consoles import PAD_BITS
-from retrorig.games.emulator import Emulator
-from retrorig.games.states import State, find_state, pack
+from retrorig.games.states import find_state, pack
+from retrorig.records import State
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
@@ -49,21 +50,21 @@ class Core:
         return self._emulator.sound()
 
     def add_cheat(self, code: str) -> None:
-        self._emulator.go_plain()
+        self._emulator.stop_fast_frames()
         self._emulator.cheating = True
         self._emulator.core.add_cheat(code)
 
 
-class RetroStepper(Stepper):
+class RetroBaseEnv(BaseEnv):
     """It has the members of stable-retro's `RetroEnv`, and takes that one's arrays of buttons."""
 
     players = 1
     """A wrapper plays one side. In a fight of two, the other side has a copy of it."""
 
-    def __init__(self, machine: Machine, spec: "EnvSpec", state: State) -> None:
-        super().__init__(machine, spec, state)
-        assert machine.emulator
-        self._emulator, game = machine.emulator, machine.emulator.game
+    def __init__(self, backend: Backend, spec: "EnvSpec", state: State) -> None:
+        super().__init__(backend, spec, state)
+        assert backend.emulator
+        self._emulator, game = backend.emulator, backend.emulator.game
         self.gamename, self.system = game.retro_name, game.console.name
         self.buttons, self.num_buttons = list(game.console.buttons), len(game.console.buttons)
         self.button_space = spaces.MultiBinary(self.num_buttons)
@@ -98,7 +99,7 @@ class RetroStepper(Stepper):
         return self._emulator.screen()
 
     def get_action_meaning(self, action: Any) -> list[str]:
-        names = self.machine.describe(self.decode(action)).split("+")
+        names = self.backend.describe(self.decode(action)).split("+")
         return [name for name in names if name != "NOOP"]
 
     @property

@@ -7,9 +7,9 @@ from typing import Any
 
 import gymnasium
 
+from retrorig.envs.base_env import BaseEnv
 from retrorig.envs.episodes import EpisodicLife, Monitor, Reset, Transition
 from retrorig.envs.recording import Recorder
-from retrorig.envs.stepper import Stepper
 from retrorig.errors import InputError, RetrorigError
 from retrorig.user_code import OLD_GYM, Code, code_name, described, imported
 
@@ -85,13 +85,13 @@ class Outermost(gymnasium.Wrapper):
     def __init__(
         self,
         env: gymnasium.Env,
-        stepper: Stepper,
+        base_env: BaseEnv,
         monitor: Monitor,
         recorder: Recorder,
         lives: EpisodicLife | None,
     ) -> None:
         super().__init__(env)
-        self._stepper, self._monitor, self._recorder = stepper, monitor, recorder
+        self._base_env, self._monitor, self._recorder = base_env, monitor, recorder
         self._lives, self._between_lives = lives, False
         self._return, self._steps = 0.0, 0
         recorder.follows_game = False
@@ -103,14 +103,14 @@ class Outermost(gymnasium.Wrapper):
             if self._lives:
                 self._lives.between_lives = None
         self._between_lives = False
-        with self._stepper.supervised(seed):
+        with self._base_env.supervised(seed):
             return reset_wrappers(self.env, seed=seed, options=options)
 
     def step(self, action: Any) -> Transition:
-        monitor, state = self._monitor, self._stepper.state
+        monitor, state = self._monitor, self._base_env.state
         if not monitor.over:  # The wrappers have begun another game within this episode.
             monitor.result = None
-        with self._stepper.supervised():
+        with self._base_env.supervised():
             obs, reward, terminated, truncated, info = step_wrappers(self.env, action)
         self._return += float(reward)
         self._steps += 1
@@ -125,9 +125,9 @@ class Outermost(gymnasium.Wrapper):
         self._between_lives = bool(lost_life and ending == "terminated" and not truncated)
         if ending and not self._between_lives:
             if terminated:
-                self._stepper.machine.settle()
+                self._base_env.backend.settle()
             result = theirs if result and isinstance(theirs, dict) else result
-            info["result"] = (result or self._stepper.machine.outcome()) | {
+            info["result"] = (result or self._base_env.backend.outcome()) | {
                 "return": monitor.total,
                 "trained_return": self._return,
                 "steps": self._steps,

@@ -37,7 +37,7 @@ def best_action(
     say: Callable[[str], object],
 ) -> tuple[int, Results]:
     """By win rate, and then by return."""
-    if (count := pool.numbering.count) > _MOST_ACTIONS:
+    if (count := pool.action_map.count) > _MOST_ACTIONS:
         raise InputError(
             f"There are {count:,} actions, which is too many to try. Name some as actions, or add "
             "a wrapper that picks them."
@@ -55,4 +55,4 @@ def best_action(
 
 
 def action_name(pool: WorkerPool, number: int) -> str:
-    return pool.action_names[number] if pool.action_names else str(pool.numbering.action(number))
+    return pool.action_names[number] if pool.action_names else str(pool.action_map.action(number))

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from retrorig.envs.versus import is_versus
 from retrorig.errors import WorkerError
-from retrorig.games.states import State
 from retrorig.interfaces import Policy
 from retrorig.observations import as_parts
 from retrorig.pool.master import WorkerPool
+from retrorig.records import State
 from retrorig.rollout.opponents import Opponent, Opponents
 from retrorig.rollout.runner import Runner
+from retrorig.tasks.versus import is_versus
 
 Results = dict[str, list[dict[str, Any]]]
 _MOST_RETRIES = 3
@@ -55,7 +55,7 @@ def play_episodes(
     """
     matchups: dict[str, tuple[State, Opponent | None]] = {}
     for state in states:
-        if against and is_versus(pool.game.plan.rules, state):
+        if against and is_versus(pool.game.build_spec.rules, state):
             matchups |= {
                 f"{state.name} v {opponent.name}": (state, opponent) for opponent in against
             }

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from retrorig.config.run import Config
-from retrorig.envs.resolve import OpenGame
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.summary import summarise
-from retrorig.games.states import State
 from retrorig.interfaces import Policy
 from retrorig.pool.master import WorkerPool
+from retrorig.records import State
 from retrorig.rollout.opponents import Opponent, views_of
 from retrorig.rollout.runner import open_pool
+from retrorig.tasks.opening import OpenGame
 
 _FIRST_STEP = 25_000
 _TRAINING_STEPS_PER_EVALUATION_STEP = 10

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from retrorig.envs.actions import Numbering
+from retrorig.envs.actions import ActionMap
 from retrorig.errors import InputError
 from retrorig.interfaces import Policy
 from retrorig.observations import Shapes, as_public
@@ -32,7 +32,7 @@ class ForeignPolicy(Policy):
         env = getattr(self._agent, "env", None) if self.batched else None
         return getattr(getattr(env, "unwrapped", None), "pool", None)
 
-    def fit(self, shapes: Shapes, actions: Numbering) -> None:
+    def fit(self, shapes: Shapes, actions: ActionMap) -> None:
         self._actions, space = actions, getattr(self._agent, "observation_space", None)
         if not (self.batched and isinstance(space, spaces.Space)):
             return

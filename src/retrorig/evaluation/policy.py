@@ -1,23 +1,18 @@
 """A trained policy for the user's own loop, and the user's own policy for ours."""
 
-import os
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from retrorig.config.aliases import overlaid
 from retrorig.config.env import EnvSpec
-from retrorig.config.run import read_config
-from retrorig.envs.matchups import with_chosen_states
 from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
-from retrorig.evaluation.trained import TrainedAgent, open_agent, open_without_game
+from retrorig.evaluation.trained import TrainedAgent, open_without_game
 from retrorig.observations import DTYPES
 from retrorig.records import PolicyInput, PolicyState
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 
 class TrainedPolicy:
@@ -104,35 +99,3 @@ def load_policy(
     settings = {"device": device, "eval_epsilon": epsilon, "seed": seed}
     agent = open_without_game(Run.of_agent(run), str(checkpoint), settings, trust_code)
     return TrainedPolicy(agent, epsilon, seed, trust_code)
-
-
-def is_reference(agent: Any) -> bool:
-    return isinstance(agent, str | os.PathLike)
-
-
-def any_agent(
-    agent: Any,
-    checkpoint: str,
-    settings: dict[str, Any],
-    trust_code: bool,
-    spec: EnvSpec | None = None,
-) -> TrainedAgent:
-    """From a run, a loaded policy, or an agent from elsewhere.
-
-    A model that is attached to a pool of ours plays that pool's game, and any other plays `spec`.
-    """
-    if is_reference(agent):
-        return open_agent(agent, checkpoint, settings, trust_code)
-    if isinstance(agent, TrainedPolicy):
-        agent.run.config(trust_code or agent.trust_code)  # Its wrappers have not been run yet.
-        config = with_chosen_states(agent.agent.config.replace(**settings), "states" in settings)
-        return replace(agent.agent, config=config)
-    policy = ForeignPolicy(agent)
-    known = {"eval_epsilon": 0, **({} if policy.batched else {"workers": 1})}
-    if pool := policy.own_pool:
-        states = {state.name: state.reference for state in pool.upcoming}
-        known |= pool.spec.given() | {"states": list(states.values())}
-    elif spec:
-        known |= spec.given()
-    config = read_config(flags=overlaid(known, settings))
-    return TrainedAgent(with_chosen_states(config, "states" in settings), policy)

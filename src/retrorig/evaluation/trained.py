@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from retrorig.config.run import Config, read_config
-from retrorig.envs.actions import Numbering
-from retrorig.envs.matchups import with_chosen_states
-from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
+from retrorig.config.resolve import with_stack_default
+from retrorig.config.run import Config
+from retrorig.envs.actions import ActionMap
 from retrorig.envs.stack import stacked_shapes
 from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
 from retrorig.games.roms import rom_facts
-from retrorig.games.states import State
 from retrorig.observations import Shapes
+from retrorig.pool.isolated import load_states, probe
 from retrorig.pool.master import WorkerPool
-from retrorig.pool.trial import load_states, probe
-from retrorig.records import RANDOM
+from retrorig.records import RANDOM, State
 from retrorig.rollout.opponents import Opponent, views_of
-from retrorig.runs import Run, Trust
+from retrorig.store.run import Run, Trust
+from retrorig.tasks.matchups import with_chosen_states
+from retrorig.tasks.opening import OpenGame, open_game
 
 if TYPE_CHECKING:
     from retrorig.agents.policy import QPolicy
@@ -39,7 +39,7 @@ class TrainedAgent:
     @cached_property
     def game(self) -> OpenGame:
         game, wanted = open_game(self.config.env), self.run and self.run.rom_sha1
-        if self.run and wanted and (rom := game.plan.rom) and wanted != rom_facts(rom)[0]:
+        if self.run and wanted and (rom := game.build_spec.rom) and wanted != rom_facts(rom)[0]:
             warnings.warn(
                 f"{self.run.given_path} was trained on the ROM with SHA-1 {wanted}, and {rom} is "
                 "another, so it may play badly.",
@@ -68,14 +68,14 @@ class TrainedAgent:
             return Opponent(name)
         spec = self.game.spec
         if isinstance(self.policy, ForeignPolicy):
-            greeting = probe(self.game.plan, self.states[0], self.config.deadline_seconds)
-            spec = with_stack_default(spec, greeting.shapes)
-            self.fit(stacked_shapes(greeting.shapes, spec.frame_stack), greeting.action_space)
+            env_info = probe(self.game.build_spec, self.states[0], self.config.deadline_seconds)
+            spec = with_stack_default(spec, env_info.shapes)
+            self.fit(stacked_shapes(env_info.shapes, spec.frame_stack), env_info.action_space)
         return Opponent(name, self.policy, spec)
 
     def fit(self, shapes: Shapes, action_space: gymnasium.Space) -> None:
         """Get ready to play such an environment, or refuse it."""
-        if not (actions := Numbering(action_space)).count:
+        if not (actions := ActionMap(action_space)).count:
             raise InputError(
                 f"Evaluation needs actions that can be counted, and these are {action_space}. "
                 "Use Discrete, MultiBinary or MultiDiscrete ones."
@@ -85,7 +85,7 @@ class TrainedAgent:
         elif self.policy:
             from retrorig.agents.devices import use_threads
 
-            self.policy.network.check_fit(shapes, actions.count)
+            self.policy.check_fit(shapes, actions.count)
             use_threads(1)  # Acting gains nothing from more.
 
     def open_pool(
@@ -108,15 +108,14 @@ def open_agent(
 ) -> TrainedAgent:
     """`settings` override the run's own. Random play does not wait for PyTorch to load."""
     if name == RANDOM:
-        return TrainedAgent(with_chosen_states(read_config(flags=settings)))
-    from retrorig.checkpoints.file import read_policy
+        return TrainedAgent(with_chosen_states(Config(**settings)))
+    from retrorig.agents.stored import read_policy
 
     run = name if isinstance(name, Run) else Run.of_agent(name)
     named = {
         key: value for key, value in settings.items() if key in ("wrappers", "reward", "network")
     }
-    obeying = {"obey_scenario": True} if "scenario" in settings else {}
-    config = run.config(trust_code, **named).replace(**{"device": "auto"} | obeying | settings)
+    config = run.config(trust_code, **named).replace(**{"device": "auto"} | settings)
     policy, steps = read_policy(run.find_checkpoint(checkpoint), config)
     config = config.replace(states=[run.own_state(state) for state in config.states])
     return TrainedAgent(with_chosen_states(config, "states" in settings), policy, run, steps)

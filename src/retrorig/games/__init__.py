@@ -1,1 +1,1 @@
-"""Games, ROMs, states and the emulator. The only package that imports stable-retro."""
+"""The catalogue of games, with their ROMs, integrations, profiles and states."""

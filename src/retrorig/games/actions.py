@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from itertools import product
 
-from retrorig.games.consoles import Console
+from retrorig.games.catalog import Game
+from retrorig.games.integration import Integration
 
 _MOST_ACTIONS = 40  # Each has a value to learn, and exploring has to try them all.
 _DIRECTIONS = frozenset({"UP", "DOWN", "LEFT", "RIGHT"})
@@ -20,14 +21,13 @@ _MOVES = [
 ]
 
 
-def training_actions(
-    console: Console, listed: Sequence[Sequence[Sequence[str]]] | None
-) -> list[str]:
+def listed_actions(game: Game, integration: Integration) -> list[str]:
     """`listed` is a scenario's own list, in which even START is a button to play with.
 
     The console's basic actions keep their order. Each kind of further one is added if all of that
     kind fit.
     """
+    console, listed = game.console, integration.scenario.get("actions")
     groups = [
         [console.mask("+".join(one or ["NOOP"])) for one in g] for g in listed or console.actions
     ]

@@ -4,12 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-import tomli_w
-
 from retrorig.files import TEXT_LIMIT_BYTES, read_bytes, write_bytes
 from retrorig.games.catalog import Game
 from retrorig.games.integration import Integration
-from retrorig.games.profiles import profile_table
+from retrorig.games.profiles import profile_text
 from retrorig.games.roms import ROM_LIMIT_BYTES, checked_rom
 
 
@@ -28,7 +26,7 @@ class Bundle:
         rom = checked_rom(game)
         files[rom.name] = read_bytes(rom, ROM_LIMIT_BYTES)
         if profile := game.file("profile.toml"):
-            files[profile.name] = tomli_w.dumps(profile_table(profile)).encode()
+            files[profile.name] = profile_text(profile).encode()
         return cls(game, integration, files)
 
     def unpack(self, folder: Path) -> tuple[Game, Integration]:

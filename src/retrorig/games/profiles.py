@@ -1,60 +1,69 @@
 """A game's profile.toml: whatever is particular to the game, as data."""
 
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
+import tomli_w
 from pydantic import TypeAdapter, ValidationError
 
 from retrorig.config import rules
-from retrorig.config.aliases import overlaid
-from retrorig.config.env import EnvSpec
-from retrorig.config.run import HARDWARE, Config
-from retrorig.config.settings import as_number, complaint
+from retrorig.config.env import TASK, EnvSpec
+from retrorig.config.profile import HARDWARE, SIZES, Profile
+from retrorig.config.run import Config
+from retrorig.config.settings import Layer, as_number, complaint
 from retrorig.errors import InputError, check_format, did_you_mean
 from retrorig.files import read_toml
 from retrorig.games.catalog import SHIPPED, Game
 from retrorig.games.schema import Data
+from retrorig.store.migrate.profiles import upgrade_profile
 
-FORMAT_VERSION = 1
-AS_FIGHT = "fight"
+FORMAT_VERSION = 2
 _RULES = TypeAdapter(rules.Rules)
-
-
-@dataclass(frozen=True)
-class Profile:
-    env: dict[str, Any] = field(default_factory=dict)
-    """Defaults for an EnvSpec of this game."""
-    train: dict[str, Any] = field(default_factory=dict)
-    """Defaults for training on it."""
-    train_on: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Further ones for learning from its pictures, by the kind of hardware; and for AS_FIGHT."""
-    fight: rules.Rules | None = None
-
-    def rules_for(self, spec: EnvSpec) -> rules.Rules | None:
-        """A game that is plain by default becomes a fight by any setting that needs one."""
-        wanted = spec.as_fight
-        if wanted is None:
-            wanted = bool(self.env.get("as_fight", True) or spec.fight.only_for_fights)
-        return self.fight if wanted and not spec.raw else None
 
 
 def read_profile(game: Game) -> Profile:
     path = game.file("profile.toml")
     if path is None:
         return Profile()
-    table = profile_table(path)
+    table = _extended(path)
     try:
-        env, training = EnvSpec(**_section(table, "env")), _section(table, "train")
-        kinds = (*HARDWARE, AS_FIGHT)
-        train_on = {kind: Config(**_section(training, kind)).given() for kind in kinds}
-        train = Config(**training)
-        fight = _rules(_section(table, "fight"), game) if "fight" in table else None
+        env, train = _section(table, "env"), _section(table, "train")
+        profile = Profile(
+            no_fight=EnvSpec(**_section(env, "no_fight")).given(),
+            env=EnvSpec(**env).given(),
+            sizes={kind: _sizes(_section(train, kind), kind) for kind in HARDWARE},
+            pixels=_for_training(_section(train, "pixels")),
+            train=_for_training(train),
+            fight=_rules(_section(table, "fight"), game) if "fight" in table else None,
+        )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if table:
         raise InputError(f"{path}: unknown {', '.join(table)}. It takes env, train and fight.")
-    return Profile(env.given(), train.given(), train_on, fight)
+    return profile
+
+
+def profile_text(path: Path) -> str:
+    """Return a profile as one file of today's format, which extends no other."""
+    return tomli_w.dumps({"format_version": FORMAT_VERSION} | _extended(path))
+
+
+def _for_training(section: dict[str, Any]) -> Layer:
+    layer = Config(**section).given()
+    if names := sorted(TASK.intersection(layer)):
+        raise InputError(f"{', '.join(names)}: is part of the game's task. Move it to [env].")
+    return layer
+
+
+def _sizes(section: dict[str, Any], hardware: str) -> Layer:
+    layer = _for_training(section)
+    if names := sorted(layer.keys() - SIZES):
+        raise InputError(
+            f"{', '.join(names)}: is no size or amount, so it holds on all hardware. Move it from "
+            f"[train.{hardware}] to [train.pixels]."
+        )
+    return layer
 
 
 def _section(table: dict[str, Any], name: str) -> dict[str, Any]:
@@ -63,10 +72,11 @@ def _section(table: dict[str, Any], name: str) -> dict[str, Any]:
     return section
 
 
-def profile_table(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
-    """The file's table, over that of the file that it extends."""
+def _extended(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """Return the file's table, over that of the file that it extends."""
     table = read_toml(path)
-    check_format(table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+    check_format(version := table.pop("format_version", 1), FORMAT_VERSION, path)
+    table = upgrade_profile(table, version)
     if "extends" not in table:
         return table
     name, chain = str(table.pop("extends")), (*children, path.resolve())
@@ -74,13 +84,13 @@ def profile_table(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]
     base = next((place for place in places if place.is_file() and place not in chain), None)
     if base is None:
         raise InputError(f"{path} extends {name}, but no other file of that name is beside it.")
-    return _merged(profile_table(base, chain), table)
+    return _merged(_extended(base, chain), table)
 
 
 def _merged(base: Any, over: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(over, dict)):
         return over
-    return overlaid(base, {key: _merged(base.get(key), value) for key, value in over.items()})
+    return base | {key: _merged(base.get(key), value) for key, value in over.items()}
 
 
 def _rules(table: dict[str, Any], game: Game) -> rules.Rules:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from retrorig.config.env import CROP_ONLY
 from retrorig.errors import InputError, did_you_mean
 from retrorig.games.catalog import SHIPPED, STOCK, Game, all_games, name_key
 from retrorig.games.integration import Integration
@@ -13,6 +14,8 @@ def read_integration(game: Game, scenario_name: str | None = None) -> Integratio
     """Without a name, as for playing by hand or playing back, the game need have no scenario."""
     data_path = game.file("data.json")
     assert data_path
+    crops_only = (scenario_name or "").startswith(CROP_ONLY)
+    scenario_name = scenario_name and scenario_name.removeprefix(CROP_ONLY)
     path = find_scenario(game, scenario_name) if scenario_name else game.file("scenario.json")
     data, scenario = Data.read(data_path), Scenario.read(path) if path else Scenario()
     path = path or data_path.with_name("scenario.json")
@@ -33,7 +36,8 @@ def read_integration(game: Game, scenario_name: str | None = None) -> Integratio
     if scenario.crops:  # The core misreads this key, and we show only the first player's screen.
         table["crop"] = scenario.crops[0]
     watched = tuple(sorted(scenario.watched))
-    own = bool(scenario_name) and not (scenario_name == "scenario" and _ships(game, path, scenario))
+    own = bool(scenario_name) and not crops_only
+    own = own and not (scenario_name == "scenario" and _ships(game, path, scenario))
     return Integration(data_path, path, data.model_dump(), table, script, watched, own)
 
 

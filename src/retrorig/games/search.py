@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from retrorig.games.consoles import Console
-from retrorig.games.emulator import Emulator
 
 Ram = Mapping[int, np.ndarray]
 """Blocks of bytes by their first address, in the order in which the game sees them."""
@@ -29,15 +28,6 @@ class Candidate:
     def read(self, ram: Ram) -> int:
         base = max(start for start in ram if start <= self.address)
         return int(decoded(ram[base], np.array([self.address - base]), self.type)[0][0])
-
-
-def ram_of(emulator: Emulator) -> Ram:
-    blocks = {
-        at: np.frombuffer(block, np.uint8) for at, block in emulator.data.memory.blocks.items()
-    }
-    if not emulator.game.console.word_swapped:
-        return {at: block.copy() for at, block in blocks.items()}
-    return {at: block.view(np.uint16).byteswap().view(np.uint8) for at, block in blocks.items()}
 
 
 def decoded(block: np.ndarray, offsets: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:

@@ -3,7 +3,6 @@
 import gzip
 import json
 import zlib
-from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from retrorig.errors import InputError, check_format, did_you_mean
 from retrorig.files import MIB, read_bytes, read_json, write_bytes
 from retrorig.games.catalog import SHIPPED, STOCK, Game
 from retrorig.games.roms import game_facts
+from retrorig.records import State
 
 STATE_LIMIT_BYTES = 64 * MIB
 POWER_ON = "power-on"
@@ -24,32 +24,9 @@ class MissingStateError(InputError):
     pass
 
 
-@dataclass(frozen=True)
-class State:
-    """Kept gzipped, as in its file, so that hundreds fit in memory and travel quickly."""
-
-    name: str
-    packed: bytes = field(repr=False)
-    """Empty for the console just switched on."""
-    path: Path | None = field(default=None, compare=False)
-    most_steps: int = field(default=0, compare=False)
-    """An episode from here is truncated after this many, if it is above 0."""
-
-    @property
-    def payload(self) -> bytes:
-        return gzip.decompress(self.packed)
-
-    @property
-    def reference(self) -> str:
-        """What finds it again. A difficulty is part of a state's name, and not of its file's."""
-        _, at, level = self.name.rpartition("@")
-        derived = at and self.path and self.path.stem != self.name
-        return f"{self.path or self.name}{f'@{level}' if derived else ''}"
-
-    @property
-    def shipped(self) -> bool:
-        """Whether it comes with stable-retro or retrorig, and so needs no trial."""
-        return not self.packed or any(p in (STOCK, SHIPPED) for p in Path(self.path or "").parents)
+def is_shipped(state: State) -> bool:
+    """Tell whether a state comes with stable-retro or retrorig, and so needs no trial."""
+    return not state.packed or bool({STOCK, SHIPPED} & set(Path(state.path or "").parents))
 
 
 def pack(payload: bytes) -> bytes:

@@ -1,7 +1,7 @@
 """Keeping each worker's next state chosen: by the matchmaker, or by a pin."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +9,7 @@ from retrorig.config.run import Config
 from retrorig.errors import InputError, did_you_mean
 from retrorig.interfaces import Matchmaker, Workers
 from retrorig.matchmaking.build import make_matchmaker
-from retrorig.records import Infos, Start
-
-if TYPE_CHECKING:
-    from retrorig.games.states import State
+from retrorig.records import Infos, Start, State
 
 
 class StateAssigner:
@@ -21,7 +18,7 @@ class StateAssigner:
     def __init__(
         self,
         config: Config,
-        states: Mapping[str, "State"],
+        states: Mapping[str, State],
         own: Matchmaker | None,
         rng: np.random.Generator,
         recordings: Sequence[Sequence[Start]] = (),
@@ -38,7 +35,7 @@ class StateAssigner:
         self.pins: dict[int, State] = {}
         self.first = [self._choose(worker, 0) for worker in range(config.workers)]
 
-    def _choose(self, worker: int, steps: int) -> "State":
+    def _choose(self, worker: int, steps: int) -> State:
         if worker in self.pins:
             return self.pins[worker]
         name = self._matchmaker.choose(worker, steps)
@@ -50,7 +47,7 @@ class StateAssigner:
         return self._states[name]
 
     def choose_opponent(self, worker: int, steps: int, opponents: list[str]) -> str | None:
-        name = self._matchmaker.choose_rival(worker, steps, list(opponents))
+        name = self._matchmaker.choose_opponent(worker, steps, list(opponents))
         if name is not None and name not in opponents:
             raise InputError(
                 f"The matchmaker chose the opponent {name!r}. Choose one of {', '.join(opponents)}."
@@ -76,6 +73,6 @@ class StateAssigner:
         pins = {str(worker): state.name for worker, state in self.pins.items()}
         return {"matchmaker": self._matchmaker.state_dict(), "own": self._own, "pins": pins}
 
-    def load_state_dict(self, saved: dict[str, Any], states: Mapping[str, "State"]) -> None:
+    def load_state_dict(self, saved: dict[str, Any], states: Mapping[str, State]) -> None:
         self._matchmaker.load_state_dict(saved["matchmaker"])
         self.pins = {int(worker): states[name] for worker, name in saved["pins"].items()}

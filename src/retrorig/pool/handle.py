@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from retrorig.envs.plan import Plan
 from retrorig.errors import WorkerError
-from retrorig.games.states import State
 from retrorig.pool.process import WorkerProcess
+from retrorig.records import State
+from retrorig.tasks.build_spec import BuildSpec
 
 _HEALTHY_STEPS = 1000
 _ALONE = -1
@@ -20,18 +20,18 @@ class WorkerHandle:
     def __init__(
         self,
         index: int,
-        plan: Plan,
+        build_spec: BuildSpec,
         state: State,
         seeder: np.random.Generator,
         deadline_seconds: float,
         max_failures: int,
     ) -> None:
-        self._plan, self._seeder, self._max_failures = plan, seeder, max_failures
+        self._build_spec, self._seeder, self._max_failures = build_spec, seeder, max_failures
         self.process = WorkerProcess(f"Worker {index}", state, deadline_seconds)
         self.next_state = state
         self.returns: list[float] = []
         self._failures = self._loads = 0
-        self._most_loads = plan.game and plan.game.console.loads_per_process
+        self._most_loads = build_spec.game and build_spec.game.console.loads_per_process
         self._begin(0, 0)
 
     @property
@@ -87,8 +87,8 @@ class WorkerHandle:
         return reward, terminated, truncated, info
 
     def _introduce(self) -> None:
-        self.process.start(self._plan)
-        self.process.greeting()
+        self.process.start(self._build_spec)
+        self.process.env_info()
         self._loads = 0
 
     def _renew_if_worn(self) -> None:
@@ -127,7 +127,7 @@ class WorkerHandle:
             "next_state": self.next_state.name,
             "cutting": self._cutting,
             "seed": self._seed,
-            "game": self._episode,
+            "episode": self._episode,
             "actions": np.array(self._actions, np.int32),
             "seeder": self._seeder.bit_generator.state,
         }
@@ -136,7 +136,7 @@ class WorkerHandle:
         """Have the worker play its episode again, which puts scripts and wrappers back too."""
         self._seeder.bit_generator.state = saved["seeder"]
         self.set_state(states[saved["state"]], False)
-        self._begin(saved["seed"], saved["game"])
+        self._begin(saved["seed"], saved["episode"])
         self._actions = array("i", saved["actions"].tolist())
         pairs = saved["actions"].reshape(-1, 2).tolist()
         actions = [own if other == _ALONE else (own, other) for own, other in pairs]

@@ -14,19 +14,20 @@ import gymnasium
 import numpy as np
 
 from retrorig.config.env import EnvSpec
-from retrorig.envs.actions import Numbering, checked_action
-from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
+from retrorig.config.resolve import with_stack_default
+from retrorig.envs.actions import ActionMap, checked_action
 from retrorig.envs.stack import FrameStack
-from retrorig.envs.states import Reference
-from retrorig.envs.versus import takes_pairs, view_key, with_views
+from retrorig.envs.views import view_key, with_views
 from retrorig.errors import InputError, RetrorigError, checked_count, checked_index
-from retrorig.games.states import State
 from retrorig.observations import Parts
 from retrorig.pool.handle import WorkerHandle
+from retrorig.pool.isolated import load_states
 from retrorig.pool.process import close_all
 from retrorig.pool.recording import RecordingSchedule
-from retrorig.pool.trial import load_states
-from retrorig.records import Step
+from retrorig.records import State, Step
+from retrorig.tasks.opening import OpenGame, open_game
+from retrorig.tasks.state_library import Reference
+from retrorig.tasks.versus import takes_pairs
 
 _HURRIED_SECONDS = 2.0
 _SEEDS = 2**63
@@ -63,12 +64,12 @@ class WorkerPool:
         self.game = game = spec if isinstance(spec, OpenGame) else open_game(spec)
         self.recording = RecordingSchedule(record, record_every, record_best) if record else None
         renders = bool(record and record_every)
-        plan = replace(
-            with_views(game.plan, _views), renders=renders, labels=_labels, habits=_habits
+        build_spec = replace(
+            with_views(game.build_spec, _views), renders=renders, labels=_labels, habits=_habits
         )
-        self._view_keys = [view_key(view) for view in plan.views]
+        self._view_keys = [view_key(view) for view in build_spec.views]
         self.workers = workers
-        self._takes_pairs = cache(partial(takes_pairs, plan.rules))
+        self._takes_pairs = cache(partial(takes_pairs, build_spec.rules))
         self._warned: set[str] = set()
         dealt = self.load_states(states)
         if unplayed := {state.name for state in dealt} - {s.name for s in dealt[:workers]}:
@@ -84,21 +85,21 @@ class WorkerPool:
             for index, seeder in enumerate(np.random.default_rng(seed).spawn(workers)):
                 state = dealt[index % len(dealt)]
                 self._handles.append(
-                    WorkerHandle(index, plan, state, seeder, deadline_seconds, max_failures)
+                    WorkerHandle(index, build_spec, state, seeder, deadline_seconds, max_failures)
                 )
             for handle in self._handles:
-                handle.process.start(plan)
-            self.greeting, *_ = [handle.process.greeting() for handle in self._handles]
-        self.frame_shapes = self.greeting.shapes
+                handle.process.start(build_spec)
+            self.env_info, *_ = [handle.process.env_info() for handle in self._handles]
+        self.frame_shapes = self.env_info.shapes
         self.spec = with_stack_default(game.spec, self.frame_shapes)
         self._stack = FrameStack(self.frame_shapes, self.spec.frame_stack, workers)
         self.shapes = self._stack.shapes
         self.observation_space = self._stack.space
-        self.action_names = self.greeting.action_names
-        self.action_space = self.greeting.action_space
+        self.action_names = self.env_info.action_names
+        self.action_space = self.env_info.action_space
         self.action_space.seed(seed)
-        self.numbering = Numbering(self.action_space)
-        self._plain = self.action_space == gymnasium.spaces.Discrete(max(1, self.numbering.count))
+        self.action_map = ActionMap(self.action_space)
+        self._plain = self.action_space == gymnasium.spaces.Discrete(max(1, self.action_map.count))
 
     @property
     def pids(self) -> list[int]:
@@ -150,9 +151,9 @@ class WorkerPool:
 
     def _checked(self, action: Any) -> Any:
         if self._plain:
-            return checked_action(action, self.numbering.count, len(self.greeting.basic_actions))
-        checked = self.numbering.checked(action)
-        return (checked,) if self.numbering.count else [checked]
+            return checked_action(action, self.action_map.count, len(self.env_info.basic_actions))
+        checked = self.action_map.checked(action)
+        return (checked,) if self.action_map.count else [checked]
 
     def send_numbers(self, chosen: Mapping[int, Any], values: Any) -> None:
         """By worker: the number of the agent's action, and perhaps that of the opponent's."""
@@ -221,8 +222,8 @@ class WorkerPool:
     def opponent_actions(self, spec: EnvSpec | None) -> range:
         """The numbers to send for the actions of an agent with this spec, or of random play."""
         if spec is None:
-            return self.greeting.basic_actions
-        return self.greeting.view_actions[self._view_keys.index(view_key(spec))]
+            return self.env_info.basic_actions
+        return self.env_info.view_actions[self._view_keys.index(view_key(spec))]
 
     def set_state(self, worker: int, state: Reference, now: bool = False) -> None:
         """Play `state` from the worker's next episode on; with `now`, its next step ends this.
@@ -265,19 +266,19 @@ class WorkerPool:
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "lanes": [handle.state_dict() for handle in self._handles],
+            "workers": [handle.state_dict() for handle in self._handles],
             "frames": self._stack.frames,
-            "orders": self.recording and self.recording.state_dict(),
+            "recording": self.recording and self.recording.state_dict(),
         }
 
     def load_state_dict(self, saved: dict[str, Any], states: Mapping[str, State]) -> list[int]:
         """Put the workers back in mid-episode. Returns those whose episode went otherwise."""
         if self.recording:
-            self.recording.load_state_dict(saved["orders"])
+            self.recording.load_state_dict(saved["recording"])
         for name, frames in self._stack.frames.items():
             frames[...] = saved["frames"][name]
         with self._talking():
-            for handle, position in zip(self._handles, saved["lanes"], strict=True):
+            for handle, position in zip(self._handles, saved["workers"], strict=True):
                 handle.send_restore(position, states)
             repeated = [handle.process.receive() for handle in self._handles]
         self._started = True

@@ -11,19 +11,19 @@ from typing import Any
 
 import cloudpickle
 
-from retrorig.envs.plan import Plan
 from retrorig.errors import InputError, WorkerError
-from retrorig.games.states import State
 from retrorig.pool.clock import START_SECONDS, TICK_SECONDS, OwnClock
 from retrorig.pool.protocol import (
     BAD_INPUT,
     OK,
-    Greeting,
+    EnvInfo,
     Pipe,
     frame_counter,
     frame_slots,
     new_shared_file,
 )
+from retrorig.records import State
+from retrorig.tasks.build_spec import BuildSpec
 
 Job = Callable[[Callable[[], None]], Any]
 """In place of an environment: a function to run once, given what to call on each frame."""
@@ -63,7 +63,7 @@ class WorkerProcess:
         self._clock = OwnClock(self.pid)
         self._pipe = Pipe(ours, TICK_SECONDS, self._watch)
 
-    def start(self, task: Plan | Job) -> None:
+    def start(self, task: BuildSpec | Job) -> None:
         try:
             packed_task = cloudpickle.dumps(task)
         except Exception as error:
@@ -74,10 +74,10 @@ class WorkerProcess:
         self._starting = True
         self.send([*sys.path, ""], packed_task, self.state)
 
-    def greeting(self) -> Greeting:
-        greeting: Greeting = self.receive()
-        self.newest, self.final, *self.views = frame_slots(self._shared_file, greeting)
-        return greeting
+    def env_info(self) -> EnvInfo:
+        env_info: EnvInfo = self.receive()
+        self.newest, self.final, *self.views = frame_slots(self._shared_file, env_info)
+        return env_info
 
     def send(self, *message: Any) -> None:
         """If the worker has gone, the next `receive` says how."""

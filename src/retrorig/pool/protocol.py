@@ -28,7 +28,7 @@ _READ_BYTES = 2**16
 
 
 @dataclass(frozen=True)
-class Greeting:
+class EnvInfo:
     """A worker's first answer."""
 
     shapes: Shapes
@@ -98,10 +98,10 @@ def frame_counter(descriptor: int) -> memoryview:
     return memoryview(mmap.mmap(descriptor, 8)).cast("Q")
 
 
-def frame_slots(descriptor: int, greeting: Greeting) -> list[Parts]:
+def frame_slots(descriptor: int, env_info: EnvInfo) -> list[Parts]:
     """Room for the newest frame, the last of an episode that just ended, and each other view."""
-    views = [shapes | {REWARD: (1,)} for shapes in greeting.view_shapes]
-    slots = [greeting.shapes, greeting.shapes, *views]
+    views = [shapes | {REWARD: (1,)} for shapes in env_info.view_shapes]
+    slots = [env_info.shapes, env_info.shapes, *views]
     kinds = ([(name, DTYPES[name], shape) for name, shape in slot.items()] for slot in slots)
     layout = np.dtype([(str(index), kind) for index, kind in enumerate(kinds)], align=True)
     size = _HEADER_BYTES + layout.itemsize

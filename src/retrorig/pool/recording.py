@@ -35,8 +35,8 @@ class RecordingSchedule:
         self.best_ranks[state] = max(self.best_ranks.get(state, ()), rank(result))
 
     def state_dict(self) -> dict[str, Any]:
-        return {"started": self._started, "merits": list(self.best_ranks.items())}
+        return {"started": self._started, "best_ranks": list(self.best_ranks.items())}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._started = state["started"]
-        self.best_ranks = {name: tuple(best) for name, best in state["merits"]}
+        self.best_ranks = {name: tuple(best) for name, best in state["best_ranks"]}

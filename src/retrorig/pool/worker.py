@@ -15,15 +15,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from retrorig.envs.actions import Numbering
+from retrorig.envs.actions import ActionMap
 from retrorig.envs.build import build
-from retrorig.envs.plan import Plan
 from retrorig.envs.recording import RecordRequest
 from retrorig.errors import InputError, ScriptError
-from retrorig.games.states import State
 from retrorig.observations import Parts
-from retrorig.pool.protocol import BAD_INPUT, FAILED, OK, Greeting, Pipe, frame_counter, frame_slots
+from retrorig.pool.protocol import BAD_INPUT, FAILED, OK, EnvInfo, Pipe, frame_counter, frame_slots
+from retrorig.records import State
 from retrorig.streams import forgiving_output
+from retrorig.tasks.build_spec import BuildSpec
 
 # The master may send these while a step is under way.
 _UNANSWERED = ("set_state", "record")
@@ -39,21 +39,21 @@ def _frame_counting(shared_file: int) -> Callable[[], None]:
 
 
 class Worker:
-    def __init__(self, plan: Plan, state: State, shared_file: int) -> None:
-        built = build(plan, state, _frame_counting(shared_file))
+    def __init__(self, build_spec: BuildSpec, state: State, shared_file: int) -> None:
+        built = build(build_spec, state, _frame_counting(shared_file))
         self._built, self._recorder = built, built.recorder
-        self._env, self._stepper, self._monitor = built.env, built.stepper, built.monitor
-        self._has_code = bool(plan.spec.wrappers or plan.spec.reward)
-        self._numbering, self._assigned = Numbering(built.action_space), state
-        self.greeting = Greeting(
+        self._env, self._base_env, self._monitor = built.env, built.base_env, built.monitor
+        self._has_code = bool(build_spec.spec.wrappers or build_spec.spec.reward)
+        self._action_map, self._assigned = ActionMap(built.action_space), state
+        self.env_info = EnvInfo(
             self._env.shapes,
             built.action_names,
             built.action_space,
             [view.shapes for view in built.views],
             [view.actions for view in built.views],
-            range(len(self._stepper.action_names)),
+            range(len(self._base_env.action_names)),
         )
-        self._newest, self._final, *others = frame_slots(shared_file, self.greeting)
+        self._newest, self._final, *others = frame_slots(shared_file, self.env_info)
         self._views = list(zip(built.views, others, strict=True))
         self.commands: dict[str, Callable[..., Any]] = {
             "step": self.step,
@@ -62,7 +62,7 @@ class Worker:
             "record": self.record,
             "restore": self.restore,
             "renew": self._env.close,
-            "save_state": lambda: (emulator := self._stepper.machine.emulator) and emulator.save(),
+            "save_state": lambda: (emulator := self._base_env.backend.emulator) and emulator.save(),
             "render": self.render,
             "close": self._env.close,
         }
@@ -76,12 +76,12 @@ class Worker:
 
     def _begin(self, seed: int, episode: int) -> bool:
         """Whether the game has started again."""
-        own, resets = _episode_seed(seed, episode), self._stepper.resets
+        own, resets = _episode_seed(seed, episode), self._base_env.resets
         if self._has_code:  # It may draw from these, and an episode should be repeatable.
             random.seed(own)
             np.random.seed(own % 2**32)
         self._show(self._env.reset(seed=own)[0], self._newest)
-        return self._stepper.resets > resets
+        return self._base_env.resets > resets
 
     def _show(self, frame: Parts, slot: Parts) -> None:
         _copy(frame, slot)
@@ -95,10 +95,10 @@ class Worker:
         """
         self._recorder.value = value
         if isinstance(action, tuple):
-            own = self._numbering.action(action[0])
+            own = self._action_map.action(action[0])
             frame, reward, terminated, truncated, info = self._built.step_pair(own, action[1])
         else:
-            own = self._numbering.action(action) if self._numbering.count else action[0]
+            own = self._action_map.action(action) if self._action_map.count else action[0]
             frame, reward, terminated, truncated, info = self._env.step(own)
         ended = bool(terminated or truncated)
         self._show(frame, self._final if ended else self._newest)
@@ -116,7 +116,7 @@ class Worker:
     def render(self) -> Any:
         """Having no picture is no failure, so the refusal is an answer."""
         try:
-            return self._stepper.render()
+            return self._base_env.render()
         except InputError as refusal:
             return refusal
 
@@ -125,7 +125,7 @@ class Worker:
 
     def set_state(self, state: State, now: bool) -> None:
         if state != self._assigned:  # Otherwise one that a wrapper has loaded stays.
-            self._stepper.next_state = self._assigned = state
+            self._base_env.next_state = self._assigned = state
         if now:
             self._monitor.cut()
 
@@ -146,12 +146,12 @@ def _serve(pipe: Pipe, shared_file: int) -> None:
     search_path, packed_task, state = pipe.receive()
     sys.path[:] = search_path  # So that users' modules import as they do in the master.
     task = pickle.loads(packed_task)
-    if not isinstance(task, Plan):
+    if not isinstance(task, BuildSpec):
         pipe.send((OK, None))
         pipe.send((OK, task(_frame_counting(shared_file))))
         return
     worker = Worker(task, state, shared_file)
-    pipe.send((OK, worker.greeting))
+    pipe.send((OK, worker.env_info))
     command = None
     try:
         while command != "close":

@@ -9,14 +9,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from retrorig.emulator.input_log import PLAYERS, split_pads
 from retrorig.errors import InputError, check_format
 from retrorig.files import MIB, read_bytes
 from retrorig.games.consoles import PAD_BITS, Console, console_named
 from retrorig.games.roms import ZIP_ERRORS
-from retrorig.games.tape import PLAYERS, split_pads
 
 FORMAT_VERSION = 2
-"""Version 2 adds `writes`. Notes without any are written as version 1, which they still are."""
 LIMIT_BYTES = 64 * MIB
 _HEADER, _LOG, _STATE, _NOTES = "Header.txt", "Input Log.txt", "Core.bin", "retrorig.json"
 _PLATFORMS = {"Genesis": "GEN", "Snes": "SNES", "Nes": "NES", "Atari2600": "A26"}
@@ -70,8 +69,7 @@ def replay_bytes(replay: Replay) -> bytes:
         archive.writestr(_HEADER, "".join(f"{key} {value}\n" for key, value in header.items()))
         archive.writestr(_LOG, f"[Input]\n{keys}\n{''.join(map(row, replay.pads))}[/Input]")
         archive.writestr(_STATE, replay.payload)
-        version = FORMAT_VERSION if replay.notes.get("writes") else 1
-        archive.writestr(_NOTES, json.dumps({"format_version": version} | replay.notes))
+        archive.writestr(_NOTES, json.dumps({"format_version": FORMAT_VERSION} | replay.notes))
     return file.getvalue()
 
 

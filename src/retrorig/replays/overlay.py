@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from retrorig.games.tape import split_pads
+from retrorig.emulator.input_log import split_pads
 from retrorig.replays.bk2 import Replay
 
 _ROW = 18  # All sizes are in the game's pixels.

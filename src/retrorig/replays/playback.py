@@ -7,20 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from retrorig.emulator.core import Emulator
+from retrorig.emulator.input_log import split_pads
 from retrorig.errors import InputError
 from retrorig.games.catalog import Game, find_game, lookup_game
-from retrorig.games.emulator import Emulator
 from retrorig.games.integration import Integration
 from retrorig.games.reading import read_integration
 from retrorig.games.roms import checked_rom, rom_facts
-from retrorig.games.tape import split_pads
 from retrorig.replays.bk2 import Replay, read_replay
 
 OnFrame = Callable[[], None]
 
 
 @dataclass(frozen=True)
-class Playable:
+class Playback:
     path: Path
     replay: Replay
     game: Game
@@ -46,7 +46,7 @@ class Playable:
             raise InputError(f"{self.path} writes outside RAM. Get a whole copy.") from None
 
 
-def open_playable(path: Path, game_name: str | None = None) -> Playable:
+def open_playback(path: Path, game_name: str | None = None) -> Playback:
     replay = read_replay(path)
     folder = Path(str(replay.notes.get("integration")))
     known = lookup_game(str(folder) if folder.is_absolute() and folder.is_dir() else replay.game)
@@ -62,14 +62,14 @@ def open_playable(path: Path, game_name: str | None = None) -> Playable:
             f"{path} was recorded on the ROM with SHA-1 {wanted}, and {rom} has {found}. "
             "Give a folder that holds that ROM as --game."
         )
-    return Playable(path, replay, game, rom, read_integration(game))
+    return Playback(path, replay, game, rom, read_integration(game))
 
 
-def verify(playable: Playable, on_frame: OnFrame) -> dict[str, Any]:
+def verify(playback: Playback, on_frame: OnFrame) -> dict[str, Any]:
     """`first_difference` is the first frame whose RAM is not as recorded, if there is one."""
-    checksums, count = playable.replay.notes.get("checksums", {}), len(playable.replay.pads)
+    checksums, count = playback.replay.notes.get("checksums", {}), len(playback.replay.pads)
     differing, variables = [frame for frame in checksums if frame > count], {}
-    for played, emulator in playable.frames(on_frame):
+    for played, emulator in playback.frames(on_frame):
         if played in checksums and zlib.crc32(emulator.ram()) != checksums[played]:
             differing.append(played)
         if played == count:
@@ -77,20 +77,20 @@ def verify(playable: Playable, on_frame: OnFrame) -> dict[str, Any]:
     if checksums and count > max(checksums):
         differing.append(count)
     return {
-        "game": playable.game.name,
+        "game": playback.game.name,
         "frames": count,
         "checkpoints": len(checksums),
         "first_difference": min(differing, default=None),
         "variables": variables,
-        "caveat": playable.replay.notes.get("caveat"),
+        "caveat": playback.replay.notes.get("caveat"),
     }
 
 
-def state_at(playable: Playable, frame: int, on_frame: OnFrame) -> bytes:
+def state_at(playback: Playback, frame: int, on_frame: OnFrame) -> bytes:
     """The console once that many frames have been played."""
-    count = len(playable.replay.pads)
+    count = len(playback.replay.pads)
     if frame > count:
-        raise InputError(f"{playable.path} has no frame {frame}. Use 0 to {count}.")
+        raise InputError(f"{playback.path} has no frame {frame}. Use 0 to {count}.")
     if frame == 0:
-        return playable.replay.payload
-    return next(console.save() for played, console in playable.frames(on_frame) if played == frame)
+        return playback.replay.payload
+    return next(console.save() for played, console in playback.frames(on_frame) if played == frame)

@@ -5,11 +5,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from retrorig.emulator.core import Emulator
+from retrorig.emulator.input_log import InputLog
 from retrorig.files import write_new
-from retrorig.games.emulator import Emulator
 from retrorig.games.roms import rom_facts
 from retrorig.games.states import without_tail
-from retrorig.games.tape import Tape
 from retrorig.replays.bk2 import Replay, replay_bytes
 
 Decisions = dict[int, tuple[str, float | None]]
@@ -24,34 +24,35 @@ def save_replay(
     state: str,
     result: dict[str, Any] | None = None,
     decisions: Decisions | None = None,
-    tapes: Sequence[Tape] = (),
+    input_logs: Sequence[InputLog] = (),
 ) -> Path:
-    """Write the first of an episode's `tapes`, by default all since the last load.
+    """Write the first of an episode's `input_logs`, by default all since the last load.
 
     It goes under `path`, or else the first free name like it.
     """
-    game, tape = emulator.game, tapes[0] if tapes else emulator.tape
-    emulator.seal_tape()
+    game, input_log = emulator.game, input_logs[0] if input_logs else emulator.input_log
+    emulator.seal_input_log()
     sha, rom_header = _rom_facts(emulator.rom)
     notes: dict[str, Any] = {
         "state": state,
         "rom_sha1": sha,
         "integration": game.custom_folder and str(game.custom_folder),
         "result": result,
-        "checksums": tape.checksums,
+        "checksums": input_log.checksums,
         "decisions": decisions or {},
     }
+    loads = len(input_logs)
     caveats = {
         "A script or a wrapper wrote RAM. retrorig repeats those writes; other players do not.": (
-            tape.writes
+            input_log.writes
         ),
-        f"Wrappers loaded a state {len(tapes)} times in this episode; this is the longest part.": (
-            len(tapes) > 1
+        f"Wrappers loaded a state {loads} times in this episode; this is the longest part.": (
+            loads > 1
         ),
         "A wrapper added a cheat, which a replay cannot hold.": emulator.cheating,
     }
-    extra = {"writes": tape.writes, "caveat": " ".join(filter(caveats.get, caveats))}
+    extra = {"writes": input_log.writes, "caveat": " ".join(filter(caveats.get, caveats))}
     notes |= {key: value for key, value in extra.items() if value}
-    payload = without_tail(tape.payload, game.console.name, rom_header)
-    replay = Replay(game.retro_name, game.console, payload, tape.pads, notes)
+    payload = without_tail(input_log.payload, game.console.name, rom_header)
+    replay = Replay(game.retro_name, game.console, payload, input_log.pads, notes)
     return write_new(path, replay_bytes(replay))

@@ -6,7 +6,7 @@ from pathlib import Path
 from retrorig.errors import InputError
 from retrorig.replays.encoders import Gif, Mp4
 from retrorig.replays.overlay import Overlay
-from retrorig.replays.playback import OnFrame, Playable
+from retrorig.replays.playback import OnFrame, Playback
 
 GIF_LIMIT_SECONDS = 300
 
@@ -22,14 +22,14 @@ class Look:
     """Half the frame rate, more compression and no sound, for a page to embed."""
 
 
-def write_video(playable: Playable, out: Path, look: Look, on_frame: OnFrame) -> float:
+def write_video(playback: Playback, out: Path, look: Look, on_frame: OnFrame) -> float:
     """The video's length in seconds."""
-    replay, video = playable.replay, None
+    replay, video = playback.replay, None
     overlay = Overlay(replay, look.scale) if look.overlay else None
-    for played, emulator in playable.frames(on_frame):
+    for played, emulator in playback.frames(on_frame):
         if played == 1:
             rate = emulator.frame_rate
-            span = _span(playable, look, rate)
+            span = _span(playback, look, rate)
             shown_rate = Gif.RATE if look.gif else rate / 2 if look.small else rate
             sound_rate, quality = (0, 30) if look.small else (emulator.sound_rate, 18)
             video = Gif(out, on_frame) if look.gif else Mp4(out, shown_rate, sound_rate, quality)
@@ -49,11 +49,11 @@ def write_video(playable: Playable, out: Path, look: Look, on_frame: OnFrame) ->
     return len(span) / rate
 
 
-def _span(playable: Playable, look: Look, rate: float) -> range:
+def _span(playback: Playback, look: Look, rate: float) -> range:
     """The frames to show, counted from 1."""
-    count, first = len(playable.replay.pads), 1 + round(look.start_seconds * rate)
+    count, first = len(playback.replay.pads), 1 + round(look.start_seconds * rate)
     if first > count:
-        raise InputError(f"{playable.path} lasts {count / rate:.1f} seconds. Lower --start.")
+        raise InputError(f"{playback.path} lasts {count / rate:.1f} seconds. Lower --start.")
     span = range(first, count + 1)[: max(1, round(look.seconds * rate)) if look.seconds else None]
     if look.gif and len(span) > GIF_LIMIT_SECONDS * rate:
         raise InputError(

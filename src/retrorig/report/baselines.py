@@ -12,7 +12,7 @@ from retrorig.evaluation.summary import summarise
 from retrorig.evaluation.trained import TrainedAgent
 from retrorig.files import write_bytes
 from retrorig.report.results import BASELINES_VERSION
-from retrorig.runs import Run, Trust
+from retrorig.store.run import Run, Trust
 
 _EPISODES = 20
 _MOST_STATES = 10

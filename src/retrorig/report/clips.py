@@ -5,16 +5,16 @@ from contextlib import suppress
 from functools import partial
 
 from retrorig.config.run import Config
-from retrorig.envs.resolve import retro_game
 from retrorig.errors import RetrorigError
 from retrorig.files import replacing, write_bytes
-from retrorig.pool.trial import run_apart
-from retrorig.replays.playback import open_playable
+from retrorig.pool.isolated import run_isolated
+from retrorig.replays.playback import open_playback
 from retrorig.replays.video import Look, write_video
 from retrorig.report.page import best_episodes
 from retrorig.report.preview import pairs
 from retrorig.report.sheet import sheet
-from retrorig.runs import Run
+from retrorig.store.run import Run
+from retrorig.tasks.facts import retro_game
 
 _LOOK = Look(scale=1, seconds=90, small=True)
 
@@ -37,6 +37,8 @@ def make_clips(run: Run, config: Config | None = None) -> None:
             replay, clip = run.path / episode["replay"], run.clip_path(episode["replay"])
             if not clip.exists():
                 with replacing(clip) as scratch:
-                    run_apart(partial(write_video, open_playable(replay), scratch, _LOOK), replay)
+                    run_isolated(
+                        partial(write_video, open_playback(replay), scratch, _LOOK), replay
+                    )
     except (RetrorigError, OSError) as error:
         warnings.warn(f"The report lacks some videos. {error}", stacklevel=1)

@@ -6,8 +6,8 @@ from typing import Any
 from retrorig.errors import InputError
 from retrorig.report.charts import Line, colours, rating_chart
 from retrorig.report.tables import standings_table
-from retrorig.runs import Run
 from retrorig.selfplay.ratings import Standings
+from retrorig.store.run import Run
 
 
 def league_section(run: Run) -> dict[str, Any] | None:

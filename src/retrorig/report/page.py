@@ -18,7 +18,7 @@ from retrorig.report.comparison import Group, Logs, are_evaluated, ranked, verdi
 from retrorig.report.league import league_section
 from retrorig.report.results import baseline_groups, result_rows
 from retrorig.report.tables import behaviour_tables, evaluation_table, settings_rows
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 _CHARTS = {
     "Return of recent episodes": ("metrics", "mean_return", "step"),

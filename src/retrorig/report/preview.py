@@ -9,22 +9,20 @@ from pathlib import Path
 import numpy as np
 
 from retrorig.config.env import EnvSpec
-from retrorig.envs.actions import Numbering
+from retrorig.emulator.fast import native
+from retrorig.emulator.still import draw_still, romless_emulator
+from retrorig.envs.actions import ActionMap
 from retrorig.envs.build import build
 from retrorig.envs.pictures import Preprocessor, channels_first, stamp
-from retrorig.envs.plan import Plan
-from retrorig.envs.resolve import check_layers, open_game, plain, retro_game
-from retrorig.envs.states import StateLibrary
 from retrorig.errors import InputError
 from retrorig.fight.features import identity
 from retrorig.fight.saved import SavedFight
-from retrorig.games.fast import native
-from retrorig.games.profiles import Profile, read_profile
-from retrorig.games.reading import read_integration
-from retrorig.games.states import State
-from retrorig.games.still import draw_still, romless_emulator
 from retrorig.observations import FEATURES, PIXELS, RAM, Parts
-from retrorig.pool.trial import load_states, run_apart
+from retrorig.pool.isolated import load_states, run_isolated
+from retrorig.records import State
+from retrorig.tasks.build_spec import BuildSpec
+from retrorig.tasks.facts import retro_game
+from retrorig.tasks.opening import open_game
 
 _MOST_BLANK_STEPS = 300
 
@@ -46,30 +44,31 @@ def pairs(spec: EnvSpec, references: Sequence[str]) -> list[Pair]:
     game = retro_game(spec)
     if not game or game.rom or game.console.name != native.CONSOLE:
         opened = open_game(spec)
-        job = partial(_played, replace(opened.plan, renders=True), load_states(opened, references))
+        job = partial(
+            _played, replace(opened.build_spec, renders=True), load_states(opened, references)
+        )
     else:
-        if spec.wrappers or spec.fight.observation != "pixels":
+        if spec.wrappers or spec.observation != "pixels":
             raise InputError(
                 f"Only pictures with no wrappers can be shown without {game.name}'s ROM. Import "
                 "it with `retrorig roms import`, or leave those settings out."
             )
-        profile = Profile() if spec.raw else read_profile(game)
-        rules = profile.rules_for(spec)
-        check_layers(spec := spec.with_defaults(profile.env), game)
-        plan = Plan(plain(spec), game, None, read_integration(game, spec.scenario), rules)
-        job = partial(_still, plan, StateLibrary(game).get_all(references))
-    return run_apart(job, Path(references[0] if len(references) == 1 else "One of the states"))
+        opened = open_game(spec, needs_rom=False)
+        job = partial(_still, opened.build_spec, opened.states.get_all(references))
+    return run_isolated(job, Path(references[0] if len(references) == 1 else "One of the states"))
 
 
-def _played(plan: Plan, states: Sequence[State], on_frame: Callable[[], None]) -> list[Pair]:
-    built, found = build(plan, states[0], on_frame), []
-    actions = Numbering(built.action_space)
+def _played(
+    build_spec: BuildSpec, states: Sequence[State], on_frame: Callable[[], None]
+) -> list[Pair]:
+    built, found = build(build_spec, states[0], on_frame), []
+    actions = ActionMap(built.action_space)
     with closing(built.env) as env:
         for state in states:
-            built.stepper.next_state = state
+            built.base_env.next_state = state
             seen = env.reset(seed=0)[0]
             for _ in range(_MOST_BLANK_STEPS):
-                pair = Pair(state.name, built.stepper.render(), seen)
+                pair = Pair(state.name, built.base_env.render(), seen)
                 if not (pair.blank and actions.count):
                     break
                 seen = env.step(actions.action(0))[0]
@@ -77,10 +76,12 @@ def _played(plan: Plan, states: Sequence[State], on_frame: Callable[[], None]) -
     return found
 
 
-def _still(plan: Plan, states: Sequence[State], on_frame: Callable[[], None]) -> list[Pair]:
-    assert plan.game and plan.integration
-    spec, rules, found = plan.spec, plan.rules, []
-    with romless_emulator(plan.game, plan.integration) as emulator:
+def _still(
+    build_spec: BuildSpec, states: Sequence[State], on_frame: Callable[[], None]
+) -> list[Pair]:
+    assert build_spec.game and build_spec.integration
+    spec, rules, found = build_spec.spec, build_spec.rules, []
+    with romless_emulator(build_spec.game, build_spec.integration) as emulator:
         if sprites := spec.layers == "sprites":
             emulator.go_native([spec.layers], fast=False)
         for state in states:

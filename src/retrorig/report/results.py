@@ -10,7 +10,7 @@ from typing import Any
 from retrorig.errors import InputError, check_format
 from retrorig.files import read_json, write_bytes
 from retrorig.report.comparison import Group, Score, differing
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 BASELINES_VERSION = 1
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

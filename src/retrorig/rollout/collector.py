@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from typing import Any, Protocol
 
 from retrorig.agents.agent import Agent
-from retrorig.games.states import State
 from retrorig.interfaces import Workers
 from retrorig.pool.master import WorkerPool
-from retrorig.records import Experience
+from retrorig.records import Experience, State
 from retrorig.rollout.runner import Runner
 from retrorig.rollout.stopwatch import Stopwatch
 
@@ -77,8 +76,8 @@ class LocalCollector:
                 )
         else:  # A cluster's checkpoint holds no episodes under way.
             assert pool.recording
-            pool.recording.load_state_dict(saved["pool"]["orders"])
-        upcoming = [states[worker["next_state"]] for worker in saved["pool"]["lanes"]]
+            pool.recording.load_state_dict(saved["pool"]["recording"])
+        upcoming = [states[worker["next_state"]] for worker in saved["pool"]["workers"]]
         for worker in anew:
             runner.restart(worker, upcoming[worker])
         agent.begin(anew, runner.inputs[anew].obs)

@@ -10,11 +10,11 @@ import numpy as np
 from retrorig.agents.exploration import epsilon_greedy
 from retrorig.config.env import EnvSpec
 from retrorig.envs.stack import FrameStack
-from retrorig.envs.versus import is_versus
 from retrorig.interfaces import Policy
 from retrorig.observations import REWARD, as_parts
 from retrorig.pool.master import WorkerPool
 from retrorig.records import PolicyInput, PolicyState, Step
+from retrorig.tasks.versus import is_versus
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Opponents:
         for worker in (w for w in range(self._pool.workers) if w not in idle):
             if first[worker]:
                 self._sides.pop(worker, None)
-                versus = is_versus(self._pool.game.plan.rules, self._pool.playing[worker])
+                versus = is_versus(self._pool.game.build_spec.rules, self._pool.playing[worker])
                 if versus and (opponent := self._pick(worker)):
                     self._sides[worker] = _Side(opponent, self._pool, worker)
             if worker in self._sides:

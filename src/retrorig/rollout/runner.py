@@ -9,13 +9,12 @@ import numpy as np
 from retrorig.agents.exploration import epsilon_greedy, held_action
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
-from retrorig.envs.resolve import OpenGame
-from retrorig.games.states import State
 from retrorig.interfaces import Policy
 from retrorig.observations import as_parts
 from retrorig.pool.master import WorkerPool
-from retrorig.records import Experience, PolicyInput, PolicyState
+from retrorig.records import Experience, PolicyInput, PolicyState, State
 from retrorig.rollout.opponents import Opponents
+from retrorig.tasks.opening import OpenGame
 
 
 def open_pool(
@@ -78,7 +77,7 @@ class Runner:
             output = policy.act(self.inputs, self._policy_state)
             best, values = output.actions.tolist(), output.values
             self._policy_state = output.policy_state
-        count, epsilons = self._pool.numbering.count, np.broadcast_to(epsilon, len(best)).tolist()
+        count, epsilons = self._pool.action_map.count, np.broadcast_to(epsilon, len(best)).tolist()
         each = zip(best, self.inputs.previous_action.tolist(), epsilons, self._rngs, strict=True)
         actions = [
             held_action(last, count, rng) if searching else epsilon_greedy(own, chance, count, rng)
@@ -107,13 +106,15 @@ class Runner:
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "percept": dict(vars(self.inputs)),
-            "carry": {"state": self._policy_state.hidden, "heads": self._policy_state.heads},
+            "inputs": dict(vars(self.inputs)),
+            "policy_state": {"state": self._policy_state.hidden, "heads": self._policy_state.heads},
             "rngs": [rng.bit_generator.state for rng in self._rngs],
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
-        self.inputs = PolicyInput(**saved["percept"])
-        self._policy_state = PolicyState(saved["carry"]["state"], saved["carry"]["heads"])
+        self.inputs = PolicyInput(**saved["inputs"])
+        self._policy_state = PolicyState(
+            saved["policy_state"]["state"], saved["policy_state"]["heads"]
+        )
         for rng, state in zip(self._rngs, saved["rngs"], strict=True):
             rng.bit_generator.state = state

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from retrorig.agents.agent import Agent
-from retrorig.checkpoints.file import read_policy
-from retrorig.checkpoints.rotation import Checkpoints
+from retrorig.agents.stored import policy_tree, read_policy
 from retrorig.config.run import Config
 from retrorig.errors import InputError
 from retrorig.matchmaking.assigner import StateAssigner
 from retrorig.pool.master import WorkerPool
 from retrorig.records import RANDOM, Infos
 from retrorig.rollout.opponents import Opponent, Opponents
-from retrorig.runs import Run, snapshot_name
 from retrorig.selfplay.members import Members
+from retrorig.store.rotation import Checkpoints
+from retrorig.store.run import Run, snapshot_name
 
 
 class League:
@@ -60,7 +60,7 @@ class League:
     def _take_snapshot(self) -> None:
         agent, name = self._agent, snapshot_name(self._agent.steps)
         agent.check_finite()
-        self._checkpoints.save_snapshot(agent.eval_policy, agent.steps)
+        self._checkpoints.save_snapshot(policy_tree(agent.eval_policy, agent.steps), agent.steps)
         self._load(name)
         self._members.admit(agent.steps)
         self._snapshots = {n: self._snapshots[n] for n in self.snapshots_in_use}
@@ -73,8 +73,8 @@ class League:
         return self._snapshots.get(name) or self._fixed.get(name) or self._fixed[RANDOM]
 
     def pick(self, worker: int) -> Opponent:
-        wished = self._assigner.choose_opponent(worker, self._agent.steps, self._members.names)
-        return self._find(wished or self._members.choose())
+        chosen = self._assigner.choose_opponent(worker, self._agent.steps, self._members.names)
+        return self._find(chosen or self._members.choose())
 
     def state_dict(self) -> dict[str, Any]:
         return {

@@ -11,7 +11,7 @@ from retrorig.config.run import Config
 from retrorig.matchmaking.curricula import chances_by_loss
 from retrorig.matchmaking.tally import Tally
 from retrorig.records import RANDOM
-from retrorig.runs import snapshot_name
+from retrorig.store.run import snapshot_name
 
 
 class Members:

@@ -8,22 +8,21 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from retrorig.config.env import EnvSpec
+from retrorig.config.env import CROP_ONLY, EnvSpec
 from retrorig.config.league import MATCH_RULES
 from retrorig.config.run import Config
-from retrorig.envs.resolve import OpenGame, open_game, resolve
-from retrorig.envs.versus import check_same_controls, is_versus, versus_states
 from retrorig.errors import InputError
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
+from retrorig.evaluation.opponents import open_fighter
 from retrorig.evaluation.trained import TrainedAgent
 from retrorig.files import free_name, publish_new
-from retrorig.games.states import State
 from retrorig.pool.master import WorkerPool
-from retrorig.records import RANDOM
+from retrorig.records import RANDOM, State
 from retrorig.rollout.opponents import Opponent, views_of
-from retrorig.runs import Run
-from retrorig.selfplay.fixed import open_fighter
 from retrorig.selfplay.ratings import Standings
+from retrorig.store.run import Run
+from retrorig.tasks.opening import open_game
+from retrorig.tasks.versus import check_same_controls, is_versus, versus_states
 
 
 @dataclass(frozen=True)
@@ -90,25 +89,27 @@ class Tournament:
             Opponent(RANDOM)
         ]
         # Random play has the game's own actions, whatever an entrant's wrappers make of them.
-        self._plain = views_of(self._opponents)[0].replace(wrappers=(), reward=None, buttons="auto")
-        game = open_game(config.env.replace(game=self._plain.game, as_fight=True))
-        spec, plan, self._library = game.spec, game.plan, game.states
+        self._unwrapped = views_of(self._opponents)[0].replace(
+            wrappers=(), reward=None, buttons="auto"
+        )
+        game = open_game(config.env.replace(game=self._unwrapped.game))
+        spec, build_spec, self._library = game.spec, game.build_spec, game.states
         self._rules = {name: spec.flat()[name] for name in MATCH_RULES} | {"side": "auto"}
         trained_on = [
             state for e in entrants.values() for state in e.agent.config.league.versus_states
         ]
         self._versus = versus_states(game, config.states or trained_on)
-        assert plan.rules
+        assert build_spec.rules
         library, self._anchors = game.states, dict[str, State]()
-        for level in range(1, plan.rules.levels + 1) if levels is None else levels:
-            if is_versus(plan.rules, base := library.get(cpu_state)):
+        for level in range(1, build_spec.rules.levels + 1) if levels is None else levels:
+            if is_versus(build_spec.rules, base := library.get(cpu_state)):
                 raise InputError(f"No CPU plays in {base.name}. Name another with --cpu-state.")
             self._anchors[f"cpu-{level}"] = replace(
                 library.derive(base, level), name=f"cpu-{level}"
             )
-        if levels is None and not plan.rules.levels:  # Its CPU has one strength.
+        if levels is None and not build_spec.rules.levels:  # Its CPU has one strength.
             with suppress(InputError):
-                if not is_versus(plan.rules, base := library.get(cpu_state)):
+                if not is_versus(build_spec.rules, base := library.get(cpu_state)):
                     self._anchors["cpu-1"] = replace(base, name="cpu-1")
         self._seeds = episode_seeds(config.seed, (episodes + 1) // 2 * 2)
         self._half = len(self._seeds) // 2
@@ -137,13 +138,13 @@ class Tournament:
         config, anchors = self._config, list(self._anchors.values())
 
         def spec_of(player: Opponent) -> EnvSpec:
-            return (player.spec or self._plain).replace(
-                **self._rules, obey_scenario=False, scenario="scenario"
+            return (player.spec or self._unwrapped).replace(
+                **self._rules, scenario=f"{CROP_ONLY}scenario"
             )
 
         for spec, players in groupby(self._opponents, spec_of):
             views = views_of(self._opponents)
-            game = OpenGame(*resolve(spec), self._library)
+            game = replace(open_game(spec), states=self._library)
             with WorkerPool(
                 game, config.workers, self._versus[:1], record=record, _views=views
             ) as pool:

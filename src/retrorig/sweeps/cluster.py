@@ -8,17 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import ray
-import tomli_w
 
 from retrorig.config.run import Config
-from retrorig.envs.resolve import retro_game
-from retrorig.envs.states import StateLibrary
 from retrorig.errors import RetrorigError
 from retrorig.files import write_bytes
-from retrorig.games.profiles import profile_table
+from retrorig.games.profiles import profile_text
 from retrorig.games.roms import checked_rom
-from retrorig.runs import Run
+from retrorig.store.run import Run
 from retrorig.sweeps.trial import Trainers
+from retrorig.tasks.facts import retro_game
+from retrorig.tasks.state_library import StateLibrary
 
 
 class RayTrainers(Trainers):
@@ -52,7 +51,7 @@ def _portable(config: Config) -> tuple[Config, dict[str, bytes]]:
     paths = [p for folder in reversed(game.folders) for p in folder.glob("*") if p.is_file()]
     files = {p.name: p.read_bytes() for p in (*paths, checked_rom(game)) if ".state" not in p.name}
     if profile := game.file("profile.toml"):
-        files[profile.name] = tomli_w.dumps(profile_table(profile)).encode()
+        files[profile.name] = profile_text(profile).encode()
     files |= {path.name: path.read_bytes() for path in paths if path.suffix == ".state"}
     library, named = StateLibrary(game), {}
     for key in ("states", "eval_states", "versus_states"):

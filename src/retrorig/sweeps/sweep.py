@@ -6,16 +6,17 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
 
-from retrorig.config.machine import cores
-from retrorig.config.run import Config, read_config, stated_text
+from retrorig.config.host import cores
+from retrorig.config.run import Config
 from retrorig.errors import InputError, RetrorigError, needing_extra
 from retrorig.files import make_folder, write_bytes
-from retrorig.runs import Run
+from retrorig.store.config_file import described_text, read_config
+from retrorig.store.run import Run
 from retrorig.sweeps import search
-from retrorig.sweeps.plan import Plan, Trial
+from retrorig.sweeps.spec import SweepSpec, Trial
 from retrorig.sweeps.trial import Trainers
 
-PLAN = "sweep.json"
+SPEC_FILE = "sweep.json"
 _CORES_PER_RUN = 2  # One learns while the other emulates.
 Job = tuple[int, int]
 """A trial's number, and a seed."""
@@ -23,19 +24,22 @@ Job = tuple[int, int]
 
 class Sweep:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.plan = folder.absolute(), Plan.read(folder / PLAN)
+        self.folder, self.spec = folder.absolute(), SweepSpec.read(folder / SPEC_FILE)
         self._base = read_config(self.folder / "base.toml")
 
     @staticmethod
-    def create(folder: Path, base: Config, plan: Plan) -> None:
+    def create(folder: Path, base: Config, spec: SweepSpec) -> None:
         """A sweep that is there already must be the same one. Bad input writes nothing."""
-        for values in plan.samples():
+        for values in spec.samples():
             base.replace(**values)
-        if plan.early_stopping or not plan.grid:
+        if spec.early_stopping or not spec.grid:
             search.optuna()
-        if (folder / PLAN).exists():
-            old, text = Plan.read(folder / PLAN), (folder / "base.toml").read_text()
-            if (old.model_copy(update={"trials": []}), text) != (plan, stated_text(base)):
+        if (folder / SPEC_FILE).exists():
+            old, text = SweepSpec.read(folder / SPEC_FILE), (folder / "base.toml").read_text()
+            if (old.model_copy(update={"trials": []}), text) != (
+                spec,
+                described_text(base.given()),
+            ):
                 raise InputError(
                     f"{folder} holds another sweep. Choose another --out, or go on with that one: "
                     "give only its folder."
@@ -43,15 +47,15 @@ class Sweep:
             return
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InputError(f"{folder} is not empty, and sweep never overwrites. Choose another.")
-        write_bytes(make_folder(folder) / "base.toml", stated_text(base).encode())
-        plan.write(folder / PLAN)
+        write_bytes(make_folder(folder) / "base.toml", described_text(base.given()).encode())
+        spec.write(folder / SPEC_FILE)
 
     def run_of(self, number: int, seed: int) -> Run:
         return Run(self.folder / f"trial{number}-seed{seed}")
 
     @property
     def finished_runs(self) -> list[Run]:
-        trials = enumerate(self.plan.trials)
+        trials = enumerate(self.spec.trials)
         runs = (self.run_of(number, seed) for number, one in trials for seed in sorted(one.scores))
         return [run for run in runs if run.config_path.exists()]
 
@@ -63,7 +67,7 @@ class Sweep:
             threads = stack.enter_context(ThreadPoolExecutor(at_once := at_once or room))
             stack.callback(trainers.stop)
             stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, _terminate))
-            for trial in self.plan.trials:
+            for trial in self.spec.trials:
                 trial.failures = {}
             running: dict[Future[float], Job] = {}
             while True:
@@ -75,35 +79,35 @@ class Sweep:
                     say(self._note(*running.pop(done), done))
 
     def _open_jobs(self) -> Iterator[Job]:
-        plan, first = self.plan, self.plan.seeds[0]
-        for number, trial in enumerate(plan.trials):
-            judged = first in trial.scores or not plan.early_stopping
-            for seed in plan.seeds if judged and not trial.stopped_early else [first]:
+        spec, first = self.spec, self.spec.seeds[0]
+        for number, trial in enumerate(spec.trials):
+            judged = first in trial.scores or not spec.early_stopping
+            for seed in spec.seeds if judged and not trial.stopped_early else [first]:
                 if seed not in (*trial.scores, *trial.failures):
                     yield number, seed
 
     def _next(self, running: set[Job]) -> Job | None:
-        plan, job = self.plan, next((job for job in self._open_jobs() if job not in running), None)
-        if job or len(plan.trials) >= plan.count:
+        spec, job = self.spec, next((job for job in self._open_jobs() if job not in running), None)
+        if job or len(spec.trials) >= spec.count:
             return job
-        plan.trials.append(Trial(values=search.next_values(plan)))
-        plan.write(self.folder / PLAN)
-        return len(plan.trials) - 1, plan.seeds[0]
+        spec.trials.append(Trial(values=search.next_values(spec)))
+        spec.write(self.folder / SPEC_FILE)
+        return len(spec.trials) - 1, spec.seeds[0]
 
     def _score(self, trainers: Trainers, number: int, seed: int) -> float:
-        config = self._base.replace(**self.plan.trials[number].values).replace(seed=seed)
-        return trainers.score(config, self.run_of(number, seed), self.plan.episodes)
+        config = self._base.replace(**self.spec.trials[number].values).replace(seed=seed)
+        return trainers.score(config, self.run_of(number, seed), self.spec.episodes)
 
     def _note(self, number: int, seed: int, done: Future[float]) -> str:
-        plan, trial = self.plan, self.plan.trials[number]
+        spec, trial = self.spec, self.spec.trials[number]
         try:
             trial.scores[seed] = done.result()
             told = f"scored {trial.scores[seed]:.4g}"
-            if plan.early_stopping and seed == plan.seeds[0] and search.is_hopeless(plan, trial):
+            if spec.early_stopping and seed == spec.seeds[0] and search.is_hopeless(spec, trial):
                 trial.stopped_early, told = True, f"{told}, and gets no more seeds"
         except (RetrorigError, OSError) as error:
             trial.failures[seed], told = str(error), f"failed: {error}"
-        plan.write(self.folder / PLAN)
+        spec.write(self.folder / SPEC_FILE)
         values = ", ".join(f"{name} = {value}" for name, value in trial.values.items())
         return f"{self.run_of(number, seed).path.name} ({values}) {told}"
 

@@ -8,10 +8,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from retrorig.config.run import Config, stated_text
+from retrorig.config.run import Config
 from retrorig.errors import RetrorigError
 from retrorig.files import write_bytes
-from retrorig.runs import Run
+from retrorig.store.config_file import described_text
+from retrorig.store.run import Run
 
 _EVALUATION_SEED = 777  # Every run meets the same episodes.
 
@@ -29,7 +30,9 @@ class Trainers:
             self._call(run, "resume", run.path, "--trust-code")
         else:
             shutil.rmtree(run.path, ignore_errors=True)
-            write_bytes(file := run.path.with_suffix(".toml"), stated_text(config).encode())
+            write_bytes(
+                file := run.path.with_suffix(".toml"), described_text(config.given()).encode()
+            )
             self._call(run, "train", file, "--out", run.path)
         states = [run.own_state(name) for name in run.config(trust_code=True).eval_states]
         flags = ["--episodes", episodes, "--seed", _EVALUATION_SEED, "--trust-code"]

@@ -1,6 +1,7 @@
 """Making a trainer's parts, and putting them together."""
 
 import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -11,33 +12,36 @@ import numpy as np
 from retrorig.agents.agent import Agent
 from retrorig.agents.devices import hardware_of, pick_device, use_threads
 from retrorig.agents.networks import make_network
-from retrorig.checkpoints.file import read_policy
-from retrorig.checkpoints.rotation import Checkpoints
-from retrorig.config.machine import keep_freed_memory, suited_threads
+from retrorig.agents.stored import read_policy
+from retrorig.buffers.archive import Archive
+from retrorig.config.host import keep_freed_memory, suited_threads
+from retrorig.config.resolve import with_stack_default
 from retrorig.config.run import Config
 from retrorig.demos.reading import find_recordings, read_demos
-from retrorig.envs.resolve import OpenGame, open_game, with_stack_default
 from retrorig.envs.stack import stacked_shapes
 from retrorig.errors import InputError, needing_extra
 from retrorig.evaluation.evaluator import Evaluator
+from retrorig.evaluation.opponents import keep_opponents, open_opponents
 from retrorig.files import make_folder
-from retrorig.games.states import State
 from retrorig.interfaces import Matchmaker
 from retrorig.matchmaking.assigner import StateAssigner
-from retrorig.pool.protocol import Greeting
-from retrorig.pool.trial import load_states, probe
-from retrorig.records import Demo
+from retrorig.pool.isolated import load_states, probe
+from retrorig.pool.protocol import EnvInfo
+from retrorig.records import Demo, State
 from retrorig.rollout.collector import Collector, LocalCollector
 from retrorig.rollout.opponents import views_of
 from retrorig.rollout.runner import Runner, open_pool
-from retrorig.runs import Run
-from retrorig.selfplay.fixed import keep_opponents, open_opponents
 from retrorig.selfplay.league import League
+from retrorig.store.rotation import Checkpoints
+from retrorig.store.run import Run
+from retrorig.tasks.opening import OpenGame, open_game
+from retrorig.tasks.versus import check_two_sided
 from retrorig.training.logger import Callback, Logger
 from retrorig.training.loop import Trainer
 from retrorig.training.pins import PinServer
-from retrorig.training.states import with_named_states, with_versus_apart
+from retrorig.training.starts import with_named_states, with_versus_apart
 from retrorig.training.stops import Stops
+from retrorig.training.summary import setup, summary
 
 
 def build_trainer(
@@ -54,11 +58,8 @@ def build_trainer(
     """A trainer at the start, or at a `saved` checkpoint. The folder is written to last."""
     held = stack.enter_context(ExitStack())  # The folder is let go after all that writes there.
     game = open_game(config.env)
-    if config.learner.side_loss and not game.plan.rules:
-        raise InputError(
-            "side_loss predicts what a fighter's profile reads from RAM, and "
-            f"{config.env.game} has no such profile. Leave it out."
-        )
+    if config.league.active:
+        check_two_sided(game.spec)
     if new and config.league.active:
         config = with_versus_apart(config, game)
     config, states = with_named_states(config, game)
@@ -76,17 +77,17 @@ def build_trainer(
     views, pool = views_of(opponents) + [game.spec] * config.league.self_play, None
     if ray is None:
         pool = stack.enter_context(open_pool(config, game, assigner.first, run.replays, views))
-        greeting = pool.greeting
+        env_info = pool.env_info
     else:
         with needing_extra("Training on a cluster", "ray", "ray"):
             from retrorig.rollout.cluster.collector import RayCollector
             from retrorig.rollout.cluster.connect import connected
         stack.enter_context(connected(ray))
-        plan = replace(game.plan, labels=bool(config.learner.side_loss))
-        greeting = probe(plan, assigner.first[0], config.deadline_seconds)
-    config = _settled(config, game, greeting).replace(against=list(fixed))
-    agent = _make_agent(config, greeting, saved, sampling, exploring, demos)
-    league, checkpoints = None, Checkpoints(run, agent.buffer)
+        build_spec = replace(game.build_spec, labels=bool(config.learner.side_loss))
+        env_info = probe(build_spec, assigner.first[0], config.deadline_seconds)
+    config = _settled(config, game, env_info).replace(against=list(fixed))
+    agent = _make_agent(config, env_info, saved, sampling, exploring, demos)
+    league, checkpoints = None, Checkpoints(run, Archive(agent.buffer))
     if config.league.active:
         league = League(config, run, pool, assigner, agent, checkpoints, opponents, pairing)
     collector: Collector
@@ -94,7 +95,7 @@ def build_trainer(
         collector = LocalCollector(pool, Runner(pool, acting, league.opponents if league else None))
     else:
         pick = league.pick if league else None
-        collector = RayCollector(config, run, game.plan, assigner.first, views, pick)
+        collector = RayCollector(config, run, game.build_spec, assigner.first, views, pick)
         stack.callback(collector.close)
     evaluator = stack.enter_context(closing(Evaluator(config, game, states, opponents)))
 
@@ -105,15 +106,17 @@ def build_trainer(
     )
 
     if new:
+        print(summary(config, game, env_info), file=sys.stderr)
         run.create()
         held.enter_context(run.training())
         keep_opponents(run, fixed)
-        for name, playable in recordings.items():
-            shutil.copyfile(playable.path, make_folder(run.demos) / f"{name}.bk2")
+        for name, playback in recordings.items():
+            shutil.copyfile(playback.path, make_folder(run.demos) / f"{name}.bk2")
         for state in states.values():
             pins.keep_state(state)
     if pool and pool.recording:
         pool.recording.folder = run.replays.absolute()  # Now it follows a rename.
+    run.log_event(saved["steps"] if saved else 0, "setup", **setup(config))
     if saved:
         _resume(trainer, saved, game, states)
     else:
@@ -124,16 +127,16 @@ def build_trainer(
     return trainer
 
 
-def _settled(config: Config, game: OpenGame, greeting: Greeting) -> Config:
+def _settled(config: Config, game: OpenGame, env_info: EnvInfo) -> Config:
     """With the game's own defaults and this machine's threads, as the run stores it."""
     on_cpu = hardware_of(config.device) == "cpu"
     threads = config.threads or (suited_threads(config.learner.network) if on_cpu else 1)
-    return config.replace(threads=threads, **with_stack_default(game.spec, greeting.shapes).given())
+    return config.replace(threads=threads, **with_stack_default(game.spec, env_info.shapes).given())
 
 
 def _make_agent(
     config: Config,
-    greeting: Greeting,
+    env_info: EnvInfo,
     saved: dict[str, Any] | None,
     sampling: np.random.Generator,
     exploring: np.random.Generator,
@@ -141,11 +144,11 @@ def _make_agent(
 ) -> Agent:
     use_threads(config.threads)
     keep_freed_memory()
-    shapes = stacked_shapes(greeting.shapes, config.env.frame_stack)
-    actions, device = len(greeting.action_names), pick_device(config.device)
+    shapes = stacked_shapes(env_info.shapes, config.env.frame_stack)
+    actions, device = len(env_info.action_names), pick_device(config.device)
     if not actions:
         raise InputError(
-            f"DQN needs Discrete actions, and these are {greeting.action_space}. Add a wrapper "
+            f"DQN needs Discrete actions, and these are {env_info.action_space}. Add a wrapper "
             "that numbers them, as a discretizer does; or set buttons = auto to get ours."
         )
     if config.init_from and not saved:
@@ -158,10 +161,10 @@ def _make_agent(
             config.learner,
             config.seed,
             device,
-            greeting.action_names,
+            env_info.action_names,
             config.env.frame_stack,
         )
-    return Agent(config, network, greeting.shapes, sampling, exploring, demos)
+    return Agent(config, network, env_info.shapes, sampling, exploring, demos)
 
 
 def _resume(
@@ -169,8 +172,8 @@ def _resume(
 ) -> None:
     run = trainer.run
     try:
-        played = [one[key] for one in saved["pool"]["lanes"] for key in ("state", "next_state")]
-        for name in {*played, *saved["roster"]["pins"].values()} - set(states):  # Those assigned.
+        played = [one[key] for one in saved["pool"]["workers"] for key in ("state", "next_state")]
+        for name in {*played, *saved["assigner"]["pins"].values()} - set(states):  # Those assigned.
             (states[name],) = load_states(game, [run.own_state(name)])
         trainer.resume(saved, states)
     except (LookupError, TypeError, ValueError, RuntimeError) as error:

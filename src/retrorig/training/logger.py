@@ -13,20 +13,17 @@ from retrorig.config.run import Config
 from retrorig.errors import InputError
 from retrorig.matchmaking.tally import Tally
 from retrorig.records import Infos
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 Callback = Callable[[dict[str, Any]], Any]
-_CALLBACKS = ("on_progress", "on_episode", "on_evaluation", "stop_when", "on_game")
+_CALLBACKS = ("on_progress", "on_episode", "on_evaluation", "stop_when")
 
 
 def checked_callbacks(*functions: Callback | None) -> dict[str, Callback]:
-    """By name. `on_game` is the earlier name of `on_episode`."""
     given = {n: f for n, f in zip(_CALLBACKS, functions, strict=True) if f is not None}
     for name, function in given.items():
         if not callable(function):
             raise InputError(f"{name} should be a function of one dict, not {function!r:.80}.")
-    if "on_game" in given and given.setdefault("on_episode", given["on_game"]) != given["on_game"]:
-        raise InputError("on_game and on_episode are two names for one callback. Keep one.")
     return given
 
 
@@ -122,7 +119,7 @@ class Logger:
         self._started, self.episodes = time.monotonic() - state["seconds"], state["games"]
         self._last = tuple(state["last"])
         self._recent.extend(state["recent"])
-        self._trained.extend(state.get("trained", ()))
+        self._trained.extend(state["trained"])
         self._tally.load_state_dict(state["tally"])
 
     def close(self) -> None:

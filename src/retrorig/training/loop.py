@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from retrorig.agents.agent import Agent
-from retrorig.checkpoints.rotation import Checkpoints
 from retrorig.config.run import Config
 from retrorig.errors import RetrorigError, WorkerError
 from retrorig.evaluation.evaluator import Evaluator
-from retrorig.games.states import State
 from retrorig.matchmaking.assigner import StateAssigner
-from retrorig.records import Infos
+from retrorig.records import Infos, State
 from retrorig.rollout.collector import Collector
-from retrorig.runs import Run
 from retrorig.selfplay.league import League
+from retrorig.store.rotation import Checkpoints
+from retrorig.store.run import Run
 from retrorig.training.logger import Logger
 from retrorig.training.pins import PinServer
 from retrorig.training.stops import Stops
@@ -142,12 +141,12 @@ class Trainer:
         self._saved_step = self.agent.steps
 
     def _state_dict(self) -> dict[str, Any]:
-        return {  # The keys are those of format 1.
+        return {
             **self.agent.state_dict(to_resume=True),
             **self.collector.state_dict(self.agent),
-            "roster": self.assigner.state_dict(),
-            "examiner": self.evaluator.state_dict(),
-            "journal": self.logger.state_dict(),
+            "assigner": self.assigner.state_dict(),
+            "evaluator": self.evaluator.state_dict(),
+            "logger": self.logger.state_dict(),
             "league": self.league and self.league.state_dict(),
         }
 
@@ -161,10 +160,10 @@ class Trainer:
     def resume(self, saved: dict[str, Any], states: Mapping[str, State]) -> None:
         with_buffer = self.checkpoints.restore(saved)
         self.agent.load_state_dict(saved, with_buffer)
-        self.assigner.load_state_dict(saved["roster"], states)
-        self.evaluator.load_state_dict(saved["examiner"])
-        self.logger.load_state_dict(saved["journal"])
+        self.assigner.load_state_dict(saved["assigner"], states)
+        self.evaluator.load_state_dict(saved["evaluator"])
+        self.logger.load_state_dict(saved["logger"])
         if self.league:
             self.league.load_state_dict(saved["league"])
         self.collector.resume(self.agent, saved, states, with_buffer)
-        self.run.log_event(self.agent.steps, "resume", with_memory=with_buffer)
+        self.run.log_event(self.agent.steps, "resume", with_buffer=with_buffer)

@@ -10,15 +10,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from retrorig.envs.resolve import OpenGame, retro_game
-from retrorig.envs.states import StateLibrary
 from retrorig.errors import InputError, RetrorigError, checked_index
 from retrorig.files import read_json, write_bytes
-from retrorig.games.states import State, read_state, write_state
+from retrorig.games.states import read_state, write_state
 from retrorig.interfaces import Workers
 from retrorig.matchmaking.assigner import StateAssigner
-from retrorig.pool.trial import load_states
-from retrorig.runs import Run
+from retrorig.pool.isolated import load_states
+from retrorig.records import State
+from retrorig.store.run import Run
+from retrorig.tasks.facts import retro_game
+from retrorig.tasks.opening import OpenGame
+from retrorig.tasks.state_library import StateLibrary
 
 _POLL_SECONDS = 0.2
 _PATIENCE_SECONDS = 120
@@ -65,7 +67,7 @@ class PinServer:
 
     def keep_state(self, state: State) -> None:
         """A run has a copy of every state that it plays, so that it can be moved."""
-        if (game := self._game.plan.game) and state.packed:
+        if (game := self._game.build_spec.game) and state.packed:
             path = self._run.states / f"{state.name}.state"
             if not path.exists():
                 write_state(path, state.payload, game)

@@ -65,7 +65,7 @@ def with_new_stops(config: Config, saved: dict[str, Any] | None, asked: Config) 
         return config
     done, spent, recent = 0, 0.0, []
     if saved:
-        log = saved["journal"]
+        log = saved["logger"]
         done, spent, recent = saved["steps"], log["seconds"] / 60, log["recent"]
     if asked.steps and asked.steps < done:
         raise InputError(f"The run is at step {done:,}, and steps is the new total. Give more.")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from retrorig.errors import needing_extra
-from retrorig.runs import Run
+from retrorig.store.run import Run
 
 _PATIENCE_SECONDS = 20
 

@@ -9,18 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from retrorig.agents.devices import hardware_of, pick_device
-from retrorig.checkpoints.rotation import newest_whole
-from retrorig.config.resolve import resolve_config
-from retrorig.config.run import Config, read_config
+from retrorig.agents.devices import pick_device
+from retrorig.config.run import Config
 from retrorig.errors import InputError, RetrorigError
 from retrorig.interfaces import Matchmaker
 from retrorig.report.clips import make_clips
 from retrorig.report.page import write_report
-from retrorig.runs import Run, read_any_config
+from retrorig.store.config_file import read_config
+from retrorig.store.rotation import newest_whole
+from retrorig.store.run import Run
 from retrorig.training.build import build_trainer
 from retrorig.training.logger import Callback, checked_callbacks
 from retrorig.training.loop import Trainer
+from retrorig.training.preset import training_config
 from retrorig.training.stops import with_a_stop, with_new_stops
 from retrorig.training.tracker import Tracker
 
@@ -42,23 +43,22 @@ def train(
     on_evaluation: Callback | None = None,
     stop_when: Callback | None = None,
     ray: str | None = None,
-    on_game: Callback | None = None,
     trust_code: bool = False,
     **settings: Any,
 ) -> Finished:
     """Train as a config or its file says; `settings` override it. Bad input writes nothing."""
-    callbacks = checked_callbacks(on_progress, on_episode, on_evaluation, stop_when, on_game)
+    callbacks = checked_callbacks(on_progress, on_episode, on_evaluation, stop_when)
     if isinstance(config, Config):
         config = config.replace(**settings)
     elif isinstance(config, Mapping | None):
-        config = read_config(flags=config).replace(**settings)
+        config = Config.merged(config or {}, settings)
     else:
-        config = read_any_config(Path(config).expanduser(), settings)
+        config = read_config(Path(config).expanduser(), settings)
     if matchmaker is not None and Matchmaker not in type(matchmaker).__mro__:
         raise InputError(
             "The matchmaker should be an instance of a subclass of retrorig.Matchmaker."
         )
-    config = with_a_stop(resolve_config(config, hardware_of(config.device), trust_code))
+    config = with_a_stop(training_config(config, trust_code=trust_code))
     run = Run.vacant(config.out, config.env.game)
     with _naming_a_full_disk(run), ExitStack() as stack:
         trainer = build_trainer(
@@ -83,12 +83,11 @@ def resume(
     wrappers: Any = None,
     factory: Any = None,
     total_timesteps: int | None = None,
-    on_game: Callback | None = None,
     reward: Any = None,
     network: Any = None,
 ) -> Finished:
     """Go on from a run's newest whole checkpoint: to `steps` in all, or for `minutes` more."""
-    callbacks = checked_callbacks(on_progress, on_episode, on_evaluation, stop_when, on_game)
+    callbacks = checked_callbacks(on_progress, on_episode, on_evaluation, stop_when)
     asked = Config(**_given(steps=steps, total_timesteps=total_timesteps, minutes=minutes))
     folder = Run.open(run)
     own_code = _given(wrappers=wrappers, factory=factory, reward=reward, network=network)
@@ -96,7 +95,7 @@ def resume(
     with _naming_a_full_disk(folder), ExitStack() as stack:
         stack.enter_context(folder.training())
         saved = newest_whole(folder)
-        if saved and saved["roster"]["own"] and not matchmaker:
+        if saved and saved["assigner"]["own"] and not matchmaker:
             raise InputError(
                 f"{run} was trained with a matchmaker of your own. Pass it to retrorig.resume."
             )

@@ -17,14 +17,13 @@ from retrorig.agents.exploration import worker_epsilons
 from retrorig.agents.networks import make_network
 from retrorig.agents.noise import NoisyPolicy, make_explorer
 from retrorig.buffers.sequences import opens_burn_in
-from retrorig.envs.resolve import open_game
 from retrorig.errors import InputError
-from retrorig.games.states import State
 from retrorig.observations import Parts, as_parts
-from retrorig.records import Experience, PolicyState
+from retrorig.records import Experience, PolicyState, State
 from retrorig.rollout.cluster.messages import ROLLOUT_STEPS, Job, Request, Rollout, Weights, pack
 from retrorig.rollout.opponents import Opponent, Opponents
 from retrorig.rollout.runner import Runner, open_pool
+from retrorig.tasks.opening import open_game
 
 _SENT_INFO = ("state", "result", "incident")
 
@@ -45,7 +44,7 @@ class Actor:
         game.states.tried.update(state.name for state in states)
         self._pool = pool = open_pool(config, game, states, self._folder / "replays", job.views)
         cpu, rng = torch.device("cpu"), np.random.default_rng([seed, 1])
-        self._network = make_network(pool.shapes, pool.numbering.count, config.learner, 0, cpu)
+        self._network = make_network(pool.shapes, pool.action_map.count, config.learner, 0, cpu)
         self._policy = make_explorer(self._network, pool.workers, rng)
         self._dealt: list[Opponent] = []
         self._fetched: dict[Any, Opponent] = {}

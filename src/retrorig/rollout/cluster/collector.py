@@ -17,19 +17,18 @@ from retrorig.agents.agent import Agent
 from retrorig.agents.policy import QPolicy
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
-from retrorig.envs.plan import Plan
 from retrorig.errors import WorkerError
 from retrorig.files import write_new
 from retrorig.games.bundle import Bundle
-from retrorig.games.states import State
 from retrorig.pool.recording import RecordingSchedule
-from retrorig.records import Experience
+from retrorig.records import Experience, State
 from retrorig.rollout.cluster.connect import node_cpus, share_out
 from retrorig.rollout.cluster.handle import ActorHandle, ActorLostError
 from retrorig.rollout.cluster.messages import Job, Weights, unpack
 from retrorig.rollout.opponents import Opponent
 from retrorig.rollout.stopwatch import Stopwatch
-from retrorig.runs import Run
+from retrorig.store.run import Run
+from retrorig.tasks.build_spec import BuildSpec
 
 _POLL_SECONDS = 0.5
 _POLLS_BEFORE_WARNING = 120
@@ -44,7 +43,7 @@ class RayCollector:
         self,
         config: Config,
         run: Run,
-        plan: Plan,
+        build_spec: BuildSpec,
         first: Sequence[State],
         views: Sequence[EnvSpec],
         pick: Callable[[int], Opponent] | None,
@@ -58,7 +57,11 @@ class RayCollector:
         spans, self._cpus = share_out(config.workers, config.actors, node_cpus())
         patience_seconds = _PATIENCE_DEADLINES * config.deadline_seconds
         self._actors = [ActorHandle(span, self._cpus, patience_seconds) for span in spans]
-        bundle = Bundle.of(plan.game, plan.integration) if plan.game and plan.integration else None
+        bundle = (
+            Bundle.of(build_spec.game, build_spec.integration)
+            if build_spec.game and build_spec.integration
+            else None
+        )
         self._job = ray.put(Job(version("retrorig"), config, bundle, views))
         self._recording = RecordingSchedule(run.replays, config.record_every, config.record_best)
         self._unread: deque[tuple[Experience, list[str]]] = deque()
@@ -207,14 +210,14 @@ class RayCollector:
     def state_dict(self, agent: Agent) -> dict[str, Any]:
         pairs = zip(self.playing, self.upcoming, strict=True)
         workers = [{"state": now.name, "next_state": later.name} for now, later in pairs]
-        return {"pool": {"lanes": workers, "orders": self._recording.state_dict()}}
+        return {"pool": {"workers": workers, "recording": self._recording.state_dict()}}
 
     def resume(
         self, agent: Agent, saved: dict[str, Any], states: Mapping[str, State], with_buffer: bool
     ) -> None:
-        for worker, own in zip(range(self._config.workers), saved["pool"]["lanes"], strict=True):
+        for worker, own in zip(range(self._config.workers), saved["pool"]["workers"], strict=True):
             self.set_state(worker, states[own["next_state"]])
-        self._recording.load_state_dict(saved["pool"]["orders"])
+        self._recording.load_state_dict(saved["pool"]["recording"])
         self.start(agent)
 
     def close(self) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 import ray
 
 from retrorig.errors import RetrorigError, WorkerError
-from retrorig.games.states import State
 from retrorig.pool.clock import START_SECONDS
+from retrorig.records import State
 from retrorig.rollout.cluster.actor import Actor
 from retrorig.rollout.cluster.messages import Request, Rollout
 

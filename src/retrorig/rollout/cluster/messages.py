@@ -11,9 +11,8 @@ import numpy as np
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
 from retrorig.games.bundle import Bundle
-from retrorig.games.states import State
 from retrorig.observations import PIXELS, Parts
-from retrorig.records import Experience
+from retrorig.records import Experience, State
 
 ROLLOUT_STEPS = 32
 """Of each of an actor's workers."""

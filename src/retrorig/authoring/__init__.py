@@ -1,0 +1,1 @@
+"""Making a game's files: its folder, its variables and its states."""

@@ -1,0 +1,74 @@
+"""Making new states: by a script of inputs, from a replay, or as a policy climbs the ladder."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from retrorig.emulator.core import Emulator
+from retrorig.emulator.input_log import split_pads
+from retrorig.errors import InputError
+from retrorig.evaluation.trained import TrainedAgent
+from retrorig.fight.notation import parse_inputs
+from retrorig.games.catalog import Game
+from retrorig.games.reading import read_integration
+from retrorig.games.roms import checked_rom
+from retrorig.games.states import pack
+from retrorig.pool.isolated import run_isolated, try_states
+from retrorig.records import State
+from retrorig.replays.playback import open_playback, state_at
+from retrorig.rollout.runner import Runner
+from retrorig.tasks.opening import bare_build_spec
+
+SCRIPT_LIMIT_FRAMES = 216_000
+_PART_FRAMES = 2
+
+
+def after_script(game: Game, state: State, script: str) -> bytes:
+    """The console after a script in its own buttons; `2:START` is on the second pad."""
+    names = (pad + name for pad in ("", "2:") for name in filter(None, game.console.buttons))
+    bits = {name: game.console.pads(name) for name in names}
+    frames = parse_inputs(script, bits, _PART_FRAMES, SCRIPT_LIMIT_FRAMES)
+    try_states(bare_build_spec(game), [state])
+    with closing(Emulator(game, checked_rom(game), read_integration(game))) as emulator:
+        emulator.load(state)
+        for pads in frames:
+            for player, mask in enumerate(split_pads(pads)):
+                emulator.press(mask, player)
+            emulator.step()
+        return emulator.save()
+
+
+def from_replay(path: Path, frame: int | None, game_name: str | None) -> tuple[Game, bytes]:
+    playback = open_playback(path, game_name)
+    frame = len(playback.replay.pads) if frame is None else frame
+    return playback.game, run_isolated(partial(state_at, playback, frame), path)
+
+
+def climb(agent: TrainedAgent, attempts: int) -> Iterator[State]:
+    """A state at each new opponent. A lost match is tried again, `attempts` times in all."""
+    config, rng = agent.config, np.random.default_rng(agent.config.seed)
+    start, *others = agent.states
+    if others:
+        raise InputError("A climb starts from one state. Name it with --state.")
+    with agent.open_pool(1) as pool:
+        runner, state, beaten, losses = Runner(pool, rng), start, 0, 0
+        while losses < attempts:
+            runner.restart(0, state, int(rng.integers(2**31)))
+            info: dict = {}
+            while "result" not in info and not info.get("opponents_beaten"):
+                info = runner.step(agent.policy, config.eval_epsilon).step.info[0]
+            if "result" not in info:
+                beaten, losses = beaten + 1, 0
+                name = f"{start.name}-{beaten + 1}-{info['opponent']}"
+                yield (state := State(name, pack(pool.save_state(0))))
+            elif info["result"]["won"]:
+                return
+            else:
+                losses += 1
+    raise InputError(
+        f"The policy lost {attempts} matches in a row on {state.name}. Raise --attempts, lower "
+        "the difficulty, or train it on that state."
+    )

@@ -1,1 +1,0 @@
-"""Checkpoints: their file, and the writing and rotating of a run's."""

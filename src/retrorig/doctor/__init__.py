@@ -1,0 +1,1 @@
+"""Checking a game's profile against what the game really does."""

@@ -1,0 +1,91 @@
+"""Booting a game, and checking its profile against what it really does."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from retrorig.config.env import EnvSpec
+from retrorig.doctor.fight_checks import FightChecks, NotCheckedError, Verdict
+from retrorig.emulator.core import Emulator
+from retrorig.emulator.fast import native
+from retrorig.emulator.fast.check import difference, keep_verdict
+from retrorig.envs.build import build
+from retrorig.errors import InputError
+from retrorig.games.profiles import read_profile
+from retrorig.pool.isolated import try_states
+from retrorig.records import State
+from retrorig.tasks.build_spec import BuildSpec
+from retrorig.tasks.opening import bare_build_spec, open_game
+
+FAST_FRAMES = "fast frames"
+_COMPARED_FRAMES = 3600
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Literal["ok", "FAILED", "skipped"]
+    detail: str
+
+
+def examine(name: str, states: Sequence[str] = ()) -> Iterator[Finding]:
+    game = open_game(EnvSpec(game=name))
+    build_spec, chosen = game.build_spec, game.states.get_all(states)
+    if build_spec.game:
+        try_states(bare_build_spec(build_spec.game), chosen)
+        yield Finding("ROM", "ok", str(build_spec.rom))
+    yield _fast_frames(build_spec, chosen)
+    if build_spec.rules is None:
+        yield _find("the game runs", lambda: _runs(build_spec, chosen[0]))
+        if not (build_spec.game and read_profile(build_spec.game).fight):
+            return
+        game = open_game(EnvSpec(game=name, as_fight=True))
+    with closing(FightChecks(game, chosen, whole_cast=not states)) as fighter:
+        start = _find("a round starts", fighter.round_starts)
+        yield start
+        for title, check in fighter.checks() if start.status == "ok" else ():
+            yield _find(title, check)
+
+
+def _fast_frames(build_spec: BuildSpec, states: Sequence[State]) -> Finding:
+    """A longer comparison than a pool's. Its verdict replaces that one."""
+    if not (build_spec.game and build_spec.rom and build_spec.integration):
+        why: str | None = f"only the {native.CONSOLE} has them"
+    elif not build_spec.spec.fast_frames:
+        why = "the game's profile says so"
+    elif not (why := native.obstacle(build_spec.game.console)):
+        opener = partial(Emulator, build_spec.game, build_spec.rom, build_spec.integration)
+        why = next(filter(None, (difference(opener, s, _COMPARED_FRAMES) for s in states)), None)
+        keep_verdict(build_spec.rom, why)
+    if why:
+        return Finding(FAST_FRAMES, "skipped", f"off, because {why}")
+    frames = _COMPARED_FRAMES * len(states)
+    return Finding(FAST_FRAMES, "ok", f"on; RAM and pictures were exact over {frames:,} frames")
+
+
+def _find(name: str, check: Callable[[], Verdict]) -> Finding:
+    try:
+        passed, detail = check()
+    except NotCheckedError as reason:
+        return Finding(name, "skipped", str(reason))
+    except InputError as error:
+        passed, detail = False, str(error)
+    return Finding(name, "ok" if passed else "FAILED", detail)
+
+
+def _runs(build_spec: BuildSpec, state: State) -> Verdict:
+    steps, seen, total = 500, set(), 0.0
+    with closing(build(build_spec, state).env) as env:
+        env.reset(seed=0)
+        for action in np.random.default_rng(0).integers(env.action_space.n, size=steps):  # type: ignore[attr-defined]
+            frame, reward, terminated, truncated, _ = env.step(action)
+            seen.add(hash(b"".join(part.tobytes() for part in frame.values())))
+            total += abs(float(reward))
+            if terminated or truncated:
+                env.reset()
+    detail = f"{steps} random steps showed {len(seen)} different frames"
+    return len(seen) > 1, f"{detail} and paid {'some' if total else 'no'} reward"

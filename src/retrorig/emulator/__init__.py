@@ -1,0 +1,1 @@
+"""The emulator's core, its input log and fast frames."""

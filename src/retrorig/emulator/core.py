@@ -1,0 +1,277 @@
+"""The emulator core, driven directly."""
+
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import stable_retro
+
+from retrorig.emulator.fast import native
+from retrorig.emulator.fast.frames import FastFrames
+from retrorig.emulator.input_log import PLAYERS, WORD, InputLog, split_pads
+from retrorig.emulator.loading import load_integration, open_core, unnamed_file
+from retrorig.errors import InputError, RetrorigError
+from retrorig.games.catalog import Game
+from retrorig.games.consoles import PAD_BITS
+from retrorig.games.integration import Integration
+from retrorig.records import State
+
+_CHECKSUM_EVERY_FRAMES = 300
+
+
+@cache
+def _buttons(mask: int) -> np.ndarray:
+    return np.array([mask >> bit & 1 for bit in range(PAD_BITS)], np.uint8)
+
+
+class Emulator:
+    """One console with one game in it. A process can hold only one at a time."""
+
+    def __init__(
+        self,
+        game: Game,
+        rom: Path,
+        integration: Integration,
+        on_frame: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.game, self.rom, self.integration = game, rom, integration
+        self.input_log, self._masks = InputLog(b""), [0] * PLAYERS
+        self.by_hand: dict[int, int] = {}
+        """The pads that people hold, by player. They override `press`."""
+        self.cheating = self.lent = False
+        self.forced: InputLog | None = None
+        """A recording whose pads and writes override all else."""
+        self._wiring: dict[int, int] = {}
+        self._controls = [0] * PLAYERS
+        self._after_frame: bytes | None = None
+        """RAM as the game left it, while anything else may write there."""
+        self._bitmaps: dict[int, np.ndarray] = {}
+        self._pictures = native.WHOLE
+        self._fast_frames: FastFrames | None = None
+        self._fast: FastFrames | None = None
+        """The same, while they are in use."""
+        self._on_frame, self._script = on_frame, unnamed_file(self.integration.script or "")
+        self.core = open_core(rom)
+        self.data: Any = stable_retro.data.GameData()
+        self.core.configure_data(self.data)
+        self.core.step()
+        self._power_on = zlib.compress(self.core.get_state(), 1)
+        try:
+            load_integration(self.data, integration, self._script, game.console)
+            self._memory = self.data.memory
+            self._after_frame = self.ram() if integration.script else None
+        except BaseException:
+            self.close()
+            raise
+
+    def go_native(self, layers: Iterable[str] = ("all",), fast: bool = True) -> bool:
+        """Draw these layers, and from the next load on go `fast`. Returns whether it will.
+
+        The core must be the checked one.
+        """
+        self._bitmaps = native.attach()
+        self._pictures = sum({native.LAYERS[name] for name in layers})
+        fast = fast and bool(native.library().cartridge_is_ordinary())
+        self._fast_frames = FastFrames() if fast else None
+        return fast
+
+    def stop_fast_frames(self) -> None:
+        """Until the next load. The sound chips catch up first."""
+        fast, self._fast = self._fast, None
+        if fast:
+            fast.catch_up(self)
+
+    def reset_scenario(self) -> None:
+        """This runs the scripts afresh."""
+        self._script.seek(0)  # On macOS, the core's reads move this file's position.
+        self.data.reset()
+
+    def load(self, state: State, payload: bytes | None = None) -> None:
+        """Restore a state, or a changed `payload` of it, and run one idle frame as reset does."""
+        payload = payload or (state.payload if state.packed else zlib.decompress(self._power_on))
+        self.restore(payload, f"the state {state.path or state.name}")
+        self.by_hand, self._controls = {}, [0] * PLAYERS
+        for player in range(PLAYERS):
+            self.press(0, player)
+        self.step()
+
+    def restore(self, payload: bytes, what: str) -> None:
+        self.seal_input_log()
+        if not self.core.set_state(payload):
+            raise InputError(
+                f"The {self.game.console.name} core rejects {what}: it is cut short, or from "
+                "another console or emulator. Use one that stable-retro or retrorig saved from "
+                f"{self.game.name}."
+            )
+        self.input_log, self._fast = InputLog(payload), None if self.cheating else self._fast_frames
+        self._after_frame = self._after_frame and self.ram()
+
+    def seal_input_log(self) -> None:
+        """Give the tape a checksum of its last frame."""
+        self.input_log.checksums[len(self.input_log.pads)] = zlib.crc32(
+            self._after_frame or self.ram()
+        )
+
+    def lend_data(self) -> Any:
+        """For the user's code, whose writes go on the tape from now on."""
+        self.lent, self._after_frame = True, self._after_frame or self.ram()
+        return self.data
+
+    def _writes_since(self, before: bytes) -> list[tuple[int, int]]:
+        changed = np.flatnonzero(np.frombuffer(before, "u1") != np.frombuffer(self.ram(), "u1"))
+        writes, start = [], 0
+        for base, block in sorted(self._memory.blocks.items()):
+            inside = changed[(start <= changed) & (changed < start + len(block))] - start
+            # A core may keep the bytes of a word in another order, so whole words are taken.
+            addresses = (base + np.unique(inside & ~3)).tolist()
+            writes += [(address, self.read(address, WORD)) for address in addresses]
+            start += len(block)
+        return writes
+
+    def write(self, address: int, word: int) -> None:
+        self._memory.assign(address, WORD, word)
+
+    def press(self, mask: int, player: int = 0) -> None:
+        """Hold these buttons from now on."""
+        if mask != self._masks[player]:
+            self._masks[player] = mask
+            self.core.set_button_mask(_buttons(mask), player)
+
+    def rewire(self, second_player: Mapping[str, str]) -> None:
+        """Atari's paddles come in pairs, so the core takes player 2's from parts of both pads."""
+        console = self.game.console
+        self._wiring = {console.mask(own): console.pads(to) for own, to in second_player.items()}
+
+    def buttons_of(self, pads: int) -> tuple[int, int]:
+        """Each player's, by the wiring."""
+        if not (wires := self._wiring):
+            return split_pads(pads)
+        first = split_pads(pads & ~sum(wires.values()))[0]
+        return first, sum(own for own, to in wires.items() if pads & to)
+
+    def control(self, mask: int, player: int) -> None:
+        """As `press`, by the wiring."""
+        if not self._wiring:
+            return self.press(mask, player)
+        self._controls[player], wires = mask, self._wiring
+        first, second = self._controls
+        pads = first & ~sum(wires.values()) | sum(to for own, to in wires.items() if second & own)
+        for pad, held in enumerate(split_pads(pads)):
+            self.press(held, pad)
+
+    def step(self, draw: bool = True) -> None:
+        """Without `draw`, this frame's screen is not expected to be asked for."""
+        for player, mask in self.by_hand.items():
+            self.control(mask, player)
+        if self.forced:
+            pads, at = self.forced.pads, len(self.input_log.pads)
+            self._feed(
+                split_pads(pads[at] if at < len(pads) else 0), self.forced.writes.get(at, ())
+            )
+        if self._after_frame and self._after_frame != self.ram():
+            self.input_log.writes[len(self.input_log.pads)] = self._writes_since(self._after_frame)
+        pads = self.input_log.pads
+        fault = self._fast and self._fast.run(len(pads), self._pictures * draw)
+        if not self._fast:
+            self.full_frame()
+        self._after_frame = self._after_frame and self.ram()
+        pads.append(self._masks[0] | self._masks[1] << PAD_BITS)
+        if len(pads) % _CHECKSUM_EVERY_FRAMES == 0:
+            self.input_log.checksums[len(pads)] = zlib.crc32(self.ram())
+        if fault and self._fast:
+            self._fast.mend(self, fault)
+        self._on_frame()
+
+    def full_frame(self) -> None:
+        if self._pictures & native.SPRITES:
+            native.library().begin_plain_frame()
+        self.core.step()
+        if self._pictures & native.SPRITES:
+            native.library().end_frame()
+
+    def retake(self, rewind: Callable[[], int], run: Callable[[int], object]) -> None:
+        """Go back to a frame of the tape, and have each frame from there `run` again."""
+        input_log, held, ram = self.input_log, list(self._masks), self.ram()
+        unlogged = self._writes_since(self._after_frame) if self._after_frame else []
+        for frame in range(rewind(), len(input_log.pads)):
+            self._feed(split_pads(input_log.pads[frame]), input_log.writes.get(frame, ()))
+            run(frame)
+            self._on_frame()
+        self._feed(held, unlogged)
+        if self.ram() != ram:
+            raise RetrorigError(
+                f"{self.game.name} went otherwise when its frames were played again. Set "
+                "fast_frames = false."
+            )
+
+    def _feed(self, masks: Iterable[int], writes: Iterable[tuple[int, int]]) -> None:
+        for player, mask in enumerate(masks):
+            self.press(mask, player)
+        for address, word in writes:
+            self.write(address, word)
+
+    @property
+    def frame_rate(self) -> float:
+        return self.core.get_screen_rate()
+
+    @property
+    def sound_rate(self) -> float:
+        return self.core.get_audio_rate()
+
+    def sound(self) -> np.ndarray:
+        """The last frame's, int16 (samples, 2)."""
+        self.stop_fast_frames()
+        return self.core.get_audio()
+
+    def screen(self) -> np.ndarray:
+        """RGB (height, width, 3), cropped as the scenario says, and upright."""
+        image = self._cropped(self.whole_screen())
+        turns = self.core.get_rotation() % 4
+        return np.ascontiguousarray(np.rot90(image, turns)) if turns else image
+
+    def packed_screen(self, layers: str) -> np.ndarray:
+        """As the core has it, in a quarter of the time: (height, width, 2), RGB565."""
+        picture = native.LAYERS[layers]
+        if self._fast:
+            self._fast.draw_last(self, picture)
+        width, height = self.core.get_resolution()
+        return self._cropped(self._bitmaps[picture][:height, :width]).copy()
+
+    def _cropped(self, image: np.ndarray) -> np.ndarray:
+        x, y, width, height = self.data.crop_info(0)
+        return image[y : y + height if height else None, x : x + width if width else None]
+
+    def whole_screen(self) -> np.ndarray:
+        if self._fast:
+            self._fast.draw_last(self, native.WHOLE)
+        return self.core.get_screen()
+
+    def save(self) -> bytes:
+        self.stop_fast_frames()
+        return self.core.get_state()
+
+    def read(self, address: int, kind: str) -> int:
+        try:
+            return self._memory.extract(address, kind)
+        except (IndexError, KeyError, ValueError):
+            raise InputError(
+                f"The address {address:#x} in {self.game.name}'s profile is outside its RAM."
+            ) from None
+
+    def variables(self) -> dict[str, Any]:
+        return self.data.lookup_all()
+
+    def ram(self) -> bytes:
+        blocks = self._memory.blocks
+        return b"".join(blocks[offset] for offset in sorted(blocks))
+
+    def ram_array(self) -> np.ndarray:
+        return np.frombuffer(self.ram(), np.uint8).copy()
+
+    def close(self) -> None:
+        self.core = self.data = self._memory = self._fast = self._fast_frames = None
+        self._bitmaps = {}
+        self._script.close()

@@ -1,0 +1,104 @@
+"""Whether fast frames are exact for a ROM: both ways are played and compared, once."""
+
+import fcntl
+import json
+import random
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import IO
+
+from retrorig.emulator.core import Emulator
+from retrorig.emulator.fast import native
+from retrorig.emulator.input_log import PLAYERS
+from retrorig.errors import InputError, RetrorigError
+from retrorig.games.catalog import Game, store
+from retrorig.records import State
+
+Opener = Callable[[], Emulator]
+_FIRST_FRAMES = 400
+_FORMAT_VERSION = 1
+
+
+def difference(open_emulator: Opener, state: State, frames: int) -> str | None:
+    """What tells the two ways apart, over these frames of random play."""
+    plain = _trace(open_emulator, state, frames, fast=False)
+    try:
+        fast = _trace(open_emulator, state, frames, fast=True)
+    except InputError:
+        raise
+    except RetrorigError as error:
+        return str(error)
+    if not fast:
+        return "this cartridge has hardware of its own"
+    differing = (what for what in plain if plain[what] != fast[what])
+    return next((f"{what} of {state.name} differs without them" for what in differing), None)
+
+
+def _trace(open_emulator: Opener, state: State, frames: int, fast: bool) -> dict[str, int]:
+    rng, trace = random.Random(0), {}
+    with closing(open_emulator()) as emulator:
+        if fast and not emulator.go_native():
+            return {}
+        console = emulator.game.console
+        pauses = console.mask("START+MODE")
+        emulator.load(state)
+        for frame in range(1, frames + 1):
+            for player in range(PLAYERS) if frame % 5 == 0 else ():
+                emulator.press(rng.getrandbits(len(console.buttons)) & ~pauses, player)
+            emulator.step(draw=frame % 4 == 0)
+            trace[f"the RAM at frame {frame}"] = zlib.crc32(emulator.ram())
+            if frame % 4 == 0 or frame % 150 == 0:  # Some of these were not drawn.
+                trace[f"the picture at frame {frame}"] = zlib.crc32(emulator.screen().tobytes())
+    return trace
+
+
+def why_not_fast(open_emulator: Opener, game: Game, rom: Path, state: State) -> str | None:
+    """The stored verdict. Whoever comes first works it out, and says so if it is bad."""
+    obstacle = native.obstacle(game.console)
+    if game.console.name != native.CONSOLE:
+        return obstacle
+    with _verdict_file(rom, obstacle) as file:
+        if stored := _read(file):
+            return stored["why_plain"]
+        verdict = obstacle or difference(open_emulator, state, _FIRST_FRAMES)
+        _write(file, verdict)
+    if verdict:
+        print(f"{game.name} runs without fast frames: {verdict}.", file=sys.stderr)
+    return verdict
+
+
+def keep_verdict(rom: Path, verdict: str | None) -> None:
+    with _verdict_file(rom, None) as file:
+        _write(file, verdict)
+
+
+def _verdict_file(rom: Path, obstacle: str | None) -> IO[str]:
+    """It is locked, and holds for this ROM and this library only."""
+    parts = rom.read_bytes(), obstacle.encode() if obstacle else native.LIBRARY.read_bytes()
+    name = "".join(f"{zlib.crc32(part):08x}" for part in parts)
+    path = store().with_name("fast-frames") / f"{name}.json"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = path.open("a+")
+    except OSError:  # Without a home to write in, each process compares for itself.
+        return tempfile.TemporaryFile("a+")
+    fcntl.flock(file, fcntl.LOCK_EX)
+    return file
+
+
+def _read(file: IO[str]) -> dict[str, str | None] | None:
+    file.seek(0)
+    try:
+        stored = json.load(file)
+        return stored if stored["format_version"] == _FORMAT_VERSION else None
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def _write(file: IO[str], verdict: str | None) -> None:
+    file.truncate(0)
+    json.dump({"format_version": _FORMAT_VERSION, "why_plain": verdict}, file)

@@ -1,0 +1,1 @@
+"""A backend for each kind of game. It plays one frame at a time."""

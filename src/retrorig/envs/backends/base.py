@@ -1,0 +1,77 @@
+"""What the frame skipper needs of a game."""
+
+from typing import Any, Protocol
+
+import gymnasium
+import numpy as np
+
+from retrorig.emulator.core import Emulator
+from retrorig.envs.actions import Action, Buttons
+from retrorig.errors import InputError
+from retrorig.records import State
+
+
+class Backend(Protocol):
+    """A game that advances one frame at a time, and draws only when it is asked to."""
+
+    action_names: tuple[str, ...]
+    observation_space: gymnasium.Space
+    emulator: Emulator | None = None
+    frame_rate: float = 60.0
+    layers: str | None = None
+    """If an observation's screen is one of the emulator's packed ones: which."""
+
+    def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
+        """Begin an episode with nothing pressed. `seed` is the one that `rng` just got, if any."""
+
+    def press(self, action: Action) -> None:
+        """Take this action from the next frame on."""
+
+    def press_fire(self) -> None: ...
+
+    def action_pads(self) -> tuple[list[list[int]], int]:
+        """What each action would press from now on, frame by frame; and which buttons stay down."""
+        return [], 0
+
+    def press_opponent(self, action: Action) -> None:
+        raise InputError("Only a fighter's two-player states take a pair of actions. Give one.")
+
+    def advance(self, draw: bool = True) -> tuple[float, bool, bool]:
+        """Play one frame: its reward, terminated and truncated. `draw` if it will be looked at."""
+        ...
+
+    def describe(self, action: Action) -> str:
+        if isinstance(action, Buttons):
+            assert self.emulator
+            return self.emulator.game.console.combination(action.mask)
+        return self.action_names[action]
+
+    def screen(self, layers: str | None = None) -> np.ndarray:
+        assert self.emulator
+        if not self.layers:
+            return self.emulator.screen()
+        return self.emulator.packed_screen(layers or self.layers)
+
+    def begin_step(self) -> None:
+        return
+
+    def variables(self, opponent: bool = False) -> dict[str, Any]:
+        """What a reward function gets."""
+        return self.info()
+
+    def settle(self) -> None:
+        """The user's scenario or wrapper has ended the episode."""
+        return
+
+    def outcome(self) -> dict[str, Any]:
+        """What the episode's result should say beside its return."""
+        return {}
+
+    def observe(self) -> Any: ...
+    def info(self) -> dict[str, Any]: ...
+    def render(self) -> Any: ...
+    def close(self) -> None: ...
+
+
+def byte_space(example: np.ndarray) -> gymnasium.spaces.Box:
+    return gymnasium.spaces.Box(0, 255, example.shape, np.uint8)

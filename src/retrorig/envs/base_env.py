@@ -1,0 +1,158 @@
+"""Frames into steps: no-op starts, fire, sticky actions, frame skip and max-pooling."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from retrorig.envs.actions import FIRE, Action, is_pair
+from retrorig.envs.backends.base import Backend
+from retrorig.envs.backends.gym import GymBackend
+from retrorig.envs.pictures import brighter, shows_screen
+from retrorig.envs.reaction import DelayedObservation
+from retrorig.errors import InputError, RetrorigError, checked_count, checked_index
+from retrorig.records import State
+
+if TYPE_CHECKING:
+    from retrorig.config.env import EnvSpec
+
+_MOST_UNSUPERVISED_FRAMES = 120_000  # Over half an hour of play.
+
+
+class BaseEnv(gymnasium.Env):
+    """These act within a step, so they are one loop that asks only for the screens it uses."""
+
+    render_mode = "rgb_array"
+
+    def __init__(self, backend: Backend, spec: "EnvSpec", state: State) -> None:
+        self.backend = backend
+        self.next_state = self.state = state
+        self.action_names = backend.action_names
+        self.action_space: gymnasium.Space = gymnasium.spaces.Discrete(len(backend.action_names))
+        self.observation_space = backend.observation_space
+        self.opponent_action: Action | None = None
+        """For steps that are given the agent's action alone."""
+        self.resets = 0
+        self.drawn_frames = (1 + spec.max_pool) * shows_screen(self.observation_space)
+        """How many of a step's last frames are looked at."""
+        self._late = (
+            DelayedObservation(backend, spec, backend.observe) if spec.reaction_frames else None
+        )
+        self.delays = [self._late] if self._late else []
+        """Of the agent if it is late, and of any opponents that need one."""
+        self._seed: int | None = None
+        self._frames_left: int | None = None
+        self._settings, self._started, self._closed = spec, False, False
+        steps_per_second = round(backend.frame_rate / spec.frame_skip) or 1
+        self.metadata = {"render_modes": ["rgb_array"], "render_fps": steps_per_second}
+
+    def __getattr__(self, name: str) -> Any:
+        """Wrappers of a Gymnasium environment find its own members here, such as ALE's `ale`."""
+        if name.startswith(("_", "backend")) or not isinstance(self.backend, GymBackend):
+            raise AttributeError(f"The game has no {name!r} for wrappers to use.")
+        return getattr(self.backend.env.unwrapped, name)
+
+    @contextmanager
+    def supervised(self, seed: int | None = None) -> Iterator[None]:
+        """Around a call of the user's wrappers, which may drop the seed, or play on for ever."""
+        self._seed, self._frames_left = seed, _MOST_UNSUPERVISED_FRAMES
+        try:
+            yield
+        finally:
+            self._seed = self._frames_left = None
+
+    @property
+    def is_late(self) -> bool:
+        return self._late is not None
+
+    def wait_frames(self) -> int:
+        """Before an episode's first step."""
+        return int(self.np_random.integers(self._settings.noop_max_frames + 1))
+
+    def decode(self, action: Any) -> Action:
+        return checked_index(action, len(self.action_names), "action")
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        self._check(started=False)
+        seed, self._seed = self._seed if seed is None else seed, None
+        seed = None if seed is None else checked_count(seed, "seed")
+        self.resets += 1
+        super().reset(seed=seed)
+        self.state, self._started = self.next_state, False
+        self.backend.restart(self.state, seed, self.np_random)
+        for left in reversed(range(self.wait_frames())):
+            if any(self.backend.advance(not left)[1:]):
+                self.backend.restart(self.state, None, self.np_random)
+                break
+        self._started = True
+        if self._late:
+            self._late.begin()
+        return self.backend.observe(), self._info()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._check()
+        backend, settings = self.backend, self._settings
+        sticky, pending = settings.sticky_probability, action is not FIRE
+        opponent = self.opponent_action
+        if not pending:
+            backend.press_fire()
+        elif type(action) is not int and is_pair(action):
+            action, opponent = map(self.decode, action)
+        else:
+            action = self.decode(action)
+        backend.begin_step()
+        total, earlier = 0.0, None
+        for frames_left in range(settings.frame_skip - 1, -1, -1):
+            if pending and not (sticky and self.np_random.random() < sticky):
+                backend.press(action)
+                if opponent is not None:
+                    backend.press_opponent(opponent)
+                pending = False
+            delays = self.delays and [
+                delayed for delayed in self.delays if delayed.wants(frames_left)
+            ]
+            draw = bool(delays) or (frames_left < self.drawn_frames and not self._late)
+            reward, terminated, truncated = backend.advance(draw)
+            total += reward
+            for delayed in delays:
+                delayed.note(frames_left)
+            if terminated or truncated:
+                break
+            if frames_left == 1 and settings.max_pool and not self._late:
+                earlier = backend.observe()
+        obs = (
+            self._late.due
+            if self._late
+            else brighter(earlier, backend.observe(), bool(backend.layers))
+        )
+        return obs, total, terminated, truncated, self._info()
+
+    def _info(self) -> dict[str, Any]:
+        info = self.backend.info()
+        info["state"] = self.state.name
+        return info
+
+    def render(self) -> Any:
+        self._check(started=False)
+        return self.backend.render()
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self.backend.close()
+
+    def _check(self, started: bool = True) -> None:
+        if self._closed:
+            raise RetrorigError("The environment is closed. Make a new one.")
+        if started and not self._started:
+            raise RetrorigError("No episode is under way. Call reset() first.")
+        if self._frames_left is not None:
+            self._frames_left -= self._settings.frame_skip
+            if self._frames_left < 0:
+                raise InputError(
+                    f"A wrapper has played {_MOST_UNSUPERVISED_FRAMES:,} frames within one step "
+                    "or reset. Look for a loop in it that waits for something that never comes."
+                )

@@ -1,0 +1,44 @@
+"""Taking an agent in any of the forms that users give one."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from retrorig.config.env import EnvSpec
+from retrorig.config.run import Config
+from retrorig.evaluation.foreign import ForeignPolicy
+from retrorig.evaluation.policy import TrainedPolicy
+from retrorig.evaluation.trained import TrainedAgent, open_agent
+from retrorig.tasks.matchups import with_chosen_states
+
+
+def is_reference(agent: Any) -> bool:
+    return isinstance(agent, str | os.PathLike)
+
+
+def any_agent(
+    agent: Any,
+    checkpoint: str,
+    settings: dict[str, Any],
+    trust_code: bool,
+    spec: EnvSpec | None = None,
+) -> TrainedAgent:
+    """From a run, a loaded policy, or an agent from elsewhere.
+
+    A model that is attached to a pool of ours plays that pool's game, and any other plays `spec`.
+    """
+    if is_reference(agent):
+        return open_agent(agent, checkpoint, settings, trust_code)
+    if isinstance(agent, TrainedPolicy):
+        agent.run.config(trust_code or agent.trust_code)  # Its wrappers have not been run yet.
+        config = with_chosen_states(agent.agent.config.replace(**settings), "states" in settings)
+        return replace(agent.agent, config=config)
+    policy = ForeignPolicy(agent)
+    known = {"eval_epsilon": 0, **({} if policy.batched else {"workers": 1})}
+    if pool := policy.own_pool:
+        states = {state.name: state.reference for state in pool.upcoming}
+        known |= pool.spec.given() | {"states": list(states.values())}
+    elif spec:
+        known |= spec.given()
+    config = Config.merged(known, settings)
+    return TrainedAgent(with_chosen_states(config, "states" in settings), policy)

@@ -1,0 +1,101 @@
+"""Evaluating any agent: `retrorig.evaluate`, which is also what `retrorig eval` runs."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from retrorig.config.env import EnvSpec
+from retrorig.config.run import Config
+from retrorig.errors import InputError, checked_count
+from retrorig.evaluation.any_agent import any_agent
+from retrorig.evaluation.constant import CONSTANT, ConstantPolicy, action_name, best_action
+from retrorig.evaluation.episodes import episode_seeds, play_episodes
+from retrorig.evaluation.opponents import challenge
+from retrorig.evaluation.summary import summarise
+from retrorig.files import replacing
+from retrorig.interfaces import Policy
+from retrorig.pool.isolated import run_isolated
+from retrorig.records import RANDOM
+from retrorig.rollout.opponents import Opponent
+from retrorig.store.run import Run
+
+
+def evaluate(
+    run: Any,
+    spec: EnvSpec | None = None,
+    *,
+    episodes: int = 10,
+    checkpoint: str = "latest",
+    epsilon: float | None = None,
+    against: Any = (),
+    record: bool | str | Path | None = False,
+    video: bool = False,
+    trust_code: bool = False,
+    _say: Callable[[str], object] = lambda _: None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """The figures of seeded episodes of a run, "random", "constant", a function or a model."""
+    episodes = checked_count(episodes, "episodes", 1)
+    if not isinstance(spec, EnvSpec | None):
+        raise InputError(f"spec should be a retrorig.EnvSpec, not {spec!r:.80}.")
+    if not isinstance(record, bool | str | os.PathLike | None):
+        raise InputError(f"record should be True or the path of a folder, not {record!r:.80}.")
+    stated = Config.merged(spec.given() if spec else {}, settings).given()
+    stated |= {} if epsilon is None else {"eval_epsilon": epsilon}
+    constant = isinstance(run, str) and run == CONSTANT
+    if constant:
+        run = RANDOM
+        stated.setdefault("eval_epsilon", 0)
+    agent = any_agent(run, str(checkpoint), stated, trust_code)
+    opponents: list[Opponent] = []
+    if against := list(against) if isinstance(against, list | tuple) else [against]:
+        agent, opponents = challenge(agent, against, stated, trust_code)
+    config, states = agent.config, agent.states
+    seeds = episode_seeds(config.seed, episodes)
+    folder = agent.run.replays if agent.run else Path("replays")
+    folder = Path(record) if isinstance(record, str | os.PathLike) else folder
+    workers = min(config.workers, len(seeds) * len(states) * max(1, len(opponents)))
+    play = partial(
+        play_episodes, states=states, seeds=seeds, epsilon=config.eval_epsilon, against=opponents
+    )
+    policy: Policy | None = agent.policy
+    results, named, win_return = None, {}, config.matchmaking.win_return
+    if constant:
+        with agent.open_pool(workers, None, opponents) as pool:
+            best, results = best_action(pool, partial(play, pool), win_return, _say)
+            named = {"action": action_name(pool, best)}
+        policy = ConstantPolicy(best)
+    if not results or record or video:
+        with agent.open_pool(workers, folder if record or video else None, opponents) as pool:
+            results = play(pool, policy)
+    summary = summarise(results, win_return=win_return) | named
+    if agent.run:
+        with suppress(OSError):  # The run may be somebody else's, and not ours to write in.
+            row = {"step": agent.steps, "source": "eval"}
+            row |= {"as_trained": True} if _as_trained(agent.run, stated, summary) else {}
+            agent.run.append("evaluations", row | summary)
+    replays = [one["replay"] for played in results.values() for one in played if "replay" in one]
+    return summary | {"replays": replays} | ({"videos": _filmed(replays)} if video else {})
+
+
+def _as_trained(run: Run, stated: dict[str, Any], summary: dict[str, Any]) -> bool:
+    """Whether it was the run's own task, so that a report may take it as the run's score."""
+    settings = run.settings()
+    own_states = set(settings.get("eval_states") or settings.get("states", ()))
+    return set(stated) <= {"seed", "workers", "device", "states"} and own_states == set(
+        summary["states"]
+    )
+
+
+def _filmed(replays: Sequence[str]) -> list[str]:
+    """Other games than Retro's are recorded as videos already."""
+    from retrorig.replays.playback import open_playback
+    from retrorig.replays.video import Look, write_video
+
+    for replay in (Path(name) for name in replays if name.endswith(".bk2")):
+        with replacing(replay.with_suffix(".mp4")) as scratch:
+            run_isolated(partial(write_video, open_playback(replay), scratch, Look()), replay)
+    return [str(Path(name).with_suffix(".mp4")) for name in replays]

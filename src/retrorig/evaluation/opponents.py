@@ -1,0 +1,94 @@
+"""Fixed opponents: other runs' agents, and random play."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from retrorig.config.resolve import side_against_agents
+from retrorig.config.run import Config
+from retrorig.evaluation.any_agent import any_agent, is_reference
+from retrorig.evaluation.foreign import ForeignPolicy
+from retrorig.evaluation.trained import TrainedAgent, open_agent
+from retrorig.files import free_name
+from retrorig.records import RANDOM
+from retrorig.rollout.opponents import Opponent
+from retrorig.store.run import Run, Trust
+from retrorig.tasks.facts import game_facts
+from retrorig.tasks.versus import (
+    check_same_controls,
+    check_two_sided,
+    controls,
+    versus_states,
+)
+
+
+def open_fighter(run: Run, checkpoint: Path, device: str, trust_code: Trust) -> TrainedAgent:
+    check_two_sided(run.config(trust_code).env, str(run.given_path))
+    return open_agent(run, str(checkpoint.absolute()), {"device": device}, trust_code)
+
+
+def first_opponents_controls(references: Sequence[Any]) -> dict[str, Any]:
+    """The settings that an agent has to share with these. None of their code is imported."""
+    for name in (name for name in references if is_reference(name) and name != RANDOM):
+        run = Run.with_checkpoint(name)[0]
+        check_two_sided(spec := run.config(trust_code=True).env, str(run.given_path))
+        return controls(spec)
+    return {}
+
+
+def open_opponents(
+    references: Sequence[Any], host: Config, trust_code: bool = False
+) -> dict[str, TrainedAgent]:
+    """By name: runs, their checkpoint files, random, or agents from elsewhere.
+
+    Code that the `host` runs anyway needs no more trust.
+    """
+    opponents: dict[str, TrainedAgent] = {}
+    for reference in {str(r) if is_reference(r) else id(r): r for r in references}.values():
+        if reference == RANDOM:
+            opponents[RANDOM] = TrainedAgent(Config())
+            continue
+        if is_reference(reference):
+            run, checkpoint = Run.with_checkpoint(reference)
+            agent = open_fighter(run, checkpoint, host.device, trust_code or host.code_names())
+            name = run.path.resolve().name
+            if checkpoint != run.checkpoint_path("latest"):
+                name += f"@{agent.steps}"
+        else:
+            agent = any_agent(reference, "latest", {}, trust_code, host.env)
+            name = agent.name
+        check_same_controls(host.env, agent.config.env, "This agent", name)
+        if name.startswith("snapshot-"):
+            name = f"guest-{name}"
+        opponents[free_name(name, {RANDOM, *opponents})] = agent
+    return opponents
+
+
+def challenge(
+    agent: TrainedAgent, references: Sequence[Any], stated: Mapping[str, Any], trust_code: bool
+) -> tuple[TrainedAgent, list[Opponent]]:
+    """The agent on two-player states and on either side, unless `stated`; and its opponents."""
+    config = Config.merged(first_opponents_controls(references), agent.config.given())
+    check_two_sided(config.env)
+    others = open_opponents(references, config, trust_code)
+    if "workers" not in stated and not all(one.plays_batches for one in others.values()):
+        config = config.replace(workers=1)
+    side = stated.get("side") or side_against_agents(config.env, game_facts(config.env))
+    agent = replace(agent, config=config.replace(side=side))
+    named = config.states if "states" in stated else config.league.versus_states
+    found = versus_states(agent.game, named)
+    states = named or [str(state.path) for state in found]
+    opponents = [one.as_opponent(name) for name, one in others.items()]
+    return replace(agent, config=agent.config.replace(states=states)), opponents
+
+
+def keep_opponents(run: Run, opponents: Mapping[str, TrainedAgent]) -> None:
+    """Each becomes a small run inside this one, which then stands alone."""
+    from retrorig.agents.stored import save_policy  # Random play does not wait for PyTorch.
+
+    for name, agent in opponents.items():
+        if agent.policy and not isinstance(agent.policy, ForeignPolicy):
+            copy = Run(run.opponents / name)
+            save_policy(copy.checkpoint_path("latest"), agent.policy, agent.steps)
+            copy.write_config(agent.config.for_playing())

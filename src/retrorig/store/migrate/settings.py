@@ -1,0 +1,138 @@
+"""Upgrading a file of settings: a run's, an exported agent's, or one that a user wrote."""
+
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+from retrorig.config.env import CROP_ONLY
+
+FIRST_SPACES = "retrorig.store.migrate.spaces:FirstReleaseSpaces"
+"""The wrapper that keeps the task of a version 1 run with code of the user's."""
+_RENAMED = {
+    "discount": "gamma",
+    "eval_games": "eval_episodes",
+    "gap_widening": "advantage_learning",
+    "ladder_games": "ladder_episodes",
+    "max_gradient_norm": "max_grad_norm",
+    "memory_steps": "buffer_size",
+    "prioritised": "prioritized",
+    "recent_games": "recent_episodes",
+    "save_memory": "save_buffer",
+    "skip_frames": "frame_skip",
+    "stack_frames": "frame_stack",
+    "target_sync_steps": "target_update_interval",
+    "target_tau": "tau",
+    "train_every_steps": "train_freq",
+    "warmup_steps": "learning_starts",
+}
+_SECTIONS = ("env", "fight", "matchup", "learner", "matchmaking", "league")
+# A run's file names every setting of its day. No file that was written by hand names all these.
+_OF_EVERY_RUN = {"deadline_seconds", "max_failures", "optimizer_epsilon", "backward_beta", "resize"}
+# How a run behaved before each setting existed, where today's presets or defaults may differ.
+_NEW_IN_VERSION_2 = {
+    "raw": False,
+    "buttons": "auto",
+    "layers": "all",
+    "reaction_frames": 0,
+    "zero_sum": False,
+    "obey_scenario": False,
+    "outer_spaces": False,
+    "mask_blanks": False,
+    "factored_actions": False,
+    "value_bins": 0,
+    "side_loss": 0.0,
+    "average_steps": 0,
+    "search_for_reward": False,
+    "sequence_overlap": 0.0,
+}
+_FIGHTERS_SINCE_VERSION_2 = {
+    "ArtOfFighting-Snes",
+    "BattleArenaToshinden-GameBoy",
+    "BattleMasterKyuukyokuNoSenshiTachi-Snes",
+    "Boxing-Atari2600",
+    "FatalFury-Genesis",
+    "FatalFury2-Genesis",
+    "JusticeLeagueTaskForce-Genesis",
+    "MortalKombat3-Genesis",
+    "MortalKombatII-Genesis",
+    "Pong-Atari2600",
+    "RiseOfTheRobots-Genesis",
+    "ShaqFu-Genesis",
+    "TeenageMutantNinjaTurtlesTournamentFighters-Genesis",
+    "TeenageMutantNinjaTurtlesTournamentFighters-Nes",
+    "VRTroopers-Genesis",
+    "WWFArcade-Genesis",
+    "WorldHeroes-Genesis",
+}
+Table = dict[str, Any]
+
+
+def upgrade_settings(table: Table, version: int) -> Table:
+    """Return a file's settings as version 3 has them. Their values are not checked yet."""
+    if version >= 3:
+        return table
+    values = renamed(table)
+    is_run = values.keys() >= _OF_EVERY_RUN
+    if is_run and version == 1:
+        values = _run_to_version_2(values)
+    elif is_run:
+        values = {"as_fight": False} | values  # It was named wherever a game could be a fight.
+    return to_version_3(_run_to_version_3(values) if is_run else values)
+
+
+def renamed(table: Mapping[str, Any]) -> Table:
+    """Return the settings by today's names, out of their sections.
+
+    One that is there twice keeps its name and its section, so that the reader reports it.
+    """
+    values: Table = {}
+    for key, value in table.items():
+        name = key.replace("-", "_")
+        is_section = name in _SECTIONS and isinstance(value, dict)
+        found = renamed(value) if is_section else {_RENAMED.get(name, name): value}
+        differs = any(values.get(one, own) != own for one, own in found.items())
+        if differs and not is_section:
+            values.setdefault("env", {}).update(found)
+        else:
+            values |= {key: found} if differs else found
+    return values
+
+
+def _run_to_version_2(values: Table) -> Table:
+    values = _NEW_IN_VERSION_2 | values
+    if not PurePath(scenario := str(values.get("scenario", "scenario"))).is_absolute():
+        values["scenario"] = scenario.removesuffix(".json")  # It was always one of the game's.
+    game = PurePath(str(values.get("game"))).name.removesuffix("-v0")
+    # Such a game was a fight only by a profile of the user's own, whose actions were macros.
+    if game in _FIGHTERS_SINCE_VERSION_2 and "'F'" not in str(values.get("actions")):
+        values["as_fight"] = False
+    return values
+
+
+def _run_to_version_3(values: Table) -> Table:
+    if values.get("algo") != "drqn":
+        return {name: value for name, value in values.items() if name != "sequence_overlap"}
+    return values
+
+
+def to_version_3(values: Table) -> Table:
+    """Say what `obey_scenario` and `outer_spaces` said by a scenario's name and by a wrapper."""
+    values = dict(values)
+    if values.pop("obey_scenario", True) is False and _may_be_a_fight(values):
+        values["scenario"] = CROP_ONLY + str(values.get("scenario", "scenario"))
+    wrappers = values.get("wrappers", [])
+    if values.pop("outer_spaces", True) is False and (wrappers or values.get("factory")):
+        listed = wrappers if isinstance(wrappers, list) else [wrappers]
+        values["wrappers"] = [*listed, FIRST_SPACES]
+    return values
+
+
+def _may_be_a_fight(values: Table) -> bool:
+    """A Gymnasium environment's run has no actions of ours."""
+    return values.get("as_fight") is not False and values.get("actions") != []
+
+
+def with_stored_shims(wrappers: Any, stored: Any) -> Any:
+    """Return the wrappers that a user passes again, and after them any that an upgrade added."""
+    listed = list(wrappers) if isinstance(wrappers, list | tuple) else [wrappers]
+    return listed + [FIRST_SPACES] * (FIRST_SPACES in stored and FIRST_SPACES not in listed)

@@ -1,0 +1,1 @@
+"""From settings to an open game: its task, its states and its match-ups."""

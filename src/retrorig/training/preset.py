@@ -1,0 +1,68 @@
+"""The settings of a new run: gathering what `resolve` needs, and choosing the states."""
+
+from dataclasses import replace
+from typing import Any
+
+from retrorig.config.learner import NETWORK_SETTINGS
+from retrorig.config.profile import HARDWARE
+from retrorig.config.resolve import resolve
+from retrorig.config.run import Config
+from retrorig.config.settings import Layer
+from retrorig.errors import InputError
+from retrorig.evaluation.opponents import first_opponents_controls
+from retrorig.pool.isolated import load_states, probe
+from retrorig.store.run import Run
+from retrorig.tasks.facts import game_facts, retro_game
+from retrorig.tasks.matchups import with_chosen_states
+from retrorig.tasks.opening import open_game
+
+
+def preset(*, hardware: str | None = None, trust_code: bool = False, **settings: Any) -> Config:
+    """Return the Config that `train` would use. Its `env` is for `make_env` or a pool.
+
+    `hardware` is cpu or gpu, and by default that of the `device` setting on this machine.
+    """
+    return training_config(Config(**settings), hardware, trust_code)
+
+
+def training_config(
+    stated: Config, hardware: str | None = None, trust_code: bool = False
+) -> Config:
+    """Complete what the flags and the file state."""
+    if hardware is None:
+        from retrorig.agents.devices import hardware_of  # Only this needs PyTorch.
+
+        hardware = hardware_of(stated.device)
+    elif hardware not in HARDWARE:
+        raise InputError(f"hardware should be {' or '.join(HARDWARE)}, not {hardware!r:.80}.")
+    earlier = {**first_opponents_controls(stated.league.against), **_fine_tuned(stated, trust_code)}
+    facts = game_facts(Config.merged(earlier, stated.given()).env)
+    config = resolve(stated, facts, earlier, hardware)
+    env = config.env
+    if not facts.is_retro or env.wrappers or env.reward or env.observation == "ram":
+        # What other people's code shows can be told only by running it.
+        game = open_game(env)
+        first = load_states(game, with_chosen_states(config, bool(stated.states)).states)[0]
+        shapes = probe(game.build_spec, first, config.deadline_seconds).shapes
+        config = resolve(stated, replace(facts, shapes=shapes), earlier, hardware)
+    return with_chosen_states(config, bool(stated.states))
+
+
+def _fine_tuned(stated: Config, trust_code: bool) -> Layer:
+    """Return the network of `init_from` and, unless the game changes, its task and its states."""
+    if not stated.init_from:
+        return {}
+    given = stated.given()
+    own_code = {name: given[name] for name in stated.code() if name in given and name != "game"}
+    source = Run.with_checkpoint(stated.init_from)[0].config(trust_code, **own_code)
+    stored = source.given()
+    kept = {name: stored[name] for name in (*NETWORK_SETTINGS, "size", "grey", "frame_stack")}
+    new_game, old_game = (retro_game(one.env) or one.env.game for one in (stated, source))
+    if "game" in given and new_game != old_game:
+        return kept
+    kept |= source.env.given()
+    if stated.league.active:
+        kept["episodic_life"] = False
+    if not stated.matchmaking.stages:
+        kept["states"] = source.states
+    return kept

@@ -1,0 +1,91 @@
+"""What a run says and records of its choices as it starts."""
+
+import platform
+from importlib.metadata import version
+from typing import Any
+
+from retrorig.agents.devices import pick_device, uses_bfloat16
+from retrorig.config.run import Config
+from retrorig.emulator.fast import native
+from retrorig.games.profiles import read_profile
+from retrorig.observations import FEATURES, RAM, picture_shape, unlabelled
+from retrorig.pool.protocol import EnvInfo
+from retrorig.tasks.matchups import describe_starts
+from retrorig.tasks.opening import OpenGame
+from retrorig.user_code import code_name
+
+_LIBRARIES = ("retrorig", "torch", "numpy", "gymnasium", "stable-retro")
+_MOST_LISTED = 6
+
+
+def setup(config: Config) -> dict[str, Any]:
+    """Return the versions in use, and the device and precision that `auto` became."""
+    device = pick_device(config.device)
+    precision = "bfloat16" if uses_bfloat16(config.learner.precision, device) else "float32"
+    libraries = [*_LIBRARIES, *["ale-py"] * config.env.game.startswith("ALE/")]
+    versions = {"python": platform.python_version()} | {name: version(name) for name in libraries}
+    return {"device": str(device), "precision": precision, "versions": versions}
+
+
+def summary(config: Config, game: OpenGame, env_info: EnvInfo) -> str:
+    """Say in a few lines what the run will play, and how it will learn that."""
+    learner, names, used = config.learner, env_info.action_names, setup(config)
+    skip = config.env.frame_skip
+    starts = "match-ups" if config.env.as_fight else "starts"
+    rows = {
+        starts: _listed(describe_starts(config, game), "; "),
+        "actions": f"{len(names)}, with a frame skip of {skip}: {_listed(names, ' | ')}",
+        "reward": _reward(config, game),
+        "sees": _view(config, env_info) + _missing_sprites(config, game),
+        "network": f"{code_name(learner.network)}, trained by {learner.algo}",
+        "device": f"{used['device']} in {used['precision']}, with {config.workers} workers",
+    }
+    lines = (f"  {title + ':':11}{text}" for title, text in rows.items())
+    return "\n".join([f"Training on {config.env.game}", *lines])
+
+
+def _listed(names: list[str] | tuple[str, ...], separator: str) -> str:
+    if len(names) <= _MOST_LISTED:
+        return separator.join(names)
+    return f"{separator.join(names[:_MOST_LISTED])} and {len(names) - _MOST_LISTED} more"
+
+
+def _reward(config: Config, game: OpenGame) -> str:
+    env, fight, integration = config.env, config.env.fight, game.build_spec.integration
+    if env.reward:
+        text = code_name(env.reward)
+    elif not integration:
+        text = "the environment's"
+    elif env.as_fight and not (integration.users_own and integration.payees):
+        taken = fight.dealt_weight if fight.zero_sum else fight.taken_weight
+        text = (
+            f"{fight.dealt_weight:g} for a whole bar of damage dealt, {-taken:g} for one taken, "
+            f"{fight.round_weight:g} for a round"
+        )
+    else:
+        text = f"that of {integration.scenario_path.name}"
+    text += ", clipped to its sign" * env.clip_rewards
+    return text + ", then your wrappers" * bool(env.wrappers)
+
+
+def _view(config: Config, env_info: EnvInfo) -> str:
+    env, shapes, parts = config.env, unlabelled(env_info.shapes), []
+    if picture := picture_shape(shapes):
+        channels, height, width = picture
+        colours = {1: "grey", 3: "colour"}.get(channels, f"{channels} channels")
+        drawn = "sprites alone" if env.layers == "sprites" else "the screen"
+        parts.append(f"{drawn}{', cropped' * bool(env.crop)}, at {height}x{width} in {colours}")
+    units = {RAM: "bytes of RAM", FEATURES: "numbers"}
+    parts += [f"{shapes[name][0]:,} {unit}" for name, unit in units.items() if name in shapes]
+    stacked = f", in stacks of {env.frame_stack}" if env.frame_stack > 1 else ""
+    return " and ".join(parts) + stacked
+
+
+def _missing_sprites(config: Config, game: OpenGame) -> str:
+    retro = game.build_spec.game
+    if not retro or config.env.raw or not config.env.shows_screen:
+        return ""
+    if read_profile(retro).pixels.get("layers") != "sprites":
+        return ""
+    obstacle = native.obstacle(retro.console)
+    return f". This game is learned faster from sprites alone, but {obstacle}" if obstacle else ""
