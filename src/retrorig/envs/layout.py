@@ -23,6 +23,7 @@ from retrorig.observations import (
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
+    from retrorig.envs.backends.fight import FightBackend
 
 # A smaller array is taken for a table of numbers. What is made of a screen is in less doubt.
 _LEAST_SIDE, _LEAST_SIDE_FROM_SCREEN = 36, 16
