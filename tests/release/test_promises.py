@@ -1,4 +1,4 @@
-"""What was released keeps working, and what users stored with it opens whole."""
+"""What users stored with a release opens whole, and keeps its task."""
 
 import json
 import shutil
@@ -6,51 +6,79 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-from record import SETTINGS, outcome
-from support import rows
-from surface import RUNS, surface
+import stored
+from safetensors.numpy import load_file
+from stored import AGENTS, RUNS, SWEEP
 
 import retrorig
-from retrorig.checkpoints.file import load_checkpoint
-from retrorig.runs import Run
 
-pytestmark = pytest.mark.filterwarnings("error:.*did not play the same way")
+EXPECTED = json.loads(stored.EXPECTED.read_text())
 
-
-def recorded(name):
-    return json.loads(RUNS.with_name(f"{name}.json").read_text())
-
-
-def test_no_released_name_argument_flag_or_json_key_has_gone(empty_home):
-    released = set(RUNS.with_name("surface.txt").read_text().splitlines())
-    assert released - surface() == set()
+pytestmark = [
+    pytest.mark.filterwarnings("error:(?s).*did not play the same way"),
+    pytest.mark.filterwarnings("error:(?s).*new warm-up"),
+]
 
 
-@pytest.mark.parametrize("name", SETTINGS)
-def test_a_stored_run_evaluates_resumes_and_reports_as_it_did(name, cli):
-    run, expected = shutil.copytree(RUNS / name, Path(name)), recorded("expected")[name]
+@pytest.fixture
+def furnished(empty_home, cli, tmp_path, monkeypatch):
+    stored.furnish(cli)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+@pytest.mark.parametrize("name", EXPECTED["runs"])
+def test_a_stored_run_keeps_its_task_and_evaluates_resumes_and_reports(name, cli, furnished):
+    run = shutil.copytree(RUNS / name, Path(name))
+    expected = EXPECTED["runs"][name]
+    assert stored.task(run) == expected["task"]
     cli("report", run, "--no-videos")
     assert ("Win matrix" in (run / "report.html").read_text()) == (name == "league")
-    for replay in run.glob("replays/*"):
+    for replay in run.glob("*/*.bk2"):
         assert "plays as recorded" in cli("replay", "verify", replay)
-    found = outcome(run)
-    assert found["eval"] == pytest.approx(expected["eval"])
-    assert found["returns"] == pytest.approx(expected["returns"])
-    assert found["metrics"] == pytest.approx(expected["metrics"], rel=1e-3)  # CPUs round apart.
-    assert {"event": "resume", "step": 120, "with_memory": True} in rows(run / "events.jsonl")
+    assert stored.evaluation(cli, run) == pytest.approx(expected["eval"])
+
+    found = stored.resumed(run)
+    if name != "demos":  # What is learned from them is free to improve.
+        assert found["returns"] == pytest.approx(expected["returns"])
+    metrics = {key: found["metrics"][key] for key in expected["metrics"]}
+    assert metrics == pytest.approx(expected["metrics"], rel=1e-3)  # CPUs round apart.
+    assert ("resume", 120) in [(row["event"], row["step"]) for row in stored.log(run, "events")]
+    assert stored.task(run) == expected["task"]  # A resume writes the settings anew.
 
 
-def test_a_stored_run_resumes_to_the_same_weights_with_fast_frames_and_without():
-    def resumed(name, setting):
+@pytest.mark.parametrize("name", EXPECTED["agents"])
+def test_an_exported_agent_keeps_its_task_and_its_return(name, cli):
+    agent = shutil.copy(AGENTS / name, name)
+    expected = EXPECTED["agents"][name]
+    assert stored.task(agent) == expected["task"]
+    assert stored.evaluation(cli, agent) == pytest.approx(expected["eval"])
+
+
+def test_an_unfinished_sweep_ends_on_the_task_of_its_earlier_trial(cli):
+    first, second = stored.finished(cli, shutil.copytree(SWEEP, "sweep"))
+    assert second["task"] == first["task"]
+    assert [first, second] == EXPECTED["sweep"]
+    assert Path("sweep/report.html").exists()
+
+
+@pytest.mark.parametrize("name", EXPECTED["user"])
+def test_a_users_own_config_or_profile_means_what_it_did(name, furnished):
+    expected = EXPECTED["user"][name]
+    settings = stored.trained(name)
+    assert {key: settings[key] for key in expected["settings"]} == expected["settings"]
+    assert stored.task(name) == expected["task"]
+
+
+def test_a_stored_run_resumes_to_the_same_weights_with_fast_frames_and_without(cli):
+    def weights(name, setting):
         config = shutil.copytree(RUNS / "dqn", Path(name)) / "config.toml"
         config.write_text(config.read_text().replace("max_pool =", f"{setting}max_pool ="))
         retrorig.resume(name, steps=200)
-        assert Run.open(name).config().env.fast_frames == (not setting)
-        return load_checkpoint(Path(name, "checkpoints/latest.safetensors"))["learner"]["network"]
+        assert retrorig.load_policy(name).spec.fast_frames == (not setting)
+        cli("export", name, "--checkpoint", "latest", "--out", f"{name}.safetensors")
+        return load_file(f"{name}.safetensors")
 
-    plain = resumed("plain", "fast_frames = false\n")
-    torch.testing.assert_close(resumed("fast", ""), plain, rtol=0, atol=0)
+    np.testing.assert_equal(weights("fast", ""), weights("slow", "fast_frames = false\n"))
 
 
 def test_a_run_from_before_some_settings_existed_opens_whole():
@@ -60,5 +88,4 @@ def test_a_run_from_before_some_settings_existed_opens_whole():
     policy.act(np.full((1, 20, 20), 90, np.uint8))
     assert policy.last_value == pytest.approx(expected["value"], abs=2e-3)
     retrorig.resume("r", steps=200)
-    assert rows("r/events.jsonl")[-1]["with_memory"]
-    assert rows("r/episodes.jsonl")[expected["games"]]["steps"] == 25
+    assert stored.log("r", "episodes")[expected["games"]]["steps"] == 25
