@@ -10,7 +10,7 @@ from retrorig.cli.main import build_parser
 from retrorig.cli.parsing import Parser
 from retrorig.config.aliases import ALIASES
 from retrorig.config.run import Config
-from retrorig.config.settings import Settings
+from retrorig.config.settings import Settings, read_preset
 
 PAGE = Path(__file__).with_name("reference.md")
 INTRODUCTION = """\
@@ -20,8 +20,13 @@ This page is generated from the code by `make reference`.
 
 Every setting is a flag (`--frame-skip 2`), a key in a TOML file and a Python keyword
 (`frame_skip=2`). A flag that starts with `--no-` switches a setting off. The other names work
-everywhere too. The defaults here are the base ones, which [presets](training.md#presets) change.
+everywhere too.
+
+The defaults here are those of a game that has no profile, for learning from pictures on a CPU. A
+game's profile and the [presets](training.md#presets) change some. `retrorig train --game GAME
+--help-all` shows the values that a run would use.
 """
+FOR_TRAINING = read_preset("cpu") | {"episodic_life": True}
 
 
 def row(*cells: str) -> str:
@@ -38,7 +43,11 @@ def settings(model: type[Settings], title: str) -> Iterator[str]:
         if typing.get_origin(field.annotation) is typing.Literal:
             meaning += f" One of {', '.join(f'`{v}`' for v in typing.get_args(field.annotation))}."
         others = ", ".join(f"`{alias}`" for alias in ALIASES if ALIASES[alias] == name)
-        yield row(f"`{name}`", "" if unset else f"`{json.dumps(field.default)}`", meaning, others)
+        default = "" if unset else f"`{json.dumps(field.default)}`"
+        if name in FOR_TRAINING:
+            trained = f"`{json.dumps(FOR_TRAINING[name])}`"
+            default = f"{default}; in training, {trained}" if default else trained
+        yield row(f"`{name}`", default, meaning, others)
     for name, section in model.sections().items():
         yield from settings(section, name)
 
@@ -50,7 +59,7 @@ def commands(parser: Parser) -> Iterator[str]:
             for subparser in action.choices.values():
                 yield from commands(subparser)
             return
-        if action.dest != "help" and action.dest.removeprefix("setting:") not in (
+        if action.option_strings[:1] != ["-h"] and action.dest.removeprefix("setting:") not in (
             *parser.settings,
             *ALIASES,
         ):

@@ -1,8 +1,9 @@
 import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from support import STREET_FIGHTER
+from support import STREET_FIGHTER, rows
 
 import retrorig
 from retrorig.config import host
@@ -22,21 +23,65 @@ def test_a_printed_preset_is_what_a_run_uses(cli, flags):
     cli("train", *flags.split(), "--workers", 1, "--steps", 1, "--out", "r")
     stated = retrorig.Config.flatten(tomllib.loads(Path("c.toml").read_text()))[0]
     used = retrorig.Config.flatten(tomllib.loads(Path("r/config.toml").read_text()))[0]
-    assert "learning_rate" in stated
+    assert {"learning_rate", "actions", "gamma"} < set(stated)
     stated["workers"] = 1
     assert {name: used[name] for name in stated} == stated
 
 
-def test_a_profiles_section_for_the_hardware_comes_before_its_general_one(cli, integration):
-    profile = (
-        "[env]\nactions = ['B']\n[train]\nn_step = 7\ndiscount = 0.5\n[train.gpu]\nn_step = 9\n"
+def test_a_profiles_sections_go_from_the_hardware_to_pictures_to_all_training(cli, integration):
+    (integration / "profile.toml").write_text(
+        "format_version = 2\ntrain = { batch_size = 7, gamma = 0.5, n_step = 2, "
+        "pixels = { batch_size = 8, n_step = 4 }, gpu.batch_size = 9 }"
     )
-    (integration / "profile.toml").write_text(profile)
-    found = [printed(cli, "--game", integration, "--hardware", kind) for kind in ("cpu", "gpu")]
-    assert [(one["n_step"], one["gamma"], one["network"]) for one in found] == [
-        (7, 0.5, "conv-axes"),
-        (9, 0.5, "nature"),
+    flags = ("--hardware cpu", "--hardware gpu", "--observation ram")
+    found = [printed(cli, "--game", integration, *words.split()) for words in flags]
+    assert [(one["batch_size"], one["n_step"], one["gamma"], one["network"]) for one in found] == [
+        (8, 4, 0.5, "conv-axes"),
+        (9, 4, 0.5, "nature"),
+        (7, 2, 0.5, "mlp"),
     ]
+
+
+def test_one_setting_gives_the_dqn_of_the_paper():
+    config = retrorig.preset(game=STREET_FIGHTER, algo="nature-dqn", hardware="cpu")
+    found = config.learner.flat()
+    extras = "dueling double_q prioritized advantage_learning value_bins factored_actions side_loss"
+    extras += " layer_norm search_for_reward average_steps rate_halving_steps weight_decay"
+    assert not any(found[name] for name in extras.split())
+    assert (found["n_step"], found["network"], found["hidden_units"]) == (1, "nature", 512)
+    assert (config.env.size, config.env.frame_stack, config.env.grey) == ((84, 84), 4, True)
+
+
+@pytest.mark.parametrize(
+    ("stated", "complaint"),
+    [
+        ({"game": "Airstriker-Genesis", "side": "right"}, "no fighter's profile"),
+        ({"game": "Airstriker-Genesis", "as_fight": True}, "no fighter's profile"),
+        ({"as_fight": False, "observation": "features"}, "as_fight off"),
+        ({"raw": True, "round_weight": 2}, "played raw"),
+        ({"game": "CartPole-v1", "scenario": "mine.json"}, "for Retro games"),
+        ({"lstm_units": 4}, "no effect without algo = drqn"),
+    ],
+    ids=str,
+)
+def test_a_setting_that_can_have_no_effect_is_refused(stated, complaint):
+    with pytest.raises(retrorig.InputError, match=complaint):
+        retrorig.preset(**stated)
+
+
+def test_a_run_says_and_records_what_it_chose(capsys, monkeypatch):
+    monkeypatch.setattr("retrorig.emulator.fast.native.obstacle", lambda _: "install a compiler")
+    Path("states/Dojo-Genesis").mkdir(parents=True)
+    profile = 'extends = "Dojo-Genesis/profile.toml"\ntrain.pixels.layers = "sprites"'
+    Path("states/Dojo-Genesis/profile.toml").write_text(profile)
+    retrorig.train(workers=1, steps=1, device="cpu", precision="float32", out="r")
+    said = capsys.readouterr().err
+    for part in ("Kaze", "25, ", "-2 for one taken", "40x48", "conv-axes", "cpu in float32"):
+        assert part in said
+    assert "sprites alone, but install a compiler" in said
+    (setup,) = rows("r/events.jsonl")
+    assert (setup["device"], setup["versions"]["stable-retro"]) == ("cpu", "1.0.1")
+    assert setup["versions"]["torch"] == version("torch")
 
 
 def test_street_fighter_starts_from_dojos_preset_and_needs_no_rom_to_show_it(cli):

@@ -5,7 +5,7 @@ import pytest
 from retrorig import EnvSpec, InputError
 from retrorig.config.run import Config
 from retrorig.store.config_file import config_text, read_config
-from retrorig.training.preset import preset
+from retrorig.training.preset import preset, training_config
 
 
 def test_every_fault_of_file_and_flags_is_reported_at_once(tmp_path):
@@ -13,7 +13,7 @@ def test_every_fault_of_file_and_flags_is_reported_at_once(tmp_path):
     path.write_text('wrokers = 2\n[learner]\ndiscount = 7\noptimizer = "adma"\n[env]\ngray = true')
     with pytest.raises(InputError) as caught:
         read_config(path, {"steps": "many"})
-    for expected in ("mean workers", "discount = 7", "mean adam", "mean grey", "steps = 'many'"):
+    for expected in ("mean workers", "gamma = 7", "mean adam", "mean grey", "steps = 'many'"):
         assert expected in str(caught.value)
 
 
@@ -58,9 +58,9 @@ def test_a_keyword_is_read_however_it_was_typed(word):
 
 def test_flags_override_the_file_and_defaults_fill_the_rest(tmp_path):
     (tmp_path / "c.toml").write_text("seed = 1\nn_step = 2\n[env]\nsize = 50")
-    config = read_config(tmp_path / "c.toml", {"seed": "5"}).with_defaults(preset("cpu"))
+    config = training_config(read_config(tmp_path / "c.toml", {"seed": "5"}), "cpu")
     assert (config.seed, config.learner.n_step, config.env.size) == (5, 2, (50, 50))
-    assert config.learner.network == "conv-axes"
+    assert config.workers == 16
 
 
 def test_the_written_config_is_complete_and_reads_back(tmp_path):
@@ -82,4 +82,4 @@ def test_no_two_sections_share_a_name():
 
 def test_exponential_decay_cannot_reach_zero():
     with pytest.raises(InputError, match="above 0"):
-        Config(epsilon_schedule="exponential", epsilon_end=0)
+        preset(epsilon_schedule="exponential", epsilon_end=0)

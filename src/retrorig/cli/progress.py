@@ -24,7 +24,7 @@ def _cells(row: dict[str, Any]) -> dict[str, str]:
         "episodes": str(row["games"]),
         "return": number(row["mean_return"]),
         **({} if trained is None else {"trained on": number(trained)}),
-        "epsilon": number(row["epsilon"], ".3f"),
+        **({"epsilon": number(row["epsilon"], ".3f")} if "epsilon" in row else {}),
         "loss": number(row.get("loss"), ".4f"),
     }
 

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from retrorig.training.train import Finished
 
 _RAY = "Play the episodes on this Ray cluster: its head's HOST:PORT, or auto."
-_COMMON = """game states steps total_timesteps minutes workers num_envs seed out device frame_skip
-    frame_stack algo learning_rate lr gamma batch_size buffer_size learning_starts train_freq
+_COMMON = """game states steps minutes workers seed out device frame_skip
+    frame_stack algo learning_rate gamma batch_size buffer_size learning_starts train_freq
     target_update_interval tau prioritized"""
 _STATUS = {"SIGHUP": 129, "SIGINT": 130, "SIGTERM": 143}
 
@@ -29,15 +29,15 @@ def register(commands: Commands) -> None:
     parser = commands.add("train", "Train an agent.", run)
     parser.usage = "%(prog)s [CONFIG.toml] [--SETTING VALUE ...]"
     parser.epilog = (
-        "A step is one decision of one worker. Values in brackets are the base defaults. Presets "
-        "for the game and your hardware change some; a run's config.toml shows what was used."
+        "A step is one decision of one worker. The values in brackets are those that this command "
+        "would use on this machine. They follow the other flags, such as --game and --algo."
     )
     parser.set_defaults(takes_settings=True)
     parser.add_argument("config", nargs="?", type=user_path, help="A TOML file; flags override it.")
     parser.add_argument("--ray", metavar="ADDRESS", help=_RAY)
     parser.add_trust("other runs'")
     parser.add_json()
-    parser.add_settings(Config.leaves(), _COMMON.split())
+    parser.add_settings(Config.leaves(), _COMMON.split(), _used)
 
     parser = commands.add("resume", "Go on with a run from its newest whole checkpoint.", resume)
     parser.add_argument("run", metavar="RUN", help="The run's folder.")
@@ -52,7 +52,13 @@ def register(commands: Commands) -> None:
     parser = commands.add("preset", "Print the settings that a game trains with.", print_preset)
     parser.epilog = "Save them in a file, edit it, and give it to `retrorig train`."
     parser.add_argument("--hardware", choices=HARDWARE, help="The kind to suit. [this machine's]")
-    parser.add_settings(("game", "algo", "observation"))
+    parser.add_settings(Config.leaves(), ("game", "algo", "observation"))
+
+
+def _used(options: Options) -> Config:
+    from retrorig.training.preset import training_config
+
+    return training_config(read_config(options.config, options.settings))
 
 
 def print_preset(options: Options) -> None:

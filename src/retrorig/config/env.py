@@ -59,6 +59,8 @@ class EnvSpec(Settings):
 
     game: Name = "Dojo-Genesis"
     """A stable-retro game, the path of an integration folder, or a Gymnasium id."""
+    integration: Name | None = None
+    """A folder of the game's name whose files hide its own. A run finds its copy by this."""
     factory: Code | None = None
     """Your function that makes a Gymnasium environment, as module:name; replaces the game."""
     wrappers: Annotated[tuple[Code, ...], Many] = ()

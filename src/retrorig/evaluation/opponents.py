@@ -15,6 +15,7 @@ from retrorig.records import RANDOM
 from retrorig.rollout.opponents import Opponent
 from retrorig.store.run import Run, Trust
 from retrorig.tasks.facts import game_facts
+from retrorig.tasks.own_copy import with_own_copy
 from retrorig.tasks.versus import (
     check_same_controls,
     check_two_sided,
@@ -91,4 +92,4 @@ def keep_opponents(run: Run, opponents: Mapping[str, TrainedAgent]) -> None:
         if agent.policy and not isinstance(agent.policy, ForeignPolicy):
             copy = Run(run.opponents / name)
             save_policy(copy.checkpoint_path("latest"), agent.policy, agent.steps)
-            copy.write_config(agent.config.for_playing())
+            copy.write_config(with_own_copy(copy, agent.config.for_playing()))

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from retrorig.games.catalog import STOCK
-
 
 @dataclass(frozen=True)
 class Integration:
@@ -15,6 +13,10 @@ class Integration:
     """Without its `scripts`, which `script` runs."""
     script: str | None = field(repr=False)
     watched: tuple[str, ...]
+    scripts: tuple[str, ...] = ()
+    """The names of the scenario's scripts."""
+    for_show: frozenset[str] = frozenset()
+    """The variables that are stable-retro's own and decide nothing. A few lie outside RAM."""
     users_own: bool = False
     """Whether the user named this scenario or wrote it, so that it counts on a fighter too."""
 
@@ -25,6 +27,5 @@ class Integration:
 
     @property
     def needed(self) -> dict[str, dict]:
-        """The variables that must lie in RAM. A few of stable-retro's own are only for show."""
-        stock = self.data_path.is_relative_to(STOCK)
-        return {n: v for n, v in self.data["info"].items() if n in self.watched or not stock}
+        """The variables that must lie in RAM."""
+        return {name: one for name, one in self.data["info"].items() if name not in self.for_show}

@@ -18,31 +18,49 @@ def _listed(items: Iterable[str]) -> str:
     return "{" + ", ".join(items) + "}"
 
 
+def _places(scenario: Path, folders: Sequence[Path]) -> list[Path]:
+    """List where scripts are looked for. The user's goes before the stock one beside a scenario."""
+    return list(folders) if scenario.parent in folders else [scenario.parent, *folders]
+
+
+def _is_inside(path: Path, places: Sequence[Path]) -> bool:
+    return path.is_file() and any(path.resolve().is_relative_to(one.resolve()) for one in places)
+
+
+def _lua_files(place: Path, places: Sequence[Path], folders: Sequence[Path]) -> list[Path]:
+    found = place.glob("**/*.lua" if place in folders else "*.lua")
+    return [path for path in found if _is_inside(path, places)]
+
+
+def script_files(
+    scenario: Path, folders: Sequence[Path], scripts: Sequence[str]
+) -> dict[str, Path]:
+    """Return, by name, a scenario's `scripts` and whatever else they may ask `dofile` for."""
+    places = _places(scenario, folders)
+    paths = {}
+    for name in scripts:
+        tried = (place / one for one in (name, Path(name).name) for place in places)
+        found = (path for path in tried if _is_inside(path, places))
+        if not (path := next(found, None)):
+            raise InputError(
+                f"{scenario}: scripts: there is no file {name!r} within the game's folders. Put "
+                f"it, and not a link to it, in {places[0]}."
+            )
+        paths[name] = path
+    for place in places:
+        for path in _lua_files(place, places, folders):
+            paths.setdefault(str(path.relative_to(place)), path)
+    return paths
+
+
 def main_script(
     scenario: Path, folders: Sequence[Path], scripts: Sequence[str], functions: Collection[str]
 ) -> str:
-    """Each of `scripts` is taken from the first of these places that has it."""
-    places = list(dict.fromkeys([scenario.parent, *folders]))
-    if scenario.parent in folders:  # The user's script goes before the stock one beside it.
-        places = list(folders)
-    roots = [place.resolve() for place in places]
-
-    def inside(path: Path) -> bool:
-        return path.is_file() and any(map(path.resolve().is_relative_to, roots))
-
-    def found(name: str) -> Path:
-        if path := next(filter(inside, (place / name for place in places)), None):
-            return path
-        raise InputError(
-            f"{scenario}: scripts: there is no file {name!r} within the game's folders. Put it, "
-            f"and not a link to it, in {places[0]}."
-        )
-
-    paths = {name: found(name) for name in scripts}
-    for place in places:  # What `dofile` may ask for.
-        for path in filter(inside, place.glob("**/*.lua" if place in folders else "*.lua")):
-            for name in (path.relative_to(place), path.absolute(), os.path.relpath(path)):
-                paths.setdefault(str(name), path)
+    """Return the program. In it, a file also goes by its path, absolute or from this folder."""
+    paths, places = script_files(scenario, folders, scripts), _places(scenario, folders)
+    for path in (path for place in places for path in _lua_files(place, places, folders)):
+        for name in (path.absolute(), os.path.relpath(path)):
+            paths.setdefault(str(name), path)
     files = (
         f"[{_quoted(name)}] = {_listed([_quoted(path), _source(path, name in scripts)])}"
         for name, path in paths.items()

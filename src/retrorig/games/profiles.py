@@ -44,9 +44,20 @@ def read_profile(game: Game) -> Profile:
     return profile
 
 
-def profile_text(path: Path) -> str:
-    """Return a profile as one file of today's format, which extends no other."""
-    return tomli_w.dumps({"format_version": FORMAT_VERSION} | _extended(path))
+def profile_text(path: Path | None) -> str:
+    """Return a profile as one file of today's format, which extends none and names no path."""
+    table = _without_paths(_extended(path)) if path else {}
+    return tomli_w.dumps({"format_version": FORMAT_VERSION} | table)
+
+
+def _without_paths(table: dict[str, Any]) -> dict[str, Any]:
+    def is_path(value: Any) -> bool:
+        if isinstance(value, list):
+            return any(map(is_path, value))
+        return isinstance(value, str) and value.startswith(("/", "~"))
+
+    kept = ((key, value) for key, value in table.items() if not is_path(value))
+    return {key: _without_paths(value) if isinstance(value, dict) else value for key, value in kept}
 
 
 def _for_training(section: dict[str, Any]) -> Layer:

@@ -9,6 +9,9 @@ from retrorig.games.integration import Integration
 from retrorig.games.lua import main_script
 from retrorig.games.schema import Data, Scenario
 
+AS_SHIPPED = "as-shipped.json"
+"""In a run's copy of a game, this is what the game's own scenario was at the time."""
+
 
 def read_integration(game: Game, scenario_name: str | None = None) -> Integration:
     """Without a name, as for playing by hand or playing back, the game need have no scenario."""
@@ -38,7 +41,18 @@ def read_integration(game: Game, scenario_name: str | None = None) -> Integratio
     watched = tuple(sorted(scenario.watched))
     own = bool(scenario_name) and not crops_only
     own = own and not (scenario_name == "scenario" and _ships(game, path, scenario))
-    return Integration(data_path, path, data.model_dump(), table, script, watched, own)
+    for_show = _stock_variables(game, data) - scenario.watched
+    scripts = tuple(scenario.scripts)
+    return Integration(
+        data_path, path, data.model_dump(), table, script, watched, scripts, for_show, own
+    )
+
+
+def _stock_variables(game: Game, data: Data) -> frozenset[str]:
+    """Name the variables that are as stable-retro has them, in its own file or in a copy."""
+    files = (folder / "data.json" for folder in game.folders if STOCK in folder.parents)
+    stock = next((Data.read(file).info for file in files if file.is_file()), {})
+    return frozenset(name for name, variable in data.info.items() if stock.get(name) == variable)
 
 
 def find_scenario(game: Game, name: str) -> Path:
@@ -49,7 +63,14 @@ def find_scenario(game: Game, name: str) -> Path:
     if found := game.file(name if is_path else f"{name}.json"):
         return found
     have = {path.stem for folder in game.folders for path in folder.glob("*.json")}
-    others = ", ".join(sorted(n for n in have - {"data", "metadata"} if ".state" not in n)) or "-"
+    others = (
+        ", ".join(
+            sorted(
+                n for n in have - {"data", "metadata", Path(AS_SHIPPED).stem} if ".state" not in n
+            )
+        )
+        or "-"
+    )
     raise InputError(
         f"{game.name} has no {name if is_path else name + '.json'}, and there is no such file "
         f"here. Give the path of a scenario, ending in .json, or one of: {others}."
@@ -67,5 +88,5 @@ def _ships(game: Game, path: Path, scenario: Scenario) -> bool:
         for f in one.folders
         if f.parent == SHIPPED or STOCK in f.parents
     )
-    files = (folder / "scenario.json" for folder in folders)
+    files = (path.with_name(AS_SHIPPED), *(folder / "scenario.json" for folder in folders))
     return any(file.is_file() and Scenario.read(file) == scenario for file in files)

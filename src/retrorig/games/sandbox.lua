@@ -14,6 +14,7 @@ function retrorig_run(scenario, files, scripts, functions)
 
   function loadfile(name)
     local file = files[tostring(name):gsub("^%./", "")] or files[name]
+      or files[tostring(name):match("[^/]*$")]  -- A run's copy is not where the script was written.
     if not (file and file[2]) then
       return nil, tostring(name) .. " is not a .lua text file within the game's folders"
     end

@@ -34,7 +34,7 @@ def read_config(path: Path | None, flags: Layer | None = None) -> Config:
 
 
 def _paths_beside(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
-    """Point names at what lies beside the file, so that a run folder finds its own states."""
+    """Point names at what lies beside the file, so that a run folder finds its own files."""
 
     def state(name: Any) -> Any:
         places = (folder / "states" / f"{name}.state", folder / str(name))
@@ -59,6 +59,9 @@ def _paths_beside(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
         found["stages"] = [stage(table) for table in values["stages"]]
     if "/" in str(values.get("game")) and (folder / str(values["game"])).is_dir():
         found["game"] = str(folder / values["game"])
+    copies = (folder / "game").glob("*/data.json") if "integration" not in values else ()
+    if "game" in values and (copy := next(iter(copies), None)):
+        found["integration"] = str(copy.parent)
     scenario = str(values.get("scenario"))
     name = scenario.removeprefix(CROP_ONLY)
     if name.endswith(".json") and (folder / name).is_file():
@@ -79,7 +82,9 @@ def _for_toml(value: Any) -> Any:
 
 def config_text(config: Config) -> str:
     """Return every setting as TOML."""
-    return tomli_w.dumps({"format_version": FORMAT_VERSION} | _for_toml(config.replace(out=None)))
+    return tomli_w.dumps(
+        {"format_version": FORMAT_VERSION} | _for_toml(config.replace(out=None, integration=None))
+    )
 
 
 def described_text(settings: Layer) -> str:

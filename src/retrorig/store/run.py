@@ -21,6 +21,8 @@ from retrorig.store.logs import Row, cut_back, read_rows
 from retrorig.store.migrate.settings import FIRST_SPACES, with_stored_shims
 
 _LOGS = ("metrics", "episodes", "evaluations", "events")
+# What a run's file leaves out, no profile may fill in with code that nobody has trusted.
+_NO_CODE = {"factory": None, "reward": None, "wrappers": ()}
 Trust = bool | Collection[str]
 """All of a run's code, none of it, or what has one of these names."""
 
@@ -36,6 +38,7 @@ class Run:
         self.path = path
         self.config_path = path / "config.toml"
         self.states = path / "states"
+        self.game = path / "game"
         self.checkpoints = path / "checkpoints"
         self.tensorboard = path / "tensorboard"
         self.replays = path / "replays"
@@ -93,11 +96,9 @@ class Run:
         run = cls(notes.unpack(path))
         run.given_path, run.rom_sha1, run.replays = path, notes.rom_sha1, Path("replays")
         try:
-            config = run.config(trust_code=True)
+            run.config(trust_code=True)
         except InputError as error:
             raise InputError(str(error).replace(str(run.config_path), str(path))) from None
-        if (game := Path(config.env.game)).is_absolute() and not game.is_dir():
-            run.write_config(config.replace(game=game.name))  # The folder was on another machine.
         return run
 
     @classmethod
@@ -175,7 +176,7 @@ class Run:
         if "wrappers" in changes:
             stored = read_config(self.config_path).env.wrappers
             changes["wrappers"] = with_stored_shims(changes["wrappers"], stored)
-        config = read_config(self.config_path, changes)
+        config = Config.merged(_NO_CODE, read_config(self.config_path, changes).given())
         refuse(config.faults(), self.config_path)
         named = (names for setting, names in config.code().items() if setting not in changes)
         trusted = config.code_names() if trust_code is True else {FIRST_SPACES, *(trust_code or ())}

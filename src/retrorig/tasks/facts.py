@@ -1,5 +1,8 @@
 """Reading what `resolve` has to know of a game. It needs no ROM, and starts no emulator."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import gymnasium
 
 from retrorig.config.env import EnvSpec
@@ -7,9 +10,10 @@ from retrorig.config.profile import Profile
 from retrorig.config.resolve import GameFacts, game_layer, resolve
 from retrorig.config.run import Config
 from retrorig.emulator.fast import native
+from retrorig.errors import InputError
 from retrorig.fight.moves import default_actions
 from retrorig.games.actions import listed_actions
-from retrorig.games.catalog import Game, lookup_game
+from retrorig.games.catalog import Game, all_games, lookup_game, name_key, store
 from retrorig.games.gymnasium_ids import find_gymnasium_id
 from retrorig.games.integration import Integration
 from retrorig.games.profiles import read_profile
@@ -18,7 +22,29 @@ from retrorig.games.states import default_state
 
 
 def retro_game(spec: EnvSpec) -> Game | None:
-    return None if spec.factory else lookup_game(spec.game)
+    """Find a spec's game. Its `integration` counts only while it is of that game."""
+    if spec.factory:
+        return None
+    game = lookup_game(spec.game)
+    if not spec.integration:
+        return game
+    if not (folder := Path(spec.integration).expanduser().resolve()).is_dir():
+        raise InputError(f"integration = {spec.integration!r} is no folder. Check the path.")
+    if name_key(folder.name) != name_key(game.name if game else Path(spec.game).name):
+        return game
+    if game:
+        return replace(game, folders=(folder, *game.folders))
+    return _by_its_rom(Game(folder.name, (folder, store() / folder.name)))
+
+
+def _by_its_rom(game: Game) -> Game:
+    """Let a game that is unknown here, such as an agent file's, borrow its ROM from another."""
+    if game.rom:
+        return game
+    twins = (one for one in all_games().values() if set(one.hashes) & set(game.hashes) and one.rom)
+    if twin := next(twins, None):
+        return replace(game, folders=(*game.folders, *twin.folders))
+    return replace(game, custom_folder=game.store_folder)  # The error for a missing ROM names it.
 
 
 def resolved(spec: EnvSpec) -> EnvSpec:

@@ -55,10 +55,9 @@ def _fine_tuned(stated: Config, trust_code: bool) -> Layer:
     given = stated.given()
     own_code = {name: given[name] for name in stated.code() if name in given and name != "game"}
     source = Run.with_checkpoint(stated.init_from)[0].config(trust_code, **own_code)
-    stored = source.given()
+    stored = source.flat()
     kept = {name: stored[name] for name in (*NETWORK_SETTINGS, "size", "grey", "frame_stack")}
-    new_game, old_game = (retro_game(one.env) or one.env.game for one in (stated, source))
-    if "game" in given and new_game != old_game:
+    if "game" in given and _game_name(stated) != _game_name(source):
         return kept
     kept |= source.env.given()
     if stated.league.active:
@@ -66,3 +65,8 @@ def _fine_tuned(stated: Config, trust_code: bool) -> Layer:
     if not stated.matchmaking.stages:
         kept["states"] = source.states
     return kept
+
+
+def _game_name(config: Config) -> str:
+    game = retro_game(config.env)
+    return str(game.custom_folder or game.name) if game else config.env.game

@@ -1,6 +1,7 @@
 """From a config, or a run that was stopped, to a finished run."""
 
 import errno
+import os
 import shlex
 import warnings
 from collections.abc import Iterator, Mapping
@@ -18,6 +19,7 @@ from retrorig.report.page import write_report
 from retrorig.store.config_file import read_config
 from retrorig.store.rotation import newest_whole
 from retrorig.store.run import Run
+from retrorig.tasks.own_copy import with_own_copy
 from retrorig.training.build import build_trainer
 from retrorig.training.logger import Callback, checked_callbacks
 from retrorig.training.loop import Trainer
@@ -32,6 +34,10 @@ class Finished:
     stop: str
     steps: int
     mean_return: float | None
+
+    def __fspath__(self) -> str:
+        """Let the result stand for its run, wherever a run's path is taken."""
+        return str(self.path)
 
 
 def train(
@@ -68,7 +74,7 @@ def train(
 
 
 def resume(
-    run: str | Path,
+    run: str | os.PathLike,
     *,
     steps: int | None = None,
     minutes: float | None = None,
@@ -89,7 +95,7 @@ def resume(
     """Go on from a run's newest whole checkpoint: to `steps` in all, or for `minutes` more."""
     callbacks = checked_callbacks(on_progress, on_episode, on_evaluation, stop_when)
     asked = Config(**_given(steps=steps, total_timesteps=total_timesteps, minutes=minutes))
-    folder = Run.open(run)
+    folder = Run.open(run := os.fspath(run))
     own_code = _given(wrappers=wrappers, factory=factory, reward=reward, network=network)
     config = folder.config(trust_code, **own_code)
     with _naming_a_full_disk(folder), ExitStack() as stack:
@@ -128,6 +134,9 @@ def _usable(device: str) -> str:
 
 def _finish(trainer: Trainer, stack: ExitStack) -> Finished:
     run, agent = trainer.run, trainer.agent
+    run.write_config(
+        with_own_copy(run, run.config(trust_code=True, integration=trainer.config.env.integration))
+    )
     tracker = Tracker(run, trainer.config.wandb_project, agent.steps)
     trainer.logger.copy_to = tracker.log
     with ExitStack() as last:
