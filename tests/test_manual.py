@@ -49,7 +49,7 @@ RUN_ELSEWHERE = {
     "make test": "It is this suite",
     "make install": "This suite needs it",
     "source .venv/bin/activate": "The reader's PATH stands for it",
-    CLIMB: "tests/workbench",
+    CLIMB: "tests/authoring",
     "export RAY_AUTH_MODE=token": "tests/rollout",
     ray_lab.MAKE_TOKEN: "tests/rollout",
     ray_lab.START_HEAD: "tests/rollout",
