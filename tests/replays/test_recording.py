@@ -46,7 +46,7 @@ def test_stock_stable_retro_plays_a_recording_to_the_same_ram_on_every_frame(
         seen.append(zlib.crc32(built.base_env.backend.emulator.ram()))
 
     built = build(game.build_spec, game.states.get(state), note)
-    with built.env as env:
+    with built as env:
         for number in range(2):  # The second starts in an emulator that has a history.
             seen.clear()
             info = env.reset(seed=number)[1]

@@ -12,8 +12,8 @@ from retrorig.config.resolve import with_stack_default
 from retrorig.envs.actions import ActionMap
 from retrorig.envs.backends.fight import SIDES, FightBackend
 from retrorig.envs.build import build
+from retrorig.envs.opponent_specs import with_opponents
 from retrorig.envs.stack import FrameStack
-from retrorig.envs.views import with_views
 from retrorig.errors import InputError, RetrorigError
 from retrorig.observations import REWARD
 from retrorig.pool.recording import RecordingSchedule
@@ -33,11 +33,12 @@ class Fight(ParallelEnv):  # type: ignore[misc]
         game = open_game(spec.replace(side="left"))
         spec, build_spec, self._library = game.spec, game.build_spec, game.states
         self._recording = RecordingSchedule(record, 1, False) if record else None
-        self._built = built = build(with_views(build_spec, [spec]), self._library.get(state))
+        self._env = built = build(with_opponents(build_spec, [spec]), self._library.get(state))
         assert isinstance(built.base_env.backend, FightBackend)
-        self._backend, (self._right,) = built.base_env.backend, built.views
-        depth = with_stack_default(spec, built.env.shapes).frame_stack
-        self._stack = FrameStack(built.env.shapes, depth, len(SIDES))
+        self._backend = built.base_env.backend
+        (self._right,) = built.second_players
+        depth = with_stack_default(spec, built.shapes).frame_stack
+        self._stack = FrameStack(built.shapes, depth, len(SIDES))
         self.metadata = built.base_env.metadata | {"name": "retrorig_fight_v0"}
         self.possible_agents, self.agents = list(SIDES), list[str]()
         self.action_names, self._action_map = built.action_names, ActionMap(built.action_space)
@@ -53,18 +54,18 @@ class Fight(ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[BySide, BySide]:
-        built, self.agents = self._built, []
-        if options and "state" in options:
-            built.base_env.next_state = self._library.get(options["state"])
-        frame, info = built.env.reset(seed=seed)
-        if len(self._backend.scores) < len(SIDES):
+        self.agents = []
+        state = self._library.get(options["state"]) if options and "state" in options else None
+        frame, info = self._env.reset(seed=seed, state=state)
+        if not self._backend.is_versus:
             raise InputError(
                 f"The CPU plays a side of {info['state']}. Name a state with two human players, "
                 "such as Dojo's versus."
             )
-        built.recorder.request = self._recording.next(info["state"]) if self._recording else None
+        if self._recording:
+            self._env.recorder.request = self._recording.next(info["state"])
         self.agents, self._right_return = list(SIDES), 0.0
-        for player, seen in enumerate((frame, self._right.seen)):
+        for player, seen in enumerate((frame, self._right.frame)):
             self._stack.start(player, seen or frame)  # Its wrappers may still be starting.
         return self._observations(), _sided(info, info | self._backend.info(1))
 
@@ -74,12 +75,12 @@ class Fight(ParallelEnv):  # type: ignore[misc]
         if set(actions) != set(SIDES):
             raise InputError(f"Give one action each for left and right, not for {list(actions)}.")
         left, right = (self._action_map.number(actions[side]) for side in SIDES)
-        frame, reward, terminated, truncated, info = self._built.step_pair(
-            self._action_map.action(left), self._right.actions[right]
-        )
-        for player, seen in enumerate((frame, self._right.seen)):
+        step = self._env.advance(self._action_map.action(left), self._right.actions[right])
+        info = step.info
+        for player, seen in enumerate((step.frame, self._right.frame)):
             self._stack.push(player, seen)
-        self._right_return += (right_reward := seen[REWARD].item())
+        right_reward = seen[REWARD].item()
+        self._right_return += right_reward
         other = info | self._backend.info(1)
         if "result" in info:
             own = self._backend.outcome(1) | {"return": self._right.game_return}
@@ -87,18 +88,18 @@ class Fight(ParallelEnv):  # type: ignore[misc]
                 own["trained_return"] = self._right_return
             other["result"] = info["result"] | own
             self.agents = []
-        rewards = _sided(reward, right_reward)
-        ends = _sided(terminated, terminated), _sided(truncated, truncated)
+        rewards = _sided(step.reward, right_reward)
+        ends = _sided(step.terminated, step.terminated), _sided(step.truncated, step.truncated)
         return self._observations(), rewards, *ends, _sided(info, other)
 
     def _observations(self) -> BySide:
         return _sided(self._stack.one(0), self._stack.one(1))
 
     def render(self) -> Any:
-        return self._built.env.render()
+        return self._env.render()
 
     def close(self) -> None:
-        self._built.env.close()
+        self._env.close()
 
 
 def _sided(left: Any, right: Any) -> BySide:

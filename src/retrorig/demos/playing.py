@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -14,12 +13,14 @@ from retrorig.demos.labels import Labeller
 from retrorig.emulator.input_log import InputLog
 from retrorig.envs.actions import ActionMap, Buttons
 from retrorig.envs.backends.fight import SIDES
-from retrorig.envs.build import BuiltEnv, build
+from retrorig.envs.build import BuiltEnv, TimeStep, build
 from retrorig.errors import InputError
 from retrorig.games.states import pack, without_tail
 from retrorig.observations import Parts
 from retrorig.records import Demo, Start, State, Step
+from retrorig.replays.bk2 import Replay
 from retrorig.replays.playback import Playback, verify
+from retrorig.rollout.episodes import play_episodes
 from retrorig.tasks.build_spec import BuildSpec
 
 _MOST_STARTS = 32
@@ -63,77 +64,73 @@ def demos_of(
     found = []
     for side in wanted:
         vars(fight := copy(build_spec.spec.fight)).update(side=side)
-        built = build(build_spec.changed(fight=fight), state, on_frame)
-        with closing(built.env):
-            told = side == "auto" or side == recorded_side
+        with build(build_spec.changed(fight=fight), state, on_frame) as env:
+            noted = side in ("auto", recorded_side)
             own_name = f"{name}-{side}" if wanted[1:] else name
-            found.append(_played(own_name, playback, built, build_spec, told, with_starts))
+            skip = build_spec.spec.frame_skip
+            found.append(_played(own_name, replay, env, skip, noted, with_starts))
     return found
 
 
 def _played(
-    name: str,
-    playback: Playback,
-    built: BuiltEnv,
-    build_spec: BuildSpec,
-    told: bool,
-    with_starts: bool,
+    name: str, replay: Replay, env: BuiltEnv, skip: int, noted: bool, with_starts: bool
 ) -> Demo:
-    """Where the recording's notes have `told` this side's decisions, those are the labels."""
-    replay, backend, env, skip = (
-        playback.replay,
-        built.base_env.backend,
-        built.env,
-        build_spec.spec.frame_skip,
-    )
-    emulator, action_map = backend.emulator, ActionMap(built.action_space)
+    """Play one side. Where the recording has `noted` its decisions, those are the labels."""
+    backend, action_map = env.base_env.backend, ActionMap(env.action_space)
+    emulator = backend.emulator
     assert emulator
     emulator.forced = InputLog(replay.payload, replay.pads, writes=replay.notes.get("writes", {}))
     decisions = replay.notes.get("decisions", {})
     begins = min(decisions) if decisions else _phase(replay.pads, skip)
-    built.base_env.wait_frames = lambda: max(0, begins - len(emulator.input_log.pads))  # type: ignore[method-assign]
-    first, player = env.reset(seed=0)[0], getattr(backend, "player", 0)
-    labeller = Labeller([emulator.buttons_of(pads)[player] for pads in replay.pads], skip)
-    inner = [_innermost(built, action_map.action(number)) for number in range(action_map.count)]
-    steps, expressed, info = list[tuple[int, Step]](), 0, dict[str, Any]()
-    moments, due = list[tuple[State, int, float]](), 0
-    while (frame := len(emulator.input_log.pads)) < len(replay.pads) and "result" not in info:
-        if with_starts and frame >= due:
-            saved = pack(without_tail(emulator.save(), replay.console.name))
-            moments.append((State(f"{name}-f{frame}", saved), len(steps), built.monitor.total))
-            due = frame + max(_LEAST_FRAMES_APART, len(replay.pads) // _MOST_STARTS + 1)
+    env.base_env.wait_frames = lambda: max(0, begins - len(emulator.input_log.pads))  # type: ignore[method-assign]
+    inner = [_innermost(env, action_map.action(number)) for number in range(action_map.count)]
+    labels: list[tuple[int, bool]] = []
+
+    def act(_: TimeStep) -> Any:
+        names = [backend.describe(one) for one in inner] if noted and frame in decisions else []
         macros, lasting = backend.action_pads()
         pads = [[one.mask] if isinstance(one, Buttons) else macros[one] for one in inner]
-        action, exact = labeller.label(frame, pads, lasting)
-        if (
-            told
-            and frame in decisions
-            and decisions[frame][0] in (names := list(map(backend.describe, inner)))
-        ):
-            action, exact = names.index(decisions[frame][0]), True
-        obs, reward, terminated, truncated, info = env.step(action_map.action(action))
-        ended = terminated or truncated
-        after = env.reset()[0] if ended and "result" not in info else obs
-        ending = np.array([terminated]), np.array([truncated])
-        steps.append(
-            (action, Step(_batch(after), np.array([reward], np.float32), *ending, [obs], []))
-        )
-        expressed += exact
+        number, exact = labeller.label(frame, pads, lasting)
+        if names and decisions[frame][0] in names:
+            number, exact = names.index(decisions[frame][0]), True
+        labels.append((number, exact))
+        return action_map.action(number)
+
+    episode = play_episodes(env, act, [env.base_env.state])
+    step = next(episode)
+    first, player = _batch(step.frame), getattr(backend, "player", 0)
+    labeller = Labeller([emulator.buttons_of(pads)[player] for pads in replay.pads], skip)
+    steps: list[tuple[int, Step]] = []
+    moments: list[tuple[State, int, float]] = []
+    due = 0
+    while (frame := len(emulator.input_log.pads)) < len(replay.pads) and not step.result:
+        if with_starts and frame >= due:
+            saved = pack(without_tail(emulator.save(), replay.console.name))
+            moments.append((State(f"{name}-f{frame}", saved), len(steps), env.monitor.total))
+            due = frame + max(_LEAST_FRAMES_APART, len(replay.pads) // _MOST_STARTS + 1)
+        step = next(episode)
+        steps.append((labels[-1][0], _as_batch(step)))
         if len(emulator.input_log.pads) <= frame:  # A wrapper has loaded a state.
             break
-    total, won = built.monitor.total, bool(info.get("result", {}).get("won"))
+    total, won = env.monitor.total, bool(step.result and step.result.get("won"))
     starts = [
         Start(state if won else _in_time(state, len(steps) - step), total - before, won)
         for state, step, before in moments
     ]
     while len(starts) > 1 and not won and starts[-1].return_left <= 0:  # Nothing is left to match.
         starts.pop()
-    return Demo(name, _batch(first), steps, expressed, starts)
+    return Demo(name, first, steps, sum(exact for _, exact in labels), starts)
 
 
 def _in_time(state: State, steps_left: int) -> State:
     """Playing on to the game's end would take nearly all the steps, and the start would crawl."""
     return replace(state, most_steps=2 * steps_left + _SPARE_STEPS)
+
+
+def _as_batch(step: TimeStep) -> Step:
+    reward = np.array([step.reward], np.float32)
+    ending = np.array([step.terminated]), np.array([step.truncated])
+    return Step(_batch(step.frame), reward, *ending, [step.final_frame], [])
 
 
 def _batch(frame: Parts) -> Parts:
@@ -148,7 +145,7 @@ def _phase(pads: Any, skip: int) -> int:
 
 def _innermost(built: BuiltEnv, action: Any) -> Any:
     """What the user's action wrappers make of an action."""
-    env: Any = built.env
+    env: Any = built
     while isinstance(env, gymnasium.Wrapper):
         action = env.action(action) if isinstance(env, gymnasium.ActionWrapper) else action
         env = env.env

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice, repeat
 from typing import Literal
-
-import numpy as np
 
 from retrorig.config.env import EnvSpec
 from retrorig.doctor.fight_checks import FightChecks, NotCheckedError, Verdict
@@ -18,11 +17,14 @@ from retrorig.errors import InputError
 from retrorig.games.profiles import read_profile
 from retrorig.pool.isolated import try_states
 from retrorig.records import State
+from retrorig.rollout.episodes import play_episodes
 from retrorig.tasks.build_spec import BuildSpec
+from retrorig.tasks.facts import retro_game
 from retrorig.tasks.opening import bare_build_spec, open_game
 
 FAST_FRAMES = "fast frames"
 _COMPARED_FRAMES = 3600
+_RANDOM_STEPS = 500
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,10 @@ class Finding:
 
 
 def examine(name: str, states: Sequence[str] = ()) -> Iterator[Finding]:
-    game = open_game(EnvSpec(game=name))
+    """Check a game. A fighter is checked as a fight, even if its profile turns that off."""
+    spec = EnvSpec(game=name)
+    found = retro_game(spec)
+    game = open_game(spec.replace(as_fight=True) if found and read_profile(found).fight else spec)
     build_spec, chosen = game.build_spec, game.states.get_all(states)
     if build_spec.game:
         try_states(bare_build_spec(build_spec.game), chosen)
@@ -41,9 +46,7 @@ def examine(name: str, states: Sequence[str] = ()) -> Iterator[Finding]:
     yield _fast_frames(build_spec, chosen)
     if build_spec.rules is None:
         yield _find("the game runs", lambda: _runs(build_spec, chosen[0]))
-        if not (build_spec.game and read_profile(build_spec.game).fight):
-            return
-        game = open_game(EnvSpec(game=name, as_fight=True))
+        return
     with closing(FightChecks(game, chosen, whole_cast=not states)) as fighter:
         start = _find("a round starts", fighter.round_starts)
         yield start
@@ -78,14 +81,12 @@ def _find(name: str, check: Callable[[], Verdict]) -> Finding:
 
 
 def _runs(build_spec: BuildSpec, state: State) -> Verdict:
-    steps, seen, total = 500, set(), 0.0
-    with closing(build(build_spec, state).env) as env:
-        env.reset(seed=0)
-        for action in np.random.default_rng(0).integers(env.action_space.n, size=steps):  # type: ignore[attr-defined]
-            frame, reward, terminated, truncated, _ = env.step(action)
-            seen.add(hash(b"".join(part.tobytes() for part in frame.values())))
-            total += abs(float(reward))
-            if terminated or truncated:
-                env.reset()
-    detail = f"{steps} random steps showed {len(seen)} different frames"
-    return len(seen) > 1, f"{detail} and paid {'some' if total else 'no'} reward"
+    seen, paid = set(), False
+    with build(build_spec, state) as env:
+        env.action_space.seed(0)
+        steps = play_episodes(env, lambda _: env.action_space.sample(), repeat(state))
+        for step in islice(steps, _RANDOM_STEPS):
+            seen.add(hash(b"".join(part.tobytes() for part in step.frame.values())))
+            paid = paid or bool(step.reward)
+    detail = f"{_RANDOM_STEPS} random steps showed {len(seen)} different frames"
+    return len(seen) > 1, f"{detail} and paid {'some' if paid else 'no'} reward"

@@ -79,10 +79,21 @@ class Emulator:
         return fast
 
     def stop_fast_frames(self) -> None:
-        """Until the next load. The sound chips catch up first."""
-        fast, self._fast = self._fast, None
-        if fast:
-            fast.catch_up(self)
+        """Run whole frames until the next load. The sound chips catch up by the input log."""
+        fast = self._fast
+        self._fast = None
+        if not (fast and self.input_log.pads):
+            return
+
+        def rewind() -> int:
+            self.core.set_state(self.input_log.payload)  # This resets the mixer too.
+            return fast.rewind()
+
+        self._retake(rewind, lambda _: self._full_frame())
+
+    def _draw_last(self, picture: int) -> None:
+        if self._fast and not self._fast.draw_last(self._retake, len(self.input_log.pads), picture):
+            self.stop_fast_frames()
 
     def reset_scenario(self) -> None:
         """This runs the scripts afresh."""
@@ -176,23 +187,23 @@ class Emulator:
         pads = self.input_log.pads
         fault = self._fast and self._fast.run(len(pads), self._pictures * draw)
         if not self._fast:
-            self.full_frame()
+            self._full_frame()
         self._after_frame = self._after_frame and self.ram()
         pads.append(self._masks[0] | self._masks[1] << PAD_BITS)
         if len(pads) % _CHECKSUM_EVERY_FRAMES == 0:
             self.input_log.checksums[len(pads)] = zlib.crc32(self.ram())
-        if fault and self._fast:
-            self._fast.mend(self, fault)
+        if fault and self._fast and not self._fast.mend(self._retake, len(pads), fault):
+            self.stop_fast_frames()
         self._on_frame()
 
-    def full_frame(self) -> None:
+    def _full_frame(self) -> None:
         if self._pictures & native.SPRITES:
             native.library().begin_plain_frame()
         self.core.step()
         if self._pictures & native.SPRITES:
             native.library().end_frame()
 
-    def retake(self, rewind: Callable[[], int], run: Callable[[int], object]) -> None:
+    def _retake(self, rewind: Callable[[], int], run: Callable[[int], object]) -> None:
         """Go back to a frame of the tape, and have each frame from there `run` again."""
         input_log, held, ram = self.input_log, list(self._masks), self.ram()
         unlogged = self._writes_since(self._after_frame) if self._after_frame else []
@@ -235,8 +246,7 @@ class Emulator:
     def packed_screen(self, layers: str) -> np.ndarray:
         """As the core has it, in a quarter of the time: (height, width, 2), RGB565."""
         picture = native.LAYERS[layers]
-        if self._fast:
-            self._fast.draw_last(self, picture)
+        self._draw_last(picture)
         width, height = self.core.get_resolution()
         return self._cropped(self._bitmaps[picture][:height, :width]).copy()
 
@@ -245,8 +255,7 @@ class Emulator:
         return image[y : y + height if height else None, x : x + width if width else None]
 
     def whole_screen(self) -> np.ndarray:
-        if self._fast:
-            self._fast.draw_last(self, native.WHOLE)
+        self._draw_last(native.WHOLE)
         return self.core.get_screen()
 
     def save(self) -> bytes:

@@ -36,10 +36,10 @@ class BaseEnv(gymnasium.Env):
         self.resets = 0
         self.drawn_frames = (1 + spec.max_pool) * shows_screen(self.observation_space)
         """How many of a step's last frames are looked at."""
-        self._late = (
+        self.delayed = (
             DelayedObservation(backend, spec, backend.observe) if spec.reaction_frames else None
         )
-        self.delays = [self._late] if self._late else []
+        self.delays = [self.delayed] if self.delayed else []
         """Of the agent if it is late, and of any opponents that need one."""
         self._seed: int | None = None
         self._frames_left: int | None = None
@@ -61,10 +61,6 @@ class BaseEnv(gymnasium.Env):
             yield
         finally:
             self._seed = self._frames_left = None
-
-    @property
-    def is_late(self) -> bool:
-        return self._late is not None
 
     def wait_frames(self) -> int:
         """Before an episode's first step."""
@@ -88,8 +84,8 @@ class BaseEnv(gymnasium.Env):
                 self.backend.restart(self.state, None, self.np_random)
                 break
         self._started = True
-        if self._late:
-            self._late.begin()
+        if self.delayed:
+            self.delayed.begin()
         return self.backend.observe(), self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -114,18 +110,18 @@ class BaseEnv(gymnasium.Env):
             delays = self.delays and [
                 delayed for delayed in self.delays if delayed.wants(frames_left)
             ]
-            draw = bool(delays) or (frames_left < self.drawn_frames and not self._late)
+            draw = bool(delays) or (frames_left < self.drawn_frames and not self.delayed)
             reward, terminated, truncated = backend.advance(draw)
             total += reward
             for delayed in delays:
                 delayed.note(frames_left)
             if terminated or truncated:
                 break
-            if frames_left == 1 and settings.max_pool and not self._late:
+            if frames_left == 1 and settings.max_pool and not self.delayed:
                 earlier = backend.observe()
         obs = (
-            self._late.due
-            if self._late
+            self.delayed.due
+            if self.delayed
             else brighter(earlier, backend.observe(), bool(backend.layers))
         )
         return obs, total, terminated, truncated, self._info()

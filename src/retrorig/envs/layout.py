@@ -13,7 +13,6 @@ from retrorig.errors import InputError
 from retrorig.observations import (
     FEATURES,
     FLOAT_PIXELS,
-    LABELS,
     PIXELS,
     RAM,
     Parts,
@@ -23,7 +22,6 @@ from retrorig.observations import (
 
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
-    from retrorig.envs.backends.fight import FightBackend
 
 # A smaller array is taken for a table of numbers. What is made of a screen is in less doubt.
 _LEAST_SIDE, _LEAST_SIDE_FROM_SCREEN = 36, 16
@@ -95,16 +93,3 @@ def _check_shape(found: tuple[int, ...], declared: tuple[int, ...]) -> None:
             f"An observation has shape {found}, where its space says {declared}. A wrapper that "
             "changes it must set observation_space."
         )
-
-
-class Arrange(gymnasium.ObservationWrapper):
-    """The labels of a `fight` join here, so the user's wrappers never meet them."""
-
-    def __init__(self, env: gymnasium.Env, layout: Layout, fight: "FightBackend | None") -> None:
-        super().__init__(env)
-        self._layout, self._fight = layout, fight
-        self.shapes = layout.shapes | ({LABELS: fight.features_shape} if fight else {})
-
-    def observation(self, observation: Any) -> Parts:
-        parts, fight = self._layout(observation), self._fight
-        return parts | {LABELS: fight.features(fight.player)} if fight else parts

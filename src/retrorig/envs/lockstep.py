@@ -71,9 +71,8 @@ def _pause(pending_action: Action | None) -> Any:
 class Lockstep:
     def __init__(self, base_env: RetroBaseEnv, spec: "EnvSpec", space: gymnasium.Space) -> None:
         self._base_env, self._game = base_env, _SharedGame(base_env, spec, space)
-        self._env = wrapped(self._game, spec.wrappers)
-        self.observation_space = self._env.observation_space
-        self.action_map = ActionMap(self._env.action_space)
+        self.env = wrapped(self._game, spec.wrappers)
+        self.action_map = ActionMap(self.env.action_space)
         self.choice = 0
         """The number of the action that the wrappers are given, each time that they are ready."""
         self.latest: tuple[Any, float] | None = None
@@ -100,10 +99,10 @@ class Lockstep:
 
     def _play(self, seed: int) -> None:
         """Only the agent's wrappers end the game. If these think it over, they start again."""
-        self.latest, ended = (reset_wrappers(self._env, seed=seed)[0], 0.0), False
+        self.latest, ended = (reset_wrappers(self.env, seed=seed)[0], 0.0), False
         while True:
             _pause(None)
             if ended:
-                reset_wrappers(self._env)
-            obs, reward, *ends, _ = step_wrappers(self._env, self.action_map.action(self.choice))
+                reset_wrappers(self.env)
+            obs, reward, *ends, _ = step_wrappers(self.env, self.action_map.action(self.choice))
             self.latest, ended = (obs, float(reward)), any(ends)

@@ -1,6 +1,5 @@
-"""Observation wrappers: crop, grey, resize, stamp and blank."""
+"""Operations on pictures: pool, crop, grey, resize, stamp and blank."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -82,23 +81,6 @@ class Preprocessor:
         return shrink(image, *self._size)
 
 
-class Warp(gymnasium.ObservationWrapper):
-    """Preprocesses the observation's picture."""
-
-    def __init__(self, env: gymnasium.Env, spec: "EnvSpec") -> None:
-        super().__init__(env)
-        space: Any = env.observation_space
-        self._key = screen_key(space)
-        self._preprocess = Preprocessor((space[self._key] if self._key else space).shape, spec)
-        box = spaces.Box(0, 255, self._preprocess.shape, np.uint8)
-        self.observation_space = spaces.Dict({**space, self._key: box}) if self._key else box
-
-    def observation(self, observation: Any) -> Any:
-        if self._key:
-            return {**observation, self._key: self._preprocess(observation[self._key])}
-        return self._preprocess(observation)
-
-
 def channels_first(image: np.ndarray) -> np.ndarray:
     return image[None] if image.ndim == 2 else image.transpose(2, 0, 1)
 
@@ -111,29 +93,6 @@ def stamp(picture: np.ndarray, numbers: list[float]) -> None:
 @lru_cache(1024)
 def _stamped_row(numbers: tuple[float, ...], width: int) -> np.ndarray:
     return (255 * np.array(numbers))[np.arange(width) * len(numbers) // width].astype(np.uint8)
-
-
-class StampIdentity(gymnasium.ObservationWrapper):
-    """Stamps each picture with what it does not show."""
-
-    def __init__(self, env: gymnasium.Env, numbers: Callable[[], list[float]]) -> None:
-        super().__init__(env)
-        self._numbers = numbers
-
-    def observation(self, observation: np.ndarray) -> np.ndarray:
-        stamp(observation, self._numbers())
-        return observation
-
-
-class Blank(gymnasium.ObservationWrapper):
-    """Hides frames at random."""
-
-    def __init__(self, env: gymnasium.Env, probability: float) -> None:
-        super().__init__(env)
-        self._probability = probability
-
-    def observation(self, observation: Any) -> Any:
-        return blanked(observation) if self.np_random.random() < self._probability else observation
 
 
 def blanked(observation: Any) -> Any:

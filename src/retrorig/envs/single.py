@@ -16,7 +16,7 @@ from retrorig.tasks.opening import OpenGame, open_game
 
 
 def make_env(spec: EnvSpec, state: str | Path | None = None) -> gymnasium.Env:
-    """The environment that a pool's worker plays, frame stack included.
+    """Make the environment that a pool's worker plays, frame stack included.
 
     A process can hold one Retro game at a time: close one before making the next.
     """
@@ -25,21 +25,26 @@ def make_env(spec: EnvSpec, state: str | Path | None = None) -> gymnasium.Env:
 
 
 class Stacked(gymnasium.Wrapper):
-    def __init__(self, built: BuiltEnv, game: OpenGame) -> None:
-        super().__init__(env := built.env)
-        self._base_env, self._library, spec = built.base_env, game.states, game.spec
-        self._stack = FrameStack(env.shapes, with_stack_default(spec, env.shapes).frame_stack, 1)
-        self.observation_space, self.shapes = self._stack.space, self._stack.shapes
-        self.action_space, self.action_names = built.action_space, built.action_names
+    """Stacks a built environment's frames, and finds the state that a reset's options name."""
+
+    env: BuiltEnv
+
+    def __init__(self, env: BuiltEnv, game: OpenGame) -> None:
+        super().__init__(env)
+        self._library = game.states
+        depth = with_stack_default(game.spec, env.shapes).frame_stack
+        self._stack = FrameStack(env.shapes, depth, 1)
+        self.observation_space = self._stack.space
+        self.shapes = self._stack.shapes
+        self.action_names = env.action_names
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
         if not isinstance(options, Mapping | None):
             raise InputError(
                 f'options should be a dict, such as {{"state": ...}}, not {options!r:.80}.'
             )
-        if options and "state" in options:
-            self._base_env.next_state = self._library.get(options["state"])
-        frame, info = self.env.reset(seed=seed, options=options)
+        state = self._library.get(options["state"]) if options and "state" in options else None
+        frame, info = self.env.reset(seed=seed, options=options, state=state)
         self._stack.start(0, frame)
         return self._stack.one(0), info
 

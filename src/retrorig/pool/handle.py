@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from retrorig.envs.actions import ActionMap
 from retrorig.errors import WorkerError
 from retrorig.pool.process import WorkerProcess
+from retrorig.pool.protocol import ALONE, EnvInfo, Progress, finished_returns
 from retrorig.records import State
 from retrorig.tasks.build_spec import BuildSpec
 
 _HEALTHY_STEPS = 1000
-_ALONE = -1
 
 
 class WorkerHandle:
+    """Follows a worker's progress, and hands it to a new process when the old one has to go."""
+
     def __init__(
         self,
         index: int,
@@ -26,10 +29,12 @@ class WorkerHandle:
         deadline_seconds: float,
         max_failures: int,
     ) -> None:
-        self._build_spec, self._seeder, self._max_failures = build_spec, seeder, max_failures
+        self._build_spec = build_spec
+        self._seeder = seeder
+        self._max_failures = max_failures
         self.process = WorkerProcess(f"Worker {index}", state, deadline_seconds)
         self.next_state = state
-        self.returns: list[float] = []
+        self._progress = Progress()
         self._failures = self._loads = 0
         self._most_loads = build_spec.game and build_spec.game.console.loads_per_process
         self._begin(0, 0)
@@ -38,66 +43,82 @@ class WorkerHandle:
     def state(self) -> State:
         return self.process.state
 
-    def _begin(self, seed: int, episode: int) -> None:
-        """An episode is its state, the worker's seed, its number since then, and its actions."""
-        self.process.state, self._seed, self._episode = self.next_state, seed, episode
-        self._actions, self._cutting, self.fresh = array("i"), False, True
+    def await_start(self) -> EnvInfo:
+        env_info = self.process.env_info()
+        self._numbered = bool(ActionMap(env_info.action_space).count)
+        return env_info
+
+    def _begin(self, seed: int | None, episode: int) -> None:
+        """Note that an episode begins on the next state. Without a seed, one is drawn."""
+        self.process.state = self.next_state
+        self._progress.seed = int(self._seeder.integers(2**31)) if seed is None else seed
+        self._progress.episode = episode
+        self._progress.actions = array("i")
+        self._cutting = False
+        self.fresh = True
         self._loads += 1
 
     def set_state(self, state: State, now: bool) -> None:
-        self.next_state, self._cutting = state, self._cutting or now
+        self.next_state = state
+        self._cutting = self._cutting or now
         self.process.send("set_state", state, now)
 
     def send_reset(self, seed: int | None = None) -> None:
-        self._begin(int(self._seeder.integers(2**31)) if seed is None else seed, 0)
-        self.process.send("reset", self._seed)
+        self._begin(seed, 0)
+        self.process.send("reset", self._progress.seed)
 
     def await_reset(self) -> None:
         try:
             self.process.receive()
         except WorkerError as error:
-            self._replace(error, self._seed)
+            self._replace(error, self._progress.seed)
         self._renew_if_worn()
 
-    def send_step(self, action: tuple[int, ...] | list[Any], value: float | None) -> None:
-        """One number or two; or in a list, an action that has none and cannot be played again."""
+    def send_step(self, value: float | None, action: Any, opponent: int | None = None) -> None:
+        """Start a step. An action that has no number is not logged, and cannot be played again."""
         self.fresh = False
-        if isinstance(action, list):
-            self.process.send("step", action, value)
-            return
-        self._actions.extend((*action, _ALONE)[:2])
-        self.process.send("step", action if action[1:] else action[0], value)
+        if self._numbered:
+            self._progress.actions.extend((action, ALONE if opponent is None else opponent))
+        self.process.send("step", action, opponent, value)
 
     def await_step(self) -> tuple[float, bool, bool, dict[str, Any]]:
-        """If the worker failed, a new one has begun an episode, and `info` has the `incident`."""
+        """Wait for a step. If the worker failed, `info` has the `incident`, and another plays."""
         try:
             reward, terminated, truncated, info, new_episode = self.process.receive()
         except WorkerError as error:
             info = {"state": self.state.name, "incident": str(error)}
             self._replace(error, None)
             return 0.0, False, True, info
-        if "result" in info and info["result"]["ending"] != "cut":
-            self.returns.append(info["result"]["return"])
+        progress = self._progress
         self.fresh = "result" in info
-        if self.fresh or len(self._actions) > 2 * _HEALTHY_STEPS:
+        if self.fresh:
+            progress.returns += finished_returns(info)
+        if self.fresh or len(progress.actions) > 2 * _HEALTHY_STEPS:
             self._failures = 0
         if new_episode:
-            self._begin(self._seed, self._episode + 1)
+            self._begin(progress.seed, progress.episode + 1)
             self._renew_if_worn()
         return reward, terminated, truncated, info
 
-    def _introduce(self) -> None:
+    def get_total_rewards(self) -> list[float]:
+        try:
+            return self.process.call("get_total_rewards")
+        except WorkerError:  # The next step replaces the process, and reports it.
+            return list(self._progress.returns)
+
+    def _hand_over(self) -> None:
+        """Have a process that has just started begin the episode that was about to be played."""
         self.process.start(self._build_spec)
-        self.process.env_info()
+        self.await_start()
         self._loads = 0
+        self.process.call("restore", self._progress)
 
     def _renew_if_worn(self) -> None:
-        """Between episodes, where the new interpreter need only begin the same one again."""
+        """Between episodes, swap an interpreter whose core has leaked enough for a new one."""
         if self._most_loads and self._loads >= self._most_loads:
             try:
                 self.process.call("renew")
-                self._introduce()
-                self.process.call("restore", self._seed, self._episode, [])
+                self._hand_over()
             except WorkerError as error:
                 self._replace(error, None)
 
@@ -108,10 +129,9 @@ class WorkerHandle:
             old = self.process
             old.reap()
             self.process = WorkerProcess(old.label, self.next_state, old.deadline_seconds)
+            self._begin(seed, 0)
             try:
-                self._introduce()
-                self.send_reset(seed)
-                self.process.receive()
+                self._hand_over()
                 return
             except WorkerError as again:
                 error = again
@@ -126,9 +146,9 @@ class WorkerHandle:
             "state": self.state.name,
             "next_state": self.next_state.name,
             "cutting": self._cutting,
-            "seed": self._seed,
-            "episode": self._episode,
-            "actions": np.array(self._actions, np.int32),
+            "seed": self._progress.seed,
+            "episode": self._progress.episode,
+            "actions": np.array(self._progress.actions, np.int32),
             "seeder": self._seeder.bit_generator.state,
         }
 
@@ -137,8 +157,6 @@ class WorkerHandle:
         self._seeder.bit_generator.state = saved["seeder"]
         self.set_state(states[saved["state"]], False)
         self._begin(saved["seed"], saved["episode"])
-        self._actions = array("i", saved["actions"].tolist())
-        pairs = saved["actions"].reshape(-1, 2).tolist()
-        actions = [own if other == _ALONE else (own, other) for own, other in pairs]
-        self.process.send("restore", self._seed, self._episode, actions)
+        self._progress.actions = array("i", saved["actions"].tolist())
+        self.process.send("restore", self._progress)
         self.set_state(states[saved["next_state"]], saved["cutting"])

@@ -60,7 +60,7 @@ def try_states(build_spec: BuildSpec, states: Sequence[State]) -> None:
     if not (states := [state for state in states if not is_shipped(state)]):
         return
     # A fault in users' code is not the state's, and no state may be played before it is tried.
-    bare = replace(build_spec.changed(wrappers=(), reward=None, fast_frames=False), views=())
+    bare = replace(build_spec.changed(wrappers=(), reward=None, fast_frames=False), opponents=())
     with _started("The trial", bare, states[0], _HANG_SECONDS) as process:
         process.env_info()
         for state in states:

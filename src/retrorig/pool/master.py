@@ -16,8 +16,8 @@ import numpy as np
 from retrorig.config.env import EnvSpec
 from retrorig.config.resolve import with_stack_default
 from retrorig.envs.actions import ActionMap, checked_action
+from retrorig.envs.opponent_specs import opponent_key, with_opponents
 from retrorig.envs.stack import FrameStack
-from retrorig.envs.views import view_key, with_views
 from retrorig.errors import InputError, RetrorigError, checked_count, checked_index
 from retrorig.observations import Parts
 from retrorig.pool.handle import WorkerHandle
@@ -64,10 +64,9 @@ class WorkerPool:
         self.game = game = spec if isinstance(spec, OpenGame) else open_game(spec)
         self.recording = RecordingSchedule(record, record_every, record_best) if record else None
         renders = bool(record and record_every)
-        build_spec = replace(
-            with_views(game.build_spec, _views), renders=renders, labels=_labels, habits=_habits
-        )
-        self._view_keys = [view_key(view) for view in build_spec.views]
+        build_spec = replace(game.build_spec, renders=renders, labels=_labels, habits=_habits)
+        build_spec = with_opponents(build_spec, _views)
+        self._opponent_keys = [opponent_key(opponent) for opponent in build_spec.opponents]
         self.workers = workers
         self._takes_pairs = cache(partial(takes_pairs, build_spec.rules))
         self._warned: set[str] = set()
@@ -89,7 +88,7 @@ class WorkerPool:
                 )
             for handle in self._handles:
                 handle.process.start(build_spec)
-            self.env_info, *_ = [handle.process.env_info() for handle in self._handles]
+            self.env_info, *_ = [handle.await_start() for handle in self._handles]
         self.frame_shapes = self.env_info.shapes
         self.spec = with_stack_default(game.spec, self.frame_shapes)
         self._stack = FrameStack(self.frame_shapes, self.spec.frame_stack, workers)
@@ -99,7 +98,8 @@ class WorkerPool:
         self.action_space = self.env_info.action_space
         self.action_space.seed(seed)
         self.action_map = ActionMap(self.action_space)
-        self._plain = self.action_space == gymnasium.spaces.Discrete(max(1, self.action_map.count))
+        from_zero = gymnasium.spaces.Discrete(max(1, self.action_map.count))
+        self._actions_are_numbers = self.action_space == from_zero
 
     @property
     def pids(self) -> list[int]:
@@ -149,14 +149,16 @@ class WorkerPool:
             {i: self._checked(a) for i, a in enumerate(listed) if a is not None}, values
         )
 
-    def _checked(self, action: Any) -> Any:
-        if self._plain:
+    def _checked(self, action: Any) -> tuple[Any, ...]:
+        if self._actions_are_numbers:
             return checked_action(action, self.action_map.count, len(self.env_info.basic_actions))
-        checked = self.action_map.checked(action)
-        return (checked,) if self.action_map.count else [checked]
+        return (self.action_map.checked(action),)
 
-    def send_numbers(self, chosen: Mapping[int, Any], values: Any) -> None:
-        """By worker: the number of the agent's action, and perhaps that of the opponent's."""
+    def send_numbers(self, chosen: Mapping[int, tuple[Any, ...]], values: Any) -> None:
+        """Start a step, given for each worker the agent's action and perhaps the opponent's.
+
+        An action is its number in the action map, or itself in a space that has no numbers.
+        """
         estimates = [None] * self.workers if values is None else _estimates(values, self.workers)
         for worker in (worker for worker, action in chosen.items() if action[1:]):
             if not self._takes_pairs(state := self._handles[worker].state):
@@ -170,7 +172,7 @@ class WorkerPool:
                 handle = self._handles[index]
                 if self.recording and handle.fresh:
                     handle.process.send("record", self.recording.next(handle.state.name))
-                handle.send_step(action, estimates[index])
+                handle.send_step(estimates[index], *action)
         self._busy = list(chosen)
 
     def receive(self) -> Step:
@@ -217,13 +219,14 @@ class WorkerPool:
 
     def opponent_view(self, worker: int, spec: EnvSpec) -> Parts:
         """The newest frame and reward of the other side, as an agent with this spec gets them."""
-        return self._handles[worker].process.views[self._view_keys.index(view_key(spec))]
+        kind = self._opponent_keys.index(opponent_key(spec))
+        return self._handles[worker].process.opponent_frames[kind]
 
     def opponent_actions(self, spec: EnvSpec | None) -> range:
         """The numbers to send for the actions of an agent with this spec, or of random play."""
         if spec is None:
             return self.env_info.basic_actions
-        return self.env_info.view_actions[self._view_keys.index(view_key(spec))]
+        return self.env_info.opponent_actions[self._opponent_keys.index(opponent_key(spec))]
 
     def set_state(self, worker: int, state: Reference, now: bool = False) -> None:
         """Play `state` from the worker's next episode on; with `now`, its next step ends this.
@@ -240,7 +243,7 @@ class WorkerPool:
     def get_total_rewards(self) -> list[list[float]]:
         """Per worker, the unclipped returns of all its finished episodes."""
         with self._talking():
-            return [list(handle.returns) for handle in self._handles]
+            return [handle.get_total_rewards() for handle in self._handles]
 
     def render(self) -> list[Any]:
         """Each worker's screen."""

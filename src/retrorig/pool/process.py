@@ -76,7 +76,7 @@ class WorkerProcess:
 
     def env_info(self) -> EnvInfo:
         env_info: EnvInfo = self.receive()
-        self.newest, self.final, *self.views = frame_slots(self._shared_file, env_info)
+        self.newest, self.final, *self.opponent_frames = frame_slots(self._shared_file, env_info)
         return env_info
 
     def send(self, *message: Any) -> None:
@@ -152,7 +152,7 @@ class WorkerProcess:
         os.close(self._lifeline)
         os.close(self._shared_file)
         self._frames.release()
-        self.newest, self.final, self.views = {}, {}, []
+        self.newest, self.final, self.opponent_frames = {}, {}, []
         return seconds
 
 

@@ -9,8 +9,9 @@ import os
 import pickle
 import socket
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
+from array import array
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium
@@ -22,6 +23,11 @@ OK = "ok"
 BAD_INPUT = "bad input"
 FAILED = "failed"
 
+ALONE = -1
+"""This stands for the opponent's action in a step that had none."""
+StepAnswer = tuple[float, bool, bool, dict[str, Any], bool]
+"""A step's reward, terminated, truncated and info, and whether the game has started again."""
+
 _HEADER_BYTES = 64
 _LENGTH_BYTES = 8
 _READ_BYTES = 2**16
@@ -29,16 +35,38 @@ _READ_BYTES = 2**16
 
 @dataclass(frozen=True)
 class EnvInfo:
-    """A worker's first answer."""
+    """Describes an environment's frames and actions. It is a worker's first answer."""
 
     shapes: Shapes
     action_names: tuple[str, ...]
     action_space: gymnasium.Space
-    view_shapes: list[Shapes]
-    view_actions: list[range]
-    """The numbers by which each view's actions are sent."""
+    opponent_shapes: list[Shapes]
+    opponent_actions: list[range]
+    """The numbers by which each kind of opponent's actions are sent."""
     basic_actions: range
-    """Those of an opponent that has no wrappers."""
+    """The numbers for an opponent that has no wrappers."""
+
+
+@dataclass
+class Progress:
+    """Holds what a new process needs to take up a worker's work, beside the state."""
+
+    seed: int = 0
+    episode: int = 0
+    """How many episodes have ended since the worker got its seed."""
+    actions: array = field(default_factory=lambda: array("i"))
+    """The agent's and the opponent's action in each step of the episode, in turn."""
+    returns: list[float] = field(default_factory=list)
+
+    def action_pairs(self) -> Iterator[tuple[int, int | None]]:
+        for own, other in zip(self.actions[::2], self.actions[1::2], strict=True):
+            yield own, None if other == ALONE else other
+
+
+def finished_returns(info: dict[str, Any]) -> list[float]:
+    """Return the return of the episode that a step finished, if it did and it was not cut."""
+    result = info.get("result")
+    return [result["return"]] if result and result["ending"] != "cut" else []
 
 
 class Pipe:
@@ -99,9 +127,9 @@ def frame_counter(descriptor: int) -> memoryview:
 
 
 def frame_slots(descriptor: int, env_info: EnvInfo) -> list[Parts]:
-    """Room for the newest frame, the last of an episode that just ended, and each other view."""
-    views = [shapes | {REWARD: (1,)} for shapes in env_info.view_shapes]
-    slots = [env_info.shapes, env_info.shapes, *views]
+    """Map room for the newest frame, the last one of an episode, and each kind of opponent's."""
+    opponents = [shapes | {REWARD: (1,)} for shapes in env_info.opponent_shapes]
+    slots = [env_info.shapes, env_info.shapes, *opponents]
     kinds = ([(name, DTYPES[name], shape) for name, shape in slot.items()] for slot in slots)
     layout = np.dtype([(str(index), kind) for index, kind in enumerate(kinds)], align=True)
     size = _HEADER_BYTES + layout.itemsize

@@ -20,7 +20,18 @@ from retrorig.envs.build import build
 from retrorig.envs.recording import RecordRequest
 from retrorig.errors import InputError, ScriptError
 from retrorig.observations import Parts
-from retrorig.pool.protocol import BAD_INPUT, FAILED, OK, EnvInfo, Pipe, frame_counter, frame_slots
+from retrorig.pool.protocol import (
+    BAD_INPUT,
+    FAILED,
+    OK,
+    EnvInfo,
+    Pipe,
+    Progress,
+    StepAnswer,
+    finished_returns,
+    frame_counter,
+    frame_slots,
+)
 from retrorig.records import State
 from retrorig.streams import forgiving_output
 from retrorig.tasks.build_spec import BuildSpec
@@ -39,95 +50,104 @@ def _frame_counting(shared_file: int) -> Callable[[], None]:
 
 
 class Worker:
+    """Plays one environment by the `commands` that the master sends."""
+
     def __init__(self, build_spec: BuildSpec, state: State, shared_file: int) -> None:
-        built = build(build_spec, state, _frame_counting(shared_file))
-        self._built, self._recorder = built, built.recorder
-        self._env, self._base_env, self._monitor = built.env, built.base_env, built.monitor
+        self._env = env = build(build_spec, state, _frame_counting(shared_file))
         self._has_code = bool(build_spec.spec.wrappers or build_spec.spec.reward)
-        self._action_map, self._assigned = ActionMap(built.action_space), state
+        self._action_map = ActionMap(env.action_space)
+        self._assigned = state
+        self._returns: list[float] = []
         self.env_info = EnvInfo(
-            self._env.shapes,
-            built.action_names,
-            built.action_space,
-            [view.shapes for view in built.views],
-            [view.actions for view in built.views],
-            range(len(self._base_env.action_names)),
+            env.shapes,
+            env.action_names,
+            env.action_space,
+            [player.shapes for player in env.second_players],
+            [player.actions for player in env.second_players],
+            range(len(env.base_env.action_names)),
         )
         self._newest, self._final, *others = frame_slots(shared_file, self.env_info)
-        self._views = list(zip(built.views, others, strict=True))
+        self._second_players = list(zip(env.second_players, others, strict=True))
         self.commands: dict[str, Callable[..., Any]] = {
             "step": self.step,
             "reset": self.reset,
+            "close": env.close,
+            "get_total_rewards": lambda: self._returns,
+            # The rest serve matchmaking, recording and recovery.
             "set_state": self.set_state,
             "record": self.record,
-            "restore": self.restore,
-            "renew": self._env.close,
-            "save_state": lambda: (emulator := self._base_env.backend.emulator) and emulator.save(),
             "render": self.render,
-            "close": self._env.close,
+            "save_state": self.save_state,
+            "restore": self.restore,
+            "renew": env.close,
         }
 
+    def step(
+        self, action: Any, opponent_action: int | None = None, value: float | None = None
+    ) -> StepAnswer:
+        """Take a step, and begin the next episode if it ends this one."""
+        self._env.recorder.value = value
+        own = self._action_map.action(action) if self._action_map.count else action
+        step = self._env.advance(own, opponent_action)
+        if step.final_frame:
+            _copy(step.final_frame, self._final)
+        self._show(step.frame)
+        new_episode = False
+        if step.result:
+            self._returns += finished_returns(step.info)
+            new_episode = self._begin(self._seed, self._episode + 1)
+            self._episode += new_episode
+        return step.reward, step.terminated, step.truncated, step.info, new_episode
+
     def reset(self, seed: int, episode: int = 0) -> None:
-        """A wrapper may take a reset for the start of the next life. This one restarts the game."""
+        """Start the game again, even if a wrapper takes a reset for the start of the next life."""
         if not self._begin(seed, episode):
-            self._monitor.reset(seed=_episode_seed(seed, episode))
+            self._env.whole_game.reset(seed=_episode_seed(seed, episode))
             self._begin(seed, episode)
-        self._seed, self._episode = seed, episode
+        self._seed = seed
+        self._episode = episode
 
     def _begin(self, seed: int, episode: int) -> bool:
-        """Whether the game has started again."""
-        own, resets = _episode_seed(seed, episode), self._base_env.resets
+        """Reset the environment, and return whether the game has started again."""
+        own, resets = _episode_seed(seed, episode), self._env.base_env.resets
         if self._has_code:  # It may draw from these, and an episode should be repeatable.
             random.seed(own)
             np.random.seed(own % 2**32)
-        self._show(self._env.reset(seed=own)[0], self._newest)
-        return self._base_env.resets > resets
+        self._show(self._env.reset(seed=own)[0])
+        return self._env.base_env.resets > resets
 
-    def _show(self, frame: Parts, slot: Parts) -> None:
-        _copy(frame, slot)
-        for view, own_slot in self._views:
-            _copy(view.seen, own_slot)
+    def _show(self, frame: Parts) -> None:
+        _copy(frame, self._newest)
+        for player, slot in self._second_players:
+            _copy(player.frame, slot)
 
-    def step(self, action: Any, value: float | None = None) -> tuple[float, bool, bool, dict, bool]:
-        """Takes a number, a pair of them, or where actions have no numbers a list of one.
-
-        The last value tells whether the game has started again.
-        """
-        self._recorder.value = value
-        if isinstance(action, tuple):
-            own = self._action_map.action(action[0])
-            frame, reward, terminated, truncated, info = self._built.step_pair(own, action[1])
-        else:
-            own = self._action_map.action(action) if self._action_map.count else action[0]
-            frame, reward, terminated, truncated, info = self._env.step(own)
-        ended = bool(terminated or truncated)
-        self._show(frame, self._final if ended else self._newest)
-        new_episode = "result" in info and self._begin(self._seed, self._episode + 1)
-        self._episode += new_episode
-        if ended and "result" not in info:  # A life is lost.
-            self._show(self._env.reset()[0], self._newest)
-        return float(reward), bool(terminated), bool(truncated), info, new_episode
-
-    def restore(self, seed: int, episode: int, actions: list[Any]) -> bool:
-        """Whether the episode lasted through its actions, as it did before."""
-        self.reset(seed, episode)
-        return not any(self.step(action)[4] for action in actions)
+    def restore(self, progress: Progress) -> bool:
+        """Take up another process's work. Return whether its episode lasted as it did before."""
+        self.reset(progress.seed, progress.episode)
+        lasted = not any(self.step(*pair)[4] for pair in progress.action_pairs())
+        self._returns = progress.returns
+        return lasted
 
     def render(self) -> Any:
-        """Having no picture is no failure, so the refusal is an answer."""
+        """Return the screen, or the refusal, since having no picture is no failure."""
         try:
-            return self._base_env.render()
+            return self._env.base_env.render()
         except InputError as refusal:
             return refusal
 
+    def save_state(self) -> bytes | None:
+        emulator = self._env.base_env.backend.emulator
+        return emulator.save() if emulator else None
+
     def record(self, request: RecordRequest) -> None:
-        self._recorder.request = request
+        self._env.recorder.request = request
 
     def set_state(self, state: State, now: bool) -> None:
         if state != self._assigned:  # Otherwise one that a wrapper has loaded stays.
-            self._base_env.next_state = self._assigned = state
+            self._env.set_state(state)
+            self._assigned = state
         if now:
-            self._monitor.cut()
+            self._env.monitor.cut()
 
 
 def _episode_seed(seed: int, episode: int) -> int:

@@ -1,25 +1,29 @@
 """A picture of the screen beside what the network gets."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from retrorig.config.env import EnvSpec
+from retrorig.config.rules import Rules
 from retrorig.emulator.fast import native
 from retrorig.emulator.still import draw_still, romless_emulator
 from retrorig.envs.actions import ActionMap
+from retrorig.envs.backends.base import byte_space
 from retrorig.envs.build import build
-from retrorig.envs.pictures import Preprocessor, channels_first, stamp
+from retrorig.envs.pictures import channels_first
+from retrorig.envs.pipeline import Pipeline
 from retrorig.errors import InputError
 from retrorig.fight.features import identity
 from retrorig.fight.saved import SavedFight
 from retrorig.observations import FEATURES, PIXELS, RAM, Parts
 from retrorig.pool.isolated import load_states, run_isolated
 from retrorig.records import State
+from retrorig.rollout.episodes import play_episodes
 from retrorig.tasks.build_spec import BuildSpec
 from retrorig.tasks.facts import retro_game
 from retrorig.tasks.opening import open_game
@@ -61,17 +65,15 @@ def pairs(spec: EnvSpec, references: Sequence[str]) -> list[Pair]:
 def _played(
     build_spec: BuildSpec, states: Sequence[State], on_frame: Callable[[], None]
 ) -> list[Pair]:
-    built, found = build(build_spec, states[0], on_frame), []
-    actions = ActionMap(built.action_space)
-    with closing(built.env) as env:
+    found = []
+    with build(build_spec, states[0], on_frame) as env:
+        actions = ActionMap(env.action_space)
         for state in states:
-            built.base_env.next_state = state
-            seen = env.reset(seed=0)[0]
-            for _ in range(_MOST_BLANK_STEPS):
-                pair = Pair(state.name, built.base_env.render(), seen)
+            steps = play_episodes(env, lambda _: actions.action(0), [state])
+            for step in islice(steps, _MOST_BLANK_STEPS):
+                pair = Pair(state.name, env.base_env.render(), step.frame)
                 if not (pair.blank and actions.count):
                     break
-                seen = env.step(actions.action(0))[0]
             found.append(pair)
     return found
 
@@ -89,13 +91,16 @@ def _still(
             on_frame()
             screen = emulator.screen()
             source = emulator.packed_screen(spec.layers) if sprites else screen
-            frame = Preprocessor(screen.shape, spec)(source)
-            if rules and rules.state:
-                saved = SavedFight(rules, state.payload)
-                player = int(spec.fight.side == "right" or saved.humans == [1])
-                stamp(frame, identity(rules, rules.character_names(saved.read)[player], player, 0))
+            numbers = partial(_identity, rules, spec, state) if rules and rules.state else None
+            frame = Pipeline(spec, byte_space(screen), numbers).observation(source)
             found.append(Pair(state.name, screen, {PIXELS: channels_first(frame)}))
     return found
+
+
+def _identity(rules: Rules, spec: EnvSpec, state: State) -> list[float]:
+    saved = SavedFight(rules, state.payload)
+    player = int(spec.fight.side == "right" or saved.humans == [1])
+    return identity(rules, rules.character_names(saved.read)[player], player, 0)
 
 
 def caption(seen: Parts) -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class BuildSpec:
     spec: "EnvSpec"
-    """A plain namespace of an EnvSpec's fields, which spares each worker 10 MB of pydantic."""
+    """An EnvSpec's fields as a namespace, which spares each worker 10 MB of pydantic."""
     game: Game | None = None
     """None for a Gymnasium environment."""
     rom: Path | None = None
@@ -29,8 +29,8 @@ class BuildSpec:
     """Whether a fighter's observations come with LABELS."""
     habits: bool = False
     """Whether a fighter's results tell of its moves."""
-    views: tuple["EnvSpec", ...] = ()
-    """Of a fighter's second human player: the settings of each kind of agent that may play it."""
+    opponents: tuple["EnvSpec", ...] = ()
+    """The spec of each kind of agent that may be a fight's second human player."""
 
     def changed(self, **settings: Any) -> "BuildSpec":
         vars(spec := copy(self.spec)).update(settings)

@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from retrorig.config.resolve import with_stack_default
 from retrorig.emulator.core import Emulator
 from retrorig.envs.backends.fight import FightBackend
-from retrorig.envs.build import build
+from retrorig.envs.build import TimeStep, build
 from retrorig.envs.recording import RecordRequest
-from retrorig.envs.single import Stacked
+from retrorig.envs.stack import FrameStack
 from retrorig.errors import InputError
 from retrorig.evaluation.policy import TrainedPolicy
 from retrorig.evaluation.trained import TrainedAgent
@@ -23,6 +24,7 @@ from retrorig.games.states import write_state
 from retrorig.pool.isolated import try_states
 from retrorig.records import State
 from retrorig.replays.recording import save_replay
+from retrorig.rollout.episodes import play_episodes
 from retrorig.tasks.build_spec import BuildSpec
 from retrorig.tasks.opening import bare_build_spec
 from retrorig.tasks.versus import humans, is_versus, takes_pairs
@@ -101,7 +103,7 @@ def watch(
     say: Say,
     versus: bool = False,
 ) -> None:
-    """The agent's episodes on its states in turn. With `versus`, a person plays its opponent."""
+    """Show the agent's episodes on its states in turn. With `versus`, a person opposes it."""
     config, states = agent.config, agent.states
     spec, build_spec = agent.game.spec, agent.game.build_spec
     if versus:
@@ -110,31 +112,35 @@ def watch(
     policy = TrainedPolicy(agent, config.eval_epsilon, config.seed) if agent.policy else None
     hooks: list[Callable[[], Any]] = []
     shown = replace(build_spec.changed(fast_frames=False), renders=True)
-    built = build(shown, states[0], lambda: [hook() for hook in hooks])
-    backend = built.base_env.backend
     with (
-        Stacked(built, agent.game) as env,
+        build(shown, states[0], lambda: [hook() for hook in hooks]) as env,
         closing(Window(spec.game, scale)) as window,
         suppress(ClosedError),
     ):
-        agent.fit(env.shapes, built.action_space)
+        backend = env.base_env.backend
+        stack = FrameStack(env.shapes, with_stack_default(spec, env.shapes).frame_stack, 1)
+        agent.fit(stack.shapes, env.action_space)
         if backend.emulator:
             person = [int(spec.fight.side != "right")] if versus else []
             hooks.append(Controls(window, backend.emulator, person, say).frame)
         else:
             hooks.append(lambda: window.show(backend.render(), backend.frame_rate))
-        for number in range(episodes) if episodes else itertools.count():
-            built.base_env.next_state = states[number % len(states)]
-            obs, info = env.reset(seed=config.seed + number)
-            built.recorder.request = RecordRequest(record, number) if record else None
-            reward, first = 0.0, True
-            while "result" not in info:
-                action = policy.act(obs, reward, first) if policy else built.action_space.sample()
-                built.recorder.value = policy.last_value if policy else None
-                obs, reward, terminated, truncated, info = env.step(action)
-                if (first := terminated or truncated) and "result" not in info:
-                    obs, _ = env.reset()
-            say(_verdict(info, isinstance(backend, FightBackend)))
+
+        def act(step: TimeStep) -> Any:
+            if not policy:
+                return env.action_space.sample()
+            (stack.start if step.first else stack.push)(0, step.frame)
+            action = policy.act(stack.one(0), step.reward, step.first)
+            env.recorder.value = policy.last_value
+            return action
+
+        numbers = itertools.count()
+        in_turn = itertools.islice(itertools.cycle(states), episodes or None)
+        for step in play_episodes(env, act, in_turn, config.seed):
+            if record and step.action is None:
+                env.recorder.request = RecordRequest(record, next(numbers))
+            if step.result:
+                say(_verdict(step.info, isinstance(backend, FightBackend)))
 
 
 def _check_versus(build_spec: BuildSpec, states: Sequence[State]) -> None:

@@ -1,12 +1,12 @@
 """Running an emulator's frames fast, and going back for what was left out if it is wanted."""
 
 import ctypes
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from retrorig.emulator.fast import native
 
-if TYPE_CHECKING:
-    from retrorig.emulator.core import Emulator
+Retake = Callable[[Callable[[], int], Callable[[int], object]], None]
+"""This rewinds by its first function, and has the second run each logged frame from there."""
 
 # A snapshot costs about a fifth of a frame, and going back costs the frames since the last one.
 _SNAPSHOT_EVERY_FRAMES = 128
@@ -49,35 +49,27 @@ class FastFrames:
         self._drawn = pictures | native.WHOLE * (frame + 1 == self._snapshot_due)
         return self._run_frame(self._drawn)
 
-    def mend(self, emulator: "Emulator", fault: int) -> None:
-        """The screen has leftovers of earlier frames in it, so those have to be drawn."""
-        if fault == _SPOILT:
-            emulator.stop_fast_frames()
-        else:
-            self._draw_again(emulator, 2, native.WHOLE)
+    def mend(self, retake: Retake, played: int, fault: int) -> bool:
+        """Draw the earlier frames whose leftovers are on the screen. Return whether that worked."""
+        return fault != _SPOILT and self._draw_again(retake, played, 2, native.WHOLE)
 
-    def draw_last(self, emulator: "Emulator", picture: int) -> None:
-        if emulator.input_log.pads and not self._drawn & picture:
-            self._draw_again(emulator, 1, picture)
+    def draw_last(self, retake: Retake, played: int, picture: int) -> bool:
+        """Draw a picture of the last frame if it was left out. Return whether that worked."""
+        if not played or self._drawn & picture:
+            return True
+        return self._draw_again(retake, played, 1, picture)
 
-    def _draw_again(self, emulator: "Emulator", count: int, picture: int) -> None:
-        end, faults = len(emulator.input_log.pads), set()
+    def _draw_again(self, retake: Retake, played: int, count: int, picture: int) -> bool:
+        faults = set()
         pictures = self._drawn = self._drawn | picture | native.WHOLE
-        self._snapshot_due = end  # Whoever looks once may look after each step.
+        self._snapshot_due = played  # Whoever looks once may look after each step.
 
         def run(frame: int) -> None:
-            faults.add(self._run_frame(pictures * (frame >= end - count)))
+            faults.add(self._run_frame(pictures * (frame >= played - count)))
 
-        emulator.retake(self._recent.restore, run)
-        if _SPOILT in faults:
-            emulator.stop_fast_frames()
+        retake(self._recent.restore, run)
+        return _SPOILT not in faults
 
-    def catch_up(self, emulator: "Emulator") -> None:
-        """Play the whole tape as stable-retro does, which brings the sound chips up to date."""
-
-        def rewind() -> int:
-            emulator.core.set_state(emulator.input_log.payload)  # This resets the mixer too.
-            return self._first.restore()
-
-        if emulator.input_log.pads:
-            emulator.retake(rewind, lambda _: emulator.full_frame())
+    def rewind(self) -> int:
+        """Go back to the last load of a state, and return the number of the next frame."""
+        return self._first.restore()

@@ -44,17 +44,21 @@ class FightBackend(Backend):
         self._special = rules.statuses.get("special")
         self._scenario = Scenario(emulator) if emulator.integration.users_own else None
         self._games_own = None if can_end(rules) else Scenario(emulator)
-        self._parts = _PARTS[spec.observation]
+        self._agent_spec = spec
         self.features_shape = features(rules, self._read, 0, True, 0).shape
-        self.observation_space = joined_space(self.boxes(spec.observation))
+        self.observation_space = self.space_of(spec)
 
-    def boxes(self, observation: str) -> dict[str, spaces.Space]:
+    def space_of(self, spec: "EnvSpec") -> spaces.Space:
         every = {
             PIXELS: byte_space(self.emulator.screen()),
             RAM: byte_space(self.emulator.ram_array()),
             FEATURES: spaces.Box(-np.inf, np.inf, self.features_shape, np.float32),
         }
-        return {name: every[name] for name in _PARTS[observation]}
+        return joined_space({name: every[name] for name in _PARTS[spec.observation]})
+
+    @property
+    def is_versus(self) -> bool:
+        return len(self._controllers) == 2
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
         rules, payload = self._rules, None
@@ -230,8 +234,8 @@ class FightBackend(Backend):
     def _or_agent(self, player: int | None) -> int:
         return self.player if player is None else player
 
-    def identity(self, player: int | None = None) -> list[float]:
-        player = self._or_agent(player)
+    def identity(self, opponent: bool = False) -> list[float]:
+        player = self.player ^ opponent
         busy = self._controllers[player].busy_frames
         return identity(self._rules, self.characters[player], player, busy)
 
@@ -240,12 +244,18 @@ class FightBackend(Backend):
         return features(self._rules, self._read, player, player == self._left_player, busy)
 
     def observe(self) -> Any:
-        parts = {}
-        if PIXELS in self._parts:
-            parts[PIXELS] = self.screen()
-        if FEATURES in self._parts:
-            parts[FEATURES] = self.features(self.player)
-        if RAM in self._parts:
+        return self.observe_as(self._agent_spec, False)
+
+    def observe_as(self, spec: "EnvSpec", opponent: bool, screen: np.ndarray | None = None) -> Any:
+        """Return what a player with this spec sees. The agent's `screen` serves if it fits."""
+        wanted, parts = _PARTS[spec.observation], {}
+        if PIXELS in wanted:
+            if screen is None or self.layers not in (None, spec.layers):
+                screen = self.screen(spec.layers)
+            parts[PIXELS] = screen
+        if FEATURES in wanted:
+            parts[FEATURES] = self.features(self.player ^ opponent)
+        if RAM in wanted:
             parts[RAM] = self.emulator.ram_array()
         return as_public(parts)
 
