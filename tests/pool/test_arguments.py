@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from stored import RUNS
 from support import Counter
-from surface import RUNS
 
 import retrorig
 from retrorig import EnvSpec, InputError, RetrorigError, WorkerPool

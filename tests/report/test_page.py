@@ -5,8 +5,8 @@ import tracemalloc
 from html.parser import HTMLParser
 from pathlib import Path
 
+from stored import RUNS
 from support import DOJO, rows
-from surface import RUNS
 
 import retrorig
 from retrorig.report.page import write_report

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 import pytest
+from stored import RUNS
 from support import WITH_SUPPORT, rows
-from surface import RUNS
 
 import retrorig
 from retrorig import RetrorigError
