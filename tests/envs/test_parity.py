@@ -41,7 +41,8 @@ def compare(name, steps=10_000):
         game.retro_name, render_mode=None, use_restricted_actions=stable_retro.Actions.ALL
     )
     rng, rewards = np.random.default_rng(0), []
-    with stock, WorkerPool(EnvSpec(game=name, noop_max_frames=0, clip_rewards=False), 1) as pool:
+    spec = EnvSpec(game=name, as_fight=False, noop_max_frames=0, clip_rewards=False)
+    with stock, WorkerPool(spec, 1) as pool:
         pool.reset()
         stack = deque([full_frame(stock.reset()[0])] * 4, maxlen=4)
         while len(rewards) < steps:
