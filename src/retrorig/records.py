@@ -93,13 +93,23 @@ class PolicyState:
     """An LSTM's hidden and cell state, side by side."""
     heads: np.ndarray | None = None
     """The head that acts in this episode."""
+    rngs: Sequence[np.random.Generator] = ()
+    """Whoever asks for an action lends these, so that an episode's draws follow from its seed."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far training has come, which an agent's exploring may go by."""
+
+    steps: int = 0
+    rewards_seen: int = 0
 
 
 @dataclass(frozen=True)
 class PolicyOutput:
     actions: np.ndarray
     values: np.ndarray | None
-    """Of each worker's best action, if the policy tells."""
+    """The return that the policy expects for each worker, if it tells."""
     policy_state: PolicyState
 
 

@@ -1,21 +1,25 @@
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 import torch
+from plain_learner import plain
 
 from retrorig import Config, InputError, Step
 from retrorig.agents.devices import pick_device
-from retrorig.agents.dqn import QLearner, Values
+from retrorig.agents.dqn.explorer import QExplorer
+from retrorig.agents.dqn.learner import QLearner
+from retrorig.agents.dqn.loss import Values, dqn_loss, evaluate, find_targets
+from retrorig.agents.ensemble import first_spreads
 from retrorig.agents.exploration import epsilon_at, worker_epsilons
 from retrorig.agents.losses import squash, unsquash
 from retrorig.agents.networks import make_network
-from retrorig.agents.noise import NoisyPolicy
 from retrorig.agents.policy import QPolicy
-from retrorig.agents.stored import read_policy
+from retrorig.agents.stored import policy_tree, read_policy
 from retrorig.buffers.build import make_buffer
-from retrorig.config.learner import LearnerConfig
+from retrorig.config.settings import refuse
 from retrorig.observations import FEATURES, PIXELS
 from retrorig.records import Experience, PolicyInput, PolicyState
 from retrorig.store.checkpoint import load_checkpoint, save_checkpoint
@@ -29,8 +33,7 @@ RECIPE = {"network": "conv-axes", "value_bins": 32, "factored_actions": True}
 
 def learner(seed=0, device=CPU, **settings):
     small = {"network": "small", "hidden_units": 16, "batch_size": 8, "buffer_size": 500}
-    small["precision"] = "float32"
-    return QLearner(make_network(SHAPES, 3, LearnerConfig(**small | settings), seed, device))
+    return QLearner(make_network(SHAPES, 3, plain(**small | settings), seed, device))
 
 
 def pixels(rng, count=2):
@@ -84,7 +87,7 @@ def test_one_unroll_from_the_buffer_equals_acting_step_by_step(burn_in_steps):
         drqn.network.learned.heads.out.weight *= 100
     buffer, seen = filled(drqn.network)
     batch = buffer.sample(64)
-    values = drqn._unrolled(batch)
+    values = evaluate(drqn.weights, drqn.tensors(batch).seen, drqn.network.config)[1]
     assert not batch.valid.all()
     expected = np.stack([seen[item] for item in batch.item[batch.valid]])
     np.testing.assert_allclose(values.now.detach()[batch.valid], expected, atol=1e-4)
@@ -99,8 +102,9 @@ def test_padding_changes_nothing_and_the_burn_in_gets_no_gradient():
     batch = filled(first.network)[0].sample(32)
     outputs = []
     first.network.learned.lstm.register_forward_hook(lambda *call: outputs.append(call[2][1][0]))
-    first.update(batch)
-    second.update(replace(batch, reward=np.where(batch.valid, batch.reward, np.float32(99))))
+    first.update(first.tensors(batch))
+    padded = replace(batch, reward=np.where(batch.valid, batch.reward, np.float32(99)))
+    second.update(second.tensors(padded))
     assert torch.equal(weights(first.network), weights(second.network))
     assert [state.requires_grad for state in outputs] == [False, True]
 
@@ -118,11 +122,34 @@ def test_bfloat16_learns_along_the_same_gradient_and_acts_exactly_alike(settings
     assert np.array_equal(*acted)
 
 
+def targets(learner, batch, values):
+    return find_targets(values, learner.tensors(batch), {}, learner.network.config)[0]
+
+
+@pytest.mark.parametrize(
+    "settings", [RECIPE, DRQN | ENSEMBLE | {"next_bonus": 1, "mask_probability": 0.5}], ids=str
+)
+def test_the_loss_changes_nothing_and_is_all_that_an_update_descends(settings):
+    one = learner(**settings, max_grad_norm=0)
+    config, parameters = one.network.config, list(one.network.learned.parameters())
+    batch, spreads = one.tensors(filled(one.network)[0].sample(8)), first_spreads(config)
+    before = deepcopy((one.state_dict()["network"], spreads))
+    first, second = (dqn_loss(one.weights, batch, spreads, config) for _ in range(2))
+    torch.testing.assert_close(vars(first), vars(second), rtol=0, atol=0)
+    torch.testing.assert_close((one.state_dict()["network"], spreads), before, rtol=0, atol=0)
+    assert all(weight.grad is None for weight in parameters)
+    assert first.spreads["next"].seen == 3 * batch.valid.sum() * config.ensemble.next_bonus
+
+    gradients = torch.autograd.grad(first.total, parameters)
+    assert torch.equal(one.update(batch), first.errors)
+    torch.testing.assert_close([weight.grad for weight in parameters], gradients, rtol=0, atol=0)
+
+
 def test_squashed_targets_discount_the_true_values():
     squashing = learner(squash_values=True)
     batch = filled(squashing.network)[0].sample(8)
     table = squash(torch.full((8, 1, 3), 80.0))
-    found = unsquash(squashing.targets(batch, Values(table, table, table)))
+    found = unsquash(targets(squashing, batch, Values(table, table, table)))
     np.testing.assert_allclose(found[:, 0], batch.reward + 80 * batch.discount, atol=1e-3)
 
 
@@ -133,7 +160,7 @@ def test_advantage_learning_lowers_a_target_by_a_share_of_the_gap_to_the_best_ac
         batch, action=np.arange(3), reward=np.ones(3, "f"), discount=np.full(3, 0.5, "f")
     )
     now, later = torch.tensor([[[2.0, 6, 5]]] * 3), torch.tensor([[[10.0, 0, 0]]] * 3)
-    assert widening.targets(batch, Values(now, later, later))[:, 0].tolist() == [3, 6, 5.25]
+    assert targets(widening, batch, Values(now, later, later))[:, 0].tolist() == [3, 6, 5.25]
 
 
 def test_the_step_size_falls_to_a_half_and_then_a_third():
@@ -177,7 +204,7 @@ def test_bins_learn_the_mean_of_a_lopsided_return(settings):
     batch, rng = replace(batch, discount=0 * batch.discount), np.random.default_rng(0)
     for update in range(150):
         paid = 20 * (rng.random(batch.reward.shape) < 0.2)
-        dqn.update(replace(batch, reward=paid.astype("f")))
+        dqn.update(dqn.tensors(replace(batch, reward=paid.astype("f"))))
         if update == 99:
             dqn.take_statistics()
     assert dqn.take_statistics()["q"] == pytest.approx(4, abs=0.7)
@@ -185,7 +212,7 @@ def test_bins_learn_the_mean_of_a_lopsided_return(settings):
 
 @pytest.mark.parametrize("names", [("UP", "UP+B", "DOWN"), ("UP", "UPFIRE", "DOWN")], ids=str)
 def test_a_factored_action_learns_from_one_that_shares_a_button(names):
-    config = LearnerConfig(network="small", hidden_units=16, dueling=False, factored_actions=True)
+    config = plain(network="small", hidden_units=16, dueling=False, factored_actions=True)
     network = make_network(SHAPES, 3, config, 0, CPU, names)
     obs = {PIXELS: torch.from_numpy(pixels(np.random.default_rng(0), 1))}
     (before := network(obs)[0, 0])[0].backward()
@@ -230,7 +257,7 @@ def test_centring_hides_a_still_background_from_every_network(blanks):
     [("nature", "", 1_693_362), ("impala", "learned.encoders", 97_744)],
 )
 def test_networks_have_their_published_sizes(network, part, size):
-    config = LearnerConfig(network=network, dueling=False)
+    config = plain(network=network, dueling=False, hidden_units=512)
     made = make_network({PIXELS: (4, 84, 84)}, 18, config, 0, CPU)
     assert len(weights(made.get_submodule(part))) == size
 
@@ -309,7 +336,7 @@ def test_each_option_changes_what_is_learned(base, change):
 )
 def test_a_combination_that_makes_no_sense_is_refused(settings, cause):
     with pytest.raises(InputError, match=cause):
-        LearnerConfig(**settings)
+        refuse(plain(**settings).faults())
 
 
 @pytest.mark.parametrize("tau", [1, 0.25])
@@ -358,10 +385,12 @@ def test_noise_lasts_an_episode_and_its_scale_follows_epsilon():
     def noisy(epsilon):
         settings = {"epsilon_start": epsilon, "epsilon_end": epsilon, "parameter_noise": True}
         network = learner(**settings).network
-        policy, before = NoisyPolicy(network, 2, 0), weights(network)
-        values = [policy.act(inputs_seen([not n, True]), PolicyState()).values for n in range(48)]
+        before, rng = weights(network), np.random.default_rng(0)
+        policy = QExplorer(network, Config(learner=network.config, workers=2), range(2), rng)
+        state = PolicyState(rngs=[rng, rng])
+        values = [policy.act(inputs_seen([not n, True]), state).values for n in range(48)]
         assert torch.equal(weights(network), before)
-        return policy.scale, [len(set(column)) for column in np.transpose(values)]
+        return policy.state_dict()["scale"], [len(set(column)) for column in np.transpose(values)]
 
     assert noisy(0.9) == (pytest.approx(0.01 * 1.01**2), [1, 48])
     assert noisy(1e-9)[0] == pytest.approx(0.01 / 1.01**2)
@@ -369,19 +398,19 @@ def test_noise_lasts_an_episode_and_its_scale_follows_epsilon():
 
 @pytest.mark.parametrize(("schedule", "half"), [("linear", 0.505), ("exponential", 0.1)])
 def test_epsilon_schedules(schedule, half):
-    config = LearnerConfig(epsilon_schedule=schedule, epsilon_decay_steps=100)
+    config = plain(epsilon_schedule=schedule, epsilon_decay_steps=100)
     found = [epsilon_at(step, config) for step in (0, 50, 100, 999)]
     assert found == pytest.approx([1, half, 0.01, 0.01])
 
 
 def test_a_spread_gives_each_worker_its_own_final_epsilon():
-    found = worker_epsilons(10**9, LearnerConfig(epsilon_spread=True), 3)
+    found = worker_epsilons(10**9, plain(epsilon_spread=True), 3)
     assert found == pytest.approx([0.4, 0.4**4.5, 0.4**8])
 
 
 def test_the_backward_update_carries_a_reward_down_a_corridor_in_fewer_updates():
     def updates_needed(**settings):
-        config = LearnerConfig(network="mlp", hidden_units=32, learning_rate=3e-3, **settings)
+        config = plain(network="mlp", hidden_units=32, learning_rate=3e-3, **settings)
         shapes, cells = {FEATURES: (12,)}, np.eye(12, dtype=np.float32)
         dqn = QLearner(make_network(shapes, 2, config, 0, CPU))
         buffer = make_buffer(shapes, 1, 1, config, np.random.default_rng(0))
@@ -397,17 +426,6 @@ def test_the_backward_update_carries_a_reward_down_a_corridor_in_fewer_updates()
         return dqn.updates
 
     assert updates_needed(backward_update=True) < 0.7 * updates_needed(n_step=1, double_q=False)
-
-
-@pytest.mark.parametrize(
-    ("gpus", "mps", "wanted"), [(2, True, "cuda"), (0, True, "mps"), (0, False, "cpu")]
-)
-def test_auto_prefers_a_gpu(monkeypatch, gpus, mps, wanted):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert pick_device("auto").type == wanted
-    with pytest.raises(InputError, match="no device"):
-        pick_device("cuda:7")
 
 
 @pytest.mark.skipif(pick_device("auto") == CPU, reason="needs a GPU")
@@ -450,7 +468,7 @@ def test_on_a_gpu_priorities_arrive_one_update_late_and_before_a_checkpoint(monk
         return buffer.state_dict()["priorities"]["leaves"].tolist()
 
     none, one = priorities(0), priorities(1)
-    monkeypatch.setattr("retrorig.agents.dqn.runs_ahead", lambda _: True)
+    monkeypatch.setattr("retrorig.agents.dqn.learner.runs_ahead", lambda _: True)
     assert priorities(1) == none != one == priorities(2) == priorities(1, checkpoint=True)
 
 
@@ -481,15 +499,8 @@ def test_the_agent_is_a_running_mean_of_the_weights_and_is_what_a_checkpoint_giv
         mean = (1 - share) * mean + share * one.network.learned.hidden.weight.detach()
     assert not torch.allclose(mean, one.network.learned.hidden.weight, atol=1e-3)
 
-    tree = {"shapes": SHAPES, "actions": 3, "steps": 0, "learner": one.state_dict()}
-    save_checkpoint(tmp_path / "c", tree)
-    resumed = learner(seed=1, average_steps=32)
-    resumed.load_state_dict(load_checkpoint(tmp_path / "c")["learner"])
-    for agent in (
-        one.averaged,
-        resumed.averaged,
-        read_policy(tmp_path / "c", Config(learner=one.network.config))[0].network,
-    ):
+    save_checkpoint(tmp_path / "c", policy_tree(QPolicy(one.averaged), 0))
+    stored = read_policy(tmp_path / "c", Config(learner=one.network.config))[0].network
+    for agent in (one.averaged, stored):
         assert torch.allclose(agent.learned.hidden.weight, mean, atol=1e-6)
         assert agent.learned.encoders[PIXELS].mean.mean() > 100
-    assert torch.equal(resumed.network.learned.hidden.weight, one.network.learned.hidden.weight)

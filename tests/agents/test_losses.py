@@ -5,13 +5,13 @@ import math
 import numpy as np
 import pytest
 import torch
+from plain_learner import plain
 from torch import tensor
 
 from retrorig.agents import losses
 from retrorig.agents.bins import Bins
-from retrorig.agents.ensemble import Bonuses, RunningSpread, bootstrap_masks, scores
+from retrorig.agents.ensemble import Spread, bonuses, bootstrap_masks, first_spreads, scores
 from retrorig.agents.noise import divergence, wanted_divergence
-from retrorig.config.learner import LearnerConfig
 
 # One state, two heads, three actions. The spreads over heads are 1, 3 and 0.
 HEADS = tensor([[[4.0, 0, 1], [2, 6, 1]]])
@@ -94,9 +94,10 @@ def test_masks_last_and_are_independent_draws():
 
 
 def test_a_running_spread_is_that_of_everything_counted():
-    spread = RunningSpread()
-    spread.divide(tensor([[1.0], [3], [100]]), tensor([True, True, False]))
-    close(spread.divide(tensor([[8.0]]), tensor([True])), [[8 / np.std([1, 3, 8])]])
+    spread = Spread(*torch.zeros(3))
+    spread = spread.including(tensor([[1.0], [3], [100]]), tensor([True, True, False]))
+    spread = spread.including(tensor([[8.0]]), tensor([True]))
+    close(spread.divide(tensor([[8.0]])), [[8 / np.std([1, 3, 8])]])
 
 
 @pytest.mark.parametrize(
@@ -108,9 +109,11 @@ def test_a_running_spread_is_that_of_everything_counted():
     ],
 )
 def test_bonuses_are_weighted_and_normalised_as_set(settings, immediate, later):
-    bonuses = Bonuses(LearnerConfig(heads=2, immediate_bonus=2, next_bonus=1, **settings))
+    config = plain(heads=2, immediate_bonus=2, next_bonus=1, **settings)
     values = 2 * HEADS.repeat(2, 1, 1)
-    found = bonuses(values, tensor([1, 0]), values, tensor([True, True]))
+    found = bonuses(
+        values, tensor([1, 0]), values, tensor([True, True]), first_spreads(config), config
+    )
     close(found[0], immediate)
     close(found[1], later)
 

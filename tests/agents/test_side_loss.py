@@ -4,13 +4,13 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
+from plain_learner import plain
 
 import retrorig
 from retrorig import EnvSpec, InputError, Step, WorkerPool, make_env
-from retrorig.agents.dqn import QLearner
+from retrorig.agents.dqn.learner import QLearner
 from retrorig.agents.networks import make_network
 from retrorig.buffers.build import make_buffer
-from retrorig.config.learner import LearnerConfig
 from retrorig.observations import LABELS, PIXELS
 from retrorig.records import Experience, PolicyState
 
@@ -31,7 +31,7 @@ def test_the_first_layers_learn_what_the_labels_say_with_no_reward(settings):
     def unexplained(side_loss):
         """The share of the labels' variance that the best line through the hidden layer leaves."""
         rng, never = np.random.default_rng(0), np.zeros(8, bool)
-        config = LearnerConfig(**small | settings, side_loss=side_loss)
+        config = plain(**small | settings, side_loss=side_loss)
         network = make_network(SHAPES, 2, config, 0, torch.device("cpu"))
         learner, buffer = QLearner(network, side_loss), make_buffer(SHAPES, 1, 8, config, rng)
         buffer.begin(range(8), bars(rng))
@@ -77,5 +77,5 @@ def test_such_an_agent_plays_from_pictures_alone():
 
 
 def test_a_game_with_no_features_refuses():
-    with pytest.raises(InputError, match="Airstriker-Genesis has no such profile"):
+    with pytest.raises(InputError, match="no fighter's profile, so leave out: side_loss"):
         retrorig.train(game="Airstriker-Genesis", side_loss=0.3, steps=1)

@@ -10,14 +10,15 @@ import torch
 from support import DOJO
 
 from retrorig import Config, InputError, WorkerError
+from retrorig.agents.dqn.explorer import QExplorer
 from retrorig.agents.networks import make_network
-from retrorig.agents.noise import make_explorer
 from retrorig.buffers.archive import Archive
 from retrorig.buffers.build import make_buffer
 from retrorig.games.bundle import Bundle
 from retrorig.games.catalog import find_game
 from retrorig.games.profiles import read_profile
 from retrorig.games.reading import read_integration
+from retrorig.records import Progress
 from retrorig.rollout.cluster.actor import Actor
 from retrorig.rollout.cluster.connect import share_out
 from retrorig.rollout.cluster.handle import ActorHandle, ActorLostError
@@ -43,10 +44,11 @@ def test_rollouts_fill_the_buffer_as_a_local_pool_does(settings, tmp_path):
             for workers in (2, 4, 4)
         )
         rng = np.random.default_rng([5, 1])
-        policy, runner = make_explorer(network, 2, rng), Runner(pool, rng)
+        policy, runner = QExplorer(network, config, range(2), rng), Runner(pool, rng)
         local.begin([0, 1], runner.inputs.obs)
         for _ in range(64):
-            local.add(runner.step(policy, 0.5))
+            runner.send(policy)
+            local.add(runner.receive())
 
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
     with closing(Actor()) as actor:
@@ -60,7 +62,9 @@ def test_rollouts_fill_the_buffer_as_a_local_pool_does(settings, tmp_path):
             states,
             5,
         )
-        rollouts = [actor.collect(Request(0, []), r) for r in (Weights(7, weights, {}), None)]
+        rollouts = [
+            actor.collect(Request(Progress(), []), r) for r in (Weights(7, weights, {}), None)
+        ]
     sent.begin([2, 3], rollouts[0].opening)
     for step in (step for rollout in rollouts for step in unpack(rollout.packed)):
         sent.add(step)

@@ -3,11 +3,11 @@ import pytest
 
 import retrorig
 from retrorig import EnvSpec, WorkerPool
-from retrorig.config.resolve import resolve
 from retrorig.evaluation.episodes import play_episodes
 from retrorig.observations import as_parts
 from retrorig.records import PolicyOutput, PolicyState
 from retrorig.rollout.opponents import Opponent
+from retrorig.tasks.opening import open_game
 
 
 class Script:
@@ -31,7 +31,7 @@ class Script:
 
 def play(home, away, workers, seeds):
     agent, other = Script(3), Script(7)
-    opponent = Opponent("other", other, resolve(away)[0])
+    opponent = Opponent("other", other, open_game(away).spec)
     with WorkerPool(home, workers, ["versus"], _views=[opponent.spec]) as pool:
         games = play_episodes(
             pool, agent, pool.load_states(["versus"]), seeds, 0, against=[opponent]

@@ -16,7 +16,7 @@ from support import WITH_SUPPORT, Crashing, Drifting, LongCounter, ends_soon, ro
 
 import retrorig
 from retrorig import Config, InputError, RetrorigError, WorkerError
-from retrorig.agents import agent
+from retrorig.agents.dqn import agent
 from retrorig.store.checkpoint import load_checkpoint
 from retrorig.store.run import Run, milestone_name
 
@@ -41,6 +41,9 @@ def assert_same(run, other):
     """`other` may have gone on for longer."""
     steps = checkpoint(run)["steps"]
     at = "latest" if checkpoint(other)["steps"] == steps else milestone_name(steps)
+    torch.testing.assert_close(
+        checkpoint(run)["policy"], checkpoint(other, at)["policy"], rtol=0, atol=0
+    )
     one, two = checkpoint(run)["learner"], checkpoint(other, at)["learner"]
     assert one.pop("bonuses") == two.pop("bonuses")
     assert one["updates"] > 0

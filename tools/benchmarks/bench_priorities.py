@@ -11,7 +11,7 @@ import torch
 
 from retrorig import Config
 from retrorig.agents.devices import use_threads
-from retrorig.agents.dqn import QLearner
+from retrorig.agents.dqn.learner import QLearner
 from retrorig.agents.networks import make_network
 from retrorig.buffers.priorities import Priorities
 from retrorig.observations import PIXELS
@@ -40,7 +40,7 @@ def main() -> None:
     for turn in range(1000):
         slots, errors = turn * WORKERS + np.arange(WORKERS), rng.exponential(size=BATCH)
         started = time.thread_time()
-        learner.update(batch)
+        learner.update(learner.tensors(batch))
         updated = time.thread_time()
         priorities.draw(BATCH)
         priorities.update(priorities.drawn, errors)

@@ -1,13 +1,15 @@
-"""An earlier commit against this checkout: the same weights from the same seed, and the speed.
+"""An earlier commit against this checkout: the same weights from one config, and the speed.
 
-Each side runs in a process of its own, and uses only names that were released. It fails if any
-weights differ.
+Each side runs in a process of its own. The earlier one trains first, and this checkout is given the
+config.toml that it stored. The tool fails if any weights or episodes differ.
 """
 
 import argparse
+import hashlib
 import io
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -19,42 +21,57 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 from turns import take_turns
 
 CHECKOUT = Path(__file__).parents[2]
-SHORT = {"steps": 4000, "workers": 4, "warmup_steps": 500, "max_episode_steps": 200, "seed": 3}
+SHORT = {"steps": 4000, "workers": 4, "learning_starts": 500, "max_episode_steps": 200, "seed": 3}
 RUNS = {
-    "DQN on Dojo": {"states": "level1@1..3", "eval_every_steps": 2000, "eval_games": 3},
+    "DQN on Dojo": {"states": "level1@1..3", "eval_every_steps": 2000, "eval_episodes": 3},
     "DRQN": {"algo": "drqn"},
     "the ensemble": {"algo": "ensemble", "next_bonus": 0.01, "mask_probability": 0.5},
     "self-play": {"self_play": True, "snapshot_every_steps": 1000, "states": ["versus", "level2"]},
     "CartPole with noise": {"game": "CartPole-v1", "parameter_noise": True},
+    "the side loss": {"side_loss": 0.3, "double_q": True, "squash_values": True, "steps": 1500},
+    "the backward update": {"game": "CartPole-v1", "backward_update": True, "steps": 1500}
+    | {"algo": "ensemble", "heads": 3, "immediate_bonus": 0.1, "next_bonus": 0.1},
+    "the search for reward": {"game": "MountainCar-v0", "wrappers": "compare_release:unpaid"}
+    | {"search_for_reward": True, "steps": 3000},
 }
-LEARNER = {"network": "nature", "size": 84, "hidden_units": 512, "train_every_steps": 4}
-LEARNER |= {"warmup_steps": 200, "memory_steps": 10_000, "eval_every_steps": 0}
+LEARNER = {"game": "Airstriker-Genesis", "network": "nature", "size": 84, "hidden_units": 512}
+LEARNER |= {"train_freq": 4, "learning_starts": 200, "buffer_size": 10_000, "eval_every_steps": 0}
 POOL_STEPS, LEARNER_STEPS, WORKERS = 480, 240, 8
 
 
-def weights() -> None:
-    from safetensors.numpy import load_file
+def unpaid(env: gymnasium.Env) -> gymnasium.Env:
+    return gymnasium.wrappers.TransformReward(env, lambda _: 0.0)
 
+
+def weights() -> None:
+    """Train as each line says, and answer with the run's config, its weights and its episodes."""
     import retrorig
 
-    for settings in RUNS.values():
-        run = retrorig.train(SHORT | settings).path
-        arrays = load_file(run / "checkpoints" / "best.safetensors")
-        arrays |= {f"latest {k}": a for k, a in _learner(run / "checkpoints/latest.safetensors")}
-        digest = hash(tuple(hash(tuple(arrays[name].ravel().tolist())) for name in sorted(arrays)))
-        print(json.dumps([digest, (run / "episodes.jsonl").read_text()]), flush=True)
+    for line in sys.stdin:
+        run = retrorig.train(json.loads(line), trust_code=True).path.absolute()
+        digests = [_digest(run / f"checkpoints/{name}.safetensors") for name in ("latest", "best")]
+        outcome = [digests, (run / "episodes.jsonl").read_text()]
+        print(json.dumps([str(run / "config.toml"), outcome]), flush=True)
 
 
-def _learner(path: Path) -> list[tuple[str, np.ndarray]]:
+def _digest(path: Path) -> str:
+    """Hash the online, target and averaged weights, wherever the format keeps them."""
     from safetensors import safe_open
 
+    digest = hashlib.sha256()
     with safe_open(path, "np") as file:
-        named = json.loads(file.metadata()["tree"])["learner"]["network"]
-        return [(name, file.get_tensor(place["$tensor"])) for name, place in named.items()]
+        tree = json.loads(file.metadata()["tree"])
+        own = tree["learner"]
+        averaged = tree.get("policy") or own["averaged"] or own["network"]
+        for named in (own["network"], own["target"], averaged):
+            for name in sorted(named):
+                digest.update(file.get_tensor(named[name]["$tensor"]).tobytes())
+    return digest.hexdigest()
 
 
 def pool() -> None:
@@ -82,14 +99,15 @@ def learner() -> None:
         started.append(time.perf_counter())
         return over
 
-    sizes = {"workers": WORKERS, "log_every_steps": LEARNER_STEPS, "record_best": False}
-    retrorig.train({"game": "Airstriker-Genesis"} | LEARNER | sizes, stop_when=between_turns)
+    sizes = {"steps": 10**9, "log_every_steps": LEARNER_STEPS, "record_best": False}
+    retrorig.train(json.loads(sys.stdin.readline()), **sizes, stop_when=between_turns)
 
 
 def start(stack: ExitStack, source: Path, job: str) -> subprocess.Popen:
     options = {
         "cwd": stack.enter_context(tempfile.TemporaryDirectory()),
-        "env": os.environ | {"PYTHONPATH": str(source)},
+        "env": os.environ
+        | {"PYTHONPATH": f"{source}{os.pathsep}{Path(__file__).absolute().parent}"},
     }
     command = [sys.executable, Path(__file__).absolute(), "--job", job]
     pipe = subprocess.PIPE
@@ -102,13 +120,21 @@ def turn(side: subprocess.Popen) -> float:
     return float(side.stdout.readline())
 
 
+def trained(side: subprocess.Popen, settings: dict | str) -> tuple[str, list]:
+    print(json.dumps(settings), file=side.stdin, flush=True)
+    return json.loads(side.stdout.readline())
+
+
 def same_weights(sources: dict[str, Path]) -> bool:
+    same = []
     with ExitStack() as stack:
-        old, new = (start(stack, source, "weights").stdout for source in sources.values())
-        same = {name: json.loads(old.readline()) == json.loads(new.readline()) for name in RUNS}
-    for name, alike in same.items():
-        print(f"{name}: {'the same' if alike else 'DIFFERENT'} weights and episodes", flush=True)
-    return all(same.values())
+        old, new = (start(stack, source, "weights") for source in sources.values())
+        for name, settings in RUNS.items():
+            config, expected = trained(old, SHORT | settings)
+            same.append(trained(new, config)[1] == expected)
+            verdict = "the same" if same[-1] else "DIFFERENT"
+            print(f"{name}: {verdict} weights and episodes", flush=True)
+    return all(same)
 
 
 def compare(sources: dict[str, Path], jobs: list[str], rounds: int) -> None:
@@ -116,6 +142,11 @@ def compare(sources: dict[str, Path], jobs: list[str], rounds: int) -> None:
     for job in (job for job in jobs if job != "weights"):
         with ExitStack() as stack:
             sides = {name: start(stack, source, job) for name, source in sources.items()}
+            if job == "learner":
+                brief = LEARNER | {"workers": WORKERS, "steps": 1}
+                config, _ = trained(start(stack, sources["old"], "weights"), brief)
+                for side in sides.values():
+                    print(json.dumps(config), file=side.stdin, flush=True)
             rates = take_turns({name: partial(turn, side) for name, side in sides.items()}, rounds)
         ratios = np.divide(rates["new"], rates["old"])
         error = statistics.stdev(ratios) / rounds**0.5
@@ -126,7 +157,7 @@ def compare(sources: dict[str, Path], jobs: list[str], rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("commit", nargs="?", default="f7d2579")
+    parser.add_argument("commit", nargs="?", default="cf1b169")
     parser.add_argument("--rounds", type=int, default=20, help="of turns")
     jobs = ["weights", "pool", "learner"]
     parser.add_argument("--only", nargs="+", choices=jobs, default=jobs)
@@ -139,6 +170,9 @@ def main() -> None:
     archive = subprocess.check_output(["git", "archive", options.commit], cwd=CHECKOUT)
     with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         tar.extractall(folder, filter="data")
+        for library in CHECKOUT.glob("src/**/genesis.so"):  # It is built, so no commit holds it.
+            for fast in Path(folder).glob("src/retrorig/*/fast"):
+                shutil.copy(library, fast)
         sources = {"old": Path(folder, "src"), "new": CHECKOUT / "src"}
         compare(sources, options.only, options.rounds)
 

@@ -12,7 +12,7 @@ from trials import FRESH_SEED
 
 from retrorig import Config, WorkerPool
 from retrorig.agents.devices import to_device, use_threads
-from retrorig.agents.dqn import QLearner
+from retrorig.agents.dqn.learner import QLearner
 from retrorig.agents.losses import taken
 from retrorig.agents.networks import make_network
 from retrorig.agents.policy import QPolicy

@@ -185,7 +185,7 @@ def step_time(run: Path) -> str:
     """The master's side of a step, on made-up frames, with the two sizes taking turns."""
     import torch
 
-    from retrorig.agents.dqn import QLearner
+    from retrorig.agents.dqn.learner import QLearner
     from retrorig.agents.networks import make_network
     from retrorig.buffers.build import make_buffer
     from retrorig.config.learner import LearnerConfig

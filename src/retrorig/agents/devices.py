@@ -1,7 +1,9 @@
 """Choosing the learner's device, and moving observations to it."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import torch
@@ -13,12 +15,41 @@ Tensors = dict[str, torch.Tensor]
 
 
 def pick_device(name: str) -> torch.device:
-    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
-    wanted = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
-    if wanted not in present:
-        raise InputError(f"There is no device {name!r} here. Use auto, {' or '.join(present)}.")
+    """Return a device that works. `auto` is the first such GPU, and otherwise the CPU."""
+    if name == "cpu":
+        return torch.device(name)
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    gpus += ["mps"] * torch.backends.mps.is_available()
+    if name == "auto":
+        return _first_working(*gpus)
+    wanted = "cuda:0" if name == "cuda" else name
+    if wanted not in gpus:
+        known = " or ".join([*gpus, "cpu"])
+        raise InputError(f"There is no device {name!r} here. Use auto, {known}.")
+    if fault := _fault(wanted):
+        raise InputError(f"{fault} Use auto or cpu.")
     return torch.device(wanted)
+
+
+@cache
+def _first_working(*gpus: str) -> torch.device:
+    if working := next((gpu for gpu in gpus if not _fault(gpu)), None):
+        return torch.device(working)
+    if gpus:
+        warnings.warn(f"{_fault(gpus[0])} The CPU is used instead.", stacklevel=1)
+    return torch.device("cpu")
+
+
+@cache
+def _fault(gpu: str) -> str:
+    """Say why a GPU fails, if it does. PyTorch counts cards that its build or driver cannot run."""
+    try:
+        square = torch.ones(2, 2, device=gpu)
+        (square @ square).sum().item()
+    except Exception as error:  # CUDA's lazy start raises several kinds, with no other base.
+        why = str(error).strip().partition("\n")[0].rstrip(".")
+        return f"PyTorch cannot use the device {gpu}: {why}."
+    return ""
 
 
 def hardware_of(device: str) -> str:

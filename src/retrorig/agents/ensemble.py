@@ -1,9 +1,10 @@
 """What is particular to several heads: ways to act, bootstrap masks and uncertainty bonuses."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from retrorig.agents.losses import immediate_bonus, next_bonus
 from retrorig.config.learner import LearnerConfig
@@ -33,54 +34,58 @@ def bootstrap_masks(items: np.ndarray, heads: int, probability: float) -> np.nda
     return (bits >> np.uint64(11)) < probability * 2**53
 
 
-class RunningSpread:
-    """The standard deviation of everything seen. It stays on the device, so no update waits."""
+class Spread(NamedTuple):
+    """These sums give the standard deviation of all values seen, without leaving the device."""
 
-    def __init__(self) -> None:
-        self.count, self.mean, self.squares = (torch.tensor(0.0) for _ in range(3))
+    seen: Tensor
+    mean: Tensor
+    squares: Tensor
 
-    def divide(self, values: torch.Tensor, counted: torch.Tensor) -> torch.Tensor:
+    def including(self, values: Tensor, counted: Tensor) -> "Spread":
         mask = counted[..., None].expand_as(values)
         gaps = (values - self.mean) * mask
-        self.count = self.count + mask.sum()
-        self.mean = self.mean + gaps.sum() / self.count.clamp(min=1)
-        self.squares = self.squares + (gaps * (values - self.mean)).sum()
-        spread = (self.squares / self.count).sqrt()
-        return values / torch.where(spread > _LEAST_SPREAD, spread, 1)
+        seen = self.seen + mask.sum()
+        mean = self.mean + gaps.sum() / seen.clamp(min=1)
+        return Spread(seen, mean, self.squares + (gaps * (values - mean)).sum())
+
+    def divide(self, values: Tensor) -> Tensor:
+        deviation = (self.squares / self.seen).sqrt()
+        return values / torch.where(deviation > _LEAST_SPREAD, deviation, 1)
 
 
-class Bonuses:
-    def __init__(self, config: LearnerConfig) -> None:
-        self._weights = {
-            "immediate": config.ensemble.immediate_bonus,
-            "next": config.ensemble.next_bonus,
-        }
-        which = config.ensemble.normalise_bonuses
-        if which == "auto":
-            which = "both" if config.backward_update else "next"
-        self._spreads = {kind: RunningSpread() for kind in self._weights if which in (kind, "both")}
+Spreads = dict[str, Spread]
+"""There is one for each kind of bonus that is normalised."""
 
-    def __call__(
-        self,
-        values: torch.Tensor,
-        actions: torch.Tensor,
-        next_target_values: torch.Tensor,
-        valid: torch.Tensor,
-    ) -> tuple[Any, Any]:
-        """What is added to the reward, and to the next value; each is 0 if it is switched off."""
-        now, later = self._weights.values()
-        return (
-            now and now * self._scaled("immediate", immediate_bonus(values, actions), valid),
-            later and later * self._scaled("next", next_bonus(next_target_values), valid),
-        )
 
-    def _scaled(self, kind: str, bonus: torch.Tensor, valid: torch.Tensor) -> torch.Tensor:
-        return self._spreads[kind].divide(bonus, valid) if kind in self._spreads else bonus
+def first_spreads(config: LearnerConfig) -> Spreads:
+    which = config.ensemble.normalise_bonuses
+    if which == "auto":
+        which = "both" if config.backward_update else "next"
+    kinds = (kind for kind in ("immediate", "next") if which in (kind, "both"))
+    return {kind: Spread(*torch.zeros(3)) for kind in kinds}
 
-    def state_dict(self) -> dict[str, Any]:
-        sums = {kind: vars(spread).items() for kind, spread in self._spreads.items()}
-        return {kind: {name: float(value) for name, value in own} for kind, own in sums.items()}
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        for kind, spread in self._spreads.items():
-            vars(spread).update({name: torch.tensor(float(v)) for name, v in state[kind].items()})
+def bonuses(
+    values: Tensor,
+    actions: Tensor,
+    next_values: Tensor,
+    valid: Tensor,
+    spreads: Spreads,
+    config: LearnerConfig,
+) -> tuple[Tensor | float, Tensor | float, Spreads]:
+    """Return what is added to the reward, what to the next value, and the spreads afterwards."""
+    after = dict(spreads)
+
+    def scaled(kind: str, bonus: Tensor) -> Tensor:
+        if kind not in spreads:
+            return bonus
+        after[kind] = spreads[kind].including(bonus, valid)
+        return after[kind].divide(bonus)
+
+    now = config.ensemble.immediate_bonus
+    later = config.ensemble.next_bonus
+    return (
+        now and now * scaled("immediate", immediate_bonus(values, actions)),
+        later and later * scaled("next", next_bonus(next_values)),
+        after,
+    )

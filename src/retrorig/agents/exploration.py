@@ -1,28 +1,44 @@
 """Exploring by random actions. It needs no PyTorch, so random play starts at once."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from retrorig.config.learner import LearnerConfig
+from retrorig.interfaces import Policy
+from retrorig.records import PolicyInput, PolicyOutput, PolicyState, Progress
 
-_HOLD_CHANCE = 0.95
 _STEPS_PER_REWARD = 1000
 _ENOUGH_REWARDS = 20
 
 
-def is_searching(step: int, rewards_seen: int, config: LearnerConfig) -> bool:
-    """Whether rewards have been too rare for the values to be worth following."""
-    due = min(step // _STEPS_PER_REWARD - 1, _ENOUGH_REWARDS)
-    return config.search_for_reward and rewards_seen < due
-
-
-def held_action(previous: int, actions: int, rng: np.random.Generator) -> int:
-    """A new random action on every step would only jitter on the spot."""
-    return epsilon_greedy(previous, 1 - _HOLD_CHANCE, actions, rng)
+def is_searching(progress: Progress, config: LearnerConfig) -> bool:
+    """Tell whether rewards have been too rare for the values to be worth following."""
+    due = min(progress.steps // _STEPS_PER_REWARD - 1, _ENOUGH_REWARDS)
+    return config.search_for_reward and progress.rewards_seen < due
 
 
 def epsilon_greedy(best: int | None, epsilon: float, actions: int, rng: np.random.Generator) -> int:
     """A player without a policy has no `best` action, and always draws one."""
     return int(rng.integers(actions) if best is None or rng.random() < epsilon else best)
+
+
+@dataclass(frozen=True)
+class EpsilonGreedy(Policy):
+    """It plays as `policy` does, but at random with a fixed chance; without one, always."""
+
+    policy: Policy | None
+    epsilon: float
+    actions: int
+
+    def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput:
+        if self.policy:
+            output = self.policy.act(inputs, policy_state)
+        else:
+            output = PolicyOutput(np.full(len(inputs.first), None), None, PolicyState())
+        each = zip(output.actions.tolist(), policy_state.rngs, strict=True)
+        actions = [epsilon_greedy(best, self.epsilon, self.actions, rng) for best, rng in each]
+        return PolicyOutput(np.array(actions), output.values, output.policy_state)
 
 
 def epsilon_at(step: int, config: LearnerConfig, end: float | None = None) -> float:

@@ -52,7 +52,8 @@ class Heads(nn.Module):
             out = self.out(features).unflatten(-1, self._shape)
         else:
             if self._shares_gradient and features.requires_grad:
-                features.register_hook(lambda gradient: gradient / self._count)
+                # The value stays exactly as it is, and only the gradient is divided.
+                features = features.detach() + (features - features.detach()) / self._count
             hidden = self.hidden(features).relu().unflatten(-1, (self._count, -1))
             weight, bias = (p.unflatten(0, (self._count, -1)) for p in self.out.parameters())
             out = torch.einsum("...ku,kau->...ka", hidden, weight) + bias

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 _SQUASH_SLOPE = 1e-3
+_SIDE_GAIN = 0.1  # Adam's steps suit layers that begin at random, and not one that begins at zero.
 
 
 def squash(value: Tensor) -> Tensor:
@@ -87,6 +88,15 @@ def margin_loss(values: Tensor, actions: Tensor, margin: float) -> Tensor:
     """(..., heads): how far the action taken is from leading every other by the margin."""
     others = 1 - functional.one_hot(actions, values.shape[-1]).unsqueeze(-2)
     return (values + margin * others).amax(-1) - taken(values, actions)
+
+
+def side_loss(hidden: Tensor, labels: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """Return half the squared error of predicting a fight's features from a hidden layer.
+
+    Rewards alone are slow to teach a network which pixels of a busy stage are the fighters.
+    """
+    predicted = _SIDE_GAIN * functional.linear(hidden, weight, bias)
+    return (predicted - labels.flatten(0, -2)).square().sum(1).mean() / 2
 
 
 def sequence_priority(errors: Tensor, valid: Tensor) -> Tensor:

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence
 
+from retrorig.agents.agent import Network
 from retrorig.agents.devices import Tensors, moved, seeded, to_device, uses_bfloat16
 from retrorig.agents.encoders import Encoders, PixelEncoder
 from retrorig.agents.heads import Heads, action_mix
 from retrorig.agents.losses import squash
 from retrorig.agents.torso import Torso
 from retrorig.config.learner import LearnerConfig
-from retrorig.errors import InputError
-from retrorig.observations import Shapes, picture_shape, unlabelled
+from retrorig.observations import Shapes, picture_shape
 from retrorig.records import PolicyInput
 
 
@@ -41,6 +41,15 @@ class InputTensors:
     @property
     def flat_obs(self) -> Tensors:
         return {name: part.flatten(0, 1) for name, part in self.obs.items()}
+
+
+class Pass(NamedTuple):
+    """A loss needs these of a forward pass."""
+
+    outputs: torch.Tensor
+    """They are the heads', (..., heads, actions, bins)."""
+    first_hidden: torch.Tensor
+    """It has one row for each observation."""
 
 
 class QFunction(nn.Module):
@@ -72,28 +81,29 @@ class QFunction(nn.Module):
         mixed = uses_bfloat16(self.precision, device) and not torch.is_inference_mode_enabled()
         with torch.autocast(device.type, torch.bfloat16) if mixed else nullcontext():
             hidden = self.hidden(self.encoders(obs))
-        return self.deeper(self.norm(hidden.float()).relu_())
+        return self.norm(hidden.float()).relu_()
 
-    def outputs(self, obs: Tensors) -> torch.Tensor:
-        return self.heads(self._embed(obs))
+    def run(self, obs: Tensors) -> Pass:
+        first_hidden = self._embed(obs)
+        return Pass(self.heads(self.deeper(first_hidden)), first_hidden)
 
     def forward(self, obs: Tensors) -> torch.Tensor:
-        return self.heads.values(self.outputs(obs))
+        return self.heads.values(self.run(obs).outputs)
 
     def unroll(
         self, inputs: InputTensors, state: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Values at each time, and the state after. Only time 0 may begin an episode."""
-        outputs, after = self.unroll_outputs(inputs, state)
-        return self.heads.values(outputs), after
+        found, after = self.run_unrolled(inputs, state)
+        return self.heads.values(found.outputs), after
 
-    def unroll_outputs(
-        self, inputs: InputTensors, state: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        seen, fed = self._feed(inputs)
+    def run_unrolled(self, inputs: InputTensors, state: torch.Tensor) -> tuple[Pass, torch.Tensor]:
+        first_hidden = self._embed(inputs.flat_obs)
+        seen, fed = self._feed(first_hidden, inputs)
         remembered, after = self.lstm(fed, self._opened(state, inputs))
         # The heads see the frame too, so learning starts before the LSTM has anything to say.
-        return self.heads(torch.cat([seen, remembered], -1)), torch.cat(after, -1)[0]
+        outputs = self.heads(torch.cat([seen, remembered], -1))
+        return Pass(outputs, first_hidden), torch.cat(after, -1)[0]
 
     def burn_in(
         self, inputs: InputTensors, state: torch.Tensor, lengths: torch.Tensor
@@ -101,14 +111,17 @@ class QFunction(nn.Module):
         """The state after each sequence's first `lengths` steps, which may be none."""
         # Left to sort them itself, PyTorch would wait for a GPU to copy the order to it.
         longest_first, order = lengths.clamp(min=1).sort(descending=True)
-        there, back = (moved(indices.numpy(), state.device) for indices in (order, order.argsort()))
-        fed = pack_padded_sequence(self._feed(inputs)[1][:, there], longest_first)
+        there, back = (moved(indices, state.device) for indices in (order, order.argsort()))
+        _, unpacked = self._feed(self._embed(inputs.flat_obs), inputs)
+        fed = pack_padded_sequence(unpacked[:, there], longest_first)
         hidden, cell = (part[:, there] for part in self._opened(state, inputs))
         after = torch.cat(self.lstm(fed, (hidden, cell))[1], -1)[0, back]
-        return torch.where(moved(lengths.numpy()[:, None] > 0, state.device), after, state)
+        return torch.where(moved(lengths[:, None] > 0, state.device), after, state)
 
-    def _feed(self, inputs: InputTensors) -> tuple[torch.Tensor, torch.Tensor]:
-        seen = self._embed(inputs.flat_obs).unflatten(0, inputs.first.shape)
+    def _feed(
+        self, first_hidden: torch.Tensor, inputs: InputTensors
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        seen = self.deeper(first_hidden).unflatten(0, inputs.first.shape)
         action = nn.functional.one_hot(inputs.previous_action, self._actions)
         before = torch.cat([action, squash(inputs.previous_reward)[..., None]], -1)
         return seen, torch.cat([seen, before * ~inputs.first[..., None]], -1)
@@ -119,16 +132,15 @@ class QFunction(nn.Module):
         return hidden.contiguous(), cell.contiguous()
 
 
-class QNetwork(nn.Module):
+class QNetwork(Network):
     """The learned function, plus a fixed random one as each head's prior."""
 
     def __init__(self, shapes: Shapes, actions: int, config: LearnerConfig) -> None:
-        super().__init__()
-        shapes = unlabelled(shapes)
-        self.shapes, self.actions, self.config = shapes, actions, config
-        self.learned = QFunction(shapes, actions, config, config.recurrent)
+        super().__init__(shapes, actions)
+        self.config = config
+        self.learned = QFunction(self.shapes, actions, config, config.recurrent)
         self.prior = (
-            QFunction(shapes, actions, config, False) if config.ensemble.prior_scale else None
+            QFunction(self.shapes, actions, config, False) if config.ensemble.prior_scale else None
         )
         if self.prior:
             self.prior.requires_grad_(False)
@@ -136,13 +148,6 @@ class QNetwork(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.learned.hidden.weight.device
-
-    def check_fit(self, shapes: Shapes, actions: int) -> None:
-        if (shapes := unlabelled(shapes), actions) != (self.shapes, self.actions):
-            raise InputError(
-                f"The agent was trained on {self.shapes} with {self.actions} actions, and this "
-                f"environment gives {shapes} with {actions}. Keep its observations and actions."
-            )
 
     def prior_values(self, obs: Tensors | InputTensors) -> torch.Tensor | float:
         """What the online and the target network both add."""
@@ -197,6 +202,7 @@ def make_network(
             heads.mix.copy_(action_mix(action_names))
     for encoder in (layer for layer in network.modules() if isinstance(layer, PixelEncoder)):
         encoder.watch_motion(frame_stack)
-    if theirs:  # It may take a view of a convolution's output.
+    # A user's torso may take a view of a convolution's output, and MPS mishandles this layout.
+    if theirs or device.type == "mps":
         return network.to(device)
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -8,10 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from retrorig.agents.exploration import epsilon_at
 from retrorig.agents.networks import QNetwork
 from retrorig.agents.policy import QPolicy
-from retrorig.interfaces import Policy
 from retrorig.records import PolicyInput, PolicyOutput, PolicyState
 
 _FIRST_SCALE = 0.01
@@ -30,11 +28,12 @@ def wanted_divergence(epsilon: float, actions: int) -> float:
     return -math.log(1 - epsilon + epsilon / actions)
 
 
-class NoisyPolicy:
+class NoisyCopies:
     """Each worker acts on a noisy copy of the network, made anew when its episode begins."""
 
     def __init__(self, network: QNetwork, workers: int, seed: int) -> None:
-        self._network, self.scale, self.steps = network, _FIRST_SCALE, 0
+        self._network = network
+        self.scale = _FIRST_SCALE
         self._generator = torch.Generator().manual_seed(seed)
         self._copies = [copy.deepcopy(network).requires_grad_(False) for _ in range(workers + 1)]
         self._probe = self._copies.pop()
@@ -50,50 +49,39 @@ class NoisyPolicy:
                     parameter.add_(noise.to(parameter.device), alpha=self.scale)
         return noisy
 
-    def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput:
+    def act(self, inputs: PolicyInput, epsilon: float) -> PolicyOutput:
+        """Act, and keep the noise as strong as random actions with this chance would be."""
         outputs = []
         for worker, noisy in enumerate(self._copies):
             if inputs.first[worker]:
                 self._perturb(noisy)
-            outputs.append(QPolicy(noisy).act(inputs[worker : worker + 1], policy_state))
-        self.steps += len(outputs)
+            outputs.append(QPolicy(noisy).act(inputs[worker : worker + 1], PolicyState()))
         self._recent.append(inputs)
         if len(self._recent) * len(outputs) >= _ADAPT_EVERY_STEPS:
-            self._adapt()
+            self._adapt(epsilon)
         actions = np.concatenate([output.actions for output in outputs])
-        return PolicyOutput(actions, np.ravel([output.values for output in outputs]), policy_state)
+        return PolicyOutput(actions, np.ravel([output.values for output in outputs]), PolicyState())
 
-    def _adapt(self) -> None:
+    def _adapt(self, epsilon: float) -> None:
         network, seen = self._network, PolicyInput.joined(self._recent)
         self._recent.clear()
         clean, noisy = (
             QPolicy(n).values(seen, None)[0] for n in (network, self._perturb(self._probe))
         )
-        wanted = wanted_divergence(epsilon_at(self.steps, network.config), network.actions)
+        wanted = wanted_divergence(epsilon, network.actions)
         self.scale *= _GROWTH if divergence(clean, noisy) < wanted else 1 / _GROWTH
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "scale": self.scale,
-            "steps": self.steps,
             "rng": self._generator.get_state(),
             "copies": [noisy.state_dict() for noisy in self._copies],
             "recent": [vars(inputs) for inputs in self._recent],
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.scale, self.steps = state["scale"], state["steps"]
+        self.scale = state["scale"]
         self._generator.set_state(state["rng"])
-        self._recent = [PolicyInput(**inputs) for inputs in state.get("recent", ())]
-        for worker, noisy in enumerate(self._copies):
-            if "copies" in state:
-                noisy.load_state_dict(state["copies"][worker])
-            else:  # The first release did not keep them.
-                self._perturb(noisy)
-
-
-def make_explorer(network: QNetwork, workers: int, rng: np.random.Generator) -> Policy:
-    """The policy that plays in training."""
-    if network.config.parameter_noise:
-        return NoisyPolicy(network, workers, int(rng.integers(2**31)))
-    return QPolicy(network, network.config.ensemble.acting, rng)
+        self._recent = [PolicyInput(**inputs) for inputs in state["recent"]]
+        for noisy, weights in zip(self._copies, state["copies"], strict=True):
+            noisy.load_state_dict(weights)

@@ -5,12 +5,14 @@ import logging
 import warnings
 from collections.abc import Mapping
 
-import onnxscript  # noqa: F401  (PyTorch's exporter needs it, and its absence is told early.)
 import torch
+from onnxscript import ir
 from torch import Tensor, nn
 
+from retrorig.agents.agent import Network
 from retrorig.agents.losses import unsquash
 from retrorig.agents.networks import InputTensors, QFunction, QNetwork
+from retrorig.errors import InputError
 from retrorig.observations import DTYPES
 
 
@@ -41,8 +43,10 @@ class _Player(nn.Module):
         return votes.argmax(1), values.mean(1), *hidden
 
 
-def onnx_bytes(network: QNetwork, about: Mapping[str, str]) -> bytes:
+def onnx_bytes(network: Network, about: Mapping[str, str]) -> bytes:
     """Every input and output has the batch as its first axis."""
+    if not isinstance(network, QNetwork):
+        raise InputError("This algorithm has no ONNX form. Export it as a .safetensors file.")
     inputs = {
         name: torch.zeros(2, *shape, dtype=getattr(torch, DTYPES[name].__name__))
         for name, shape in network.shapes.items()
@@ -66,5 +70,7 @@ def onnx_bytes(network: QNetwork, about: Mapping[str, str]) -> bytes:
             verbose=False,
         )
     assert program
+    for node in ir.traversal.RecursiveGraphIterator(program.model.graph):
+        node.metadata_props.clear()  # These hold a stack trace, with this machine's paths.
     program.model.metadata_props.update(about)
     return program.model_proto.SerializeToString()

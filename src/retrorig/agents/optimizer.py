@@ -22,13 +22,11 @@ class Optimizer:
             else torch.optim.RMSprop(parameters, alpha=0.95, centered=True, **shared)
         )
 
-    def find_gradients(self, loss: Tensor) -> None:
+    def descend(self, loss: Tensor, earlier_updates: int) -> None:
         self._rule.zero_grad()
         loss.backward()
         if self._config.max_grad_norm:
             nn.utils.clip_grad_norm_(self.parameters, self._config.max_grad_norm)
-
-    def step(self, earlier_updates: int) -> None:
         if (config := self._config).rate_halving_steps:
             age = earlier_updates * config.train_freq / config.rate_halving_steps
             self._rule.param_groups[0]["lr"] = config.learning_rate / (1 + age)

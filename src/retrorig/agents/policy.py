@@ -1,29 +1,26 @@
 """Acting on a network's values."""
 
-from typing import Any
-
 import numpy as np
 import torch
 
+from retrorig.agents.agent import NetworkPolicy
 from retrorig.agents.devices import moved, to_device
 from retrorig.agents.ensemble import scores
 from retrorig.agents.losses import unsquash
 from retrorig.agents.networks import InputTensors, QNetwork
-from retrorig.observations import Shapes
 from retrorig.records import PolicyInput, PolicyOutput, PolicyState
 
 
-class QPolicy:
+class QPolicy(NetworkPolicy):
     """It cannot learn, but it follows a network that does. Only sampling heads needs `rng`."""
+
+    network: QNetwork
 
     def __init__(
         self, network: QNetwork, acting: str = "vote", rng: np.random.Generator | None = None
     ) -> None:
         self.network, self._config = network, network.config
         self._acting, self._rng = acting, rng
-
-    def check_fit(self, shapes: Shapes, actions: int) -> None:
-        self.network.check_fit(shapes, actions)
 
     @torch.inference_mode()
     def values(
@@ -55,10 +52,3 @@ class QPolicy:
         else:
             ranked = scores(values, self._acting)
         return PolicyOutput(ranked.argmax(1), values.mean(1).max(1), PolicyState(hidden, heads))
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"rng": self._rng and self._rng.bit_generator.state}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        if self._rng:
-            self._rng.bit_generator.state = state["rng"]

@@ -3,37 +3,44 @@
 from pathlib import Path
 from typing import Any
 
+from retrorig.agents.agent import NetworkPolicy, diverged
+from retrorig.agents.algorithms import algorithm_of, blank_network
 from retrorig.agents.devices import pick_device
-from retrorig.agents.networks import make_network
-from retrorig.agents.policy import QPolicy
 from retrorig.config.learner import NETWORK_SETTINGS
 from retrorig.config.run import Config
 from retrorig.errors import InputError
 from retrorig.store.checkpoint import load_checkpoint, save_checkpoint
 
 
-def policy_tree(policy: QPolicy, steps: int) -> dict[str, Any]:
-    """No more than `read_policy` needs."""
+def policy_tree(policy: NetworkPolicy, steps: int) -> dict[str, Any]:
+    """Return the part that every checkpoint has, which is all that `read_policy` needs."""
     network = policy.network
+    if not all(weight.isfinite().all() for weight in network.parameters()):
+        raise diverged(steps)
     outline = {"shapes": network.shapes, "actions": network.actions, "steps": steps}
-    return outline | {"learner": {"network": network.state_dict()}}
+    return outline | {"policy": network.state_dict()}
 
 
-def save_policy(path: Path, policy: QPolicy, steps: int) -> None:
+def save_policy(path: Path, policy: NetworkPolicy, steps: int) -> None:
     save_checkpoint(path, policy_tree(policy, steps))
 
 
-def read_policy(path: Path, config: Config) -> tuple[QPolicy, int]:
-    """Any checkpoint's policy, and the steps that it was trained for."""
+def read_policy(path: Path, config: Config) -> tuple[NetworkPolicy, int]:
+    """Return any checkpoint's policy, and the steps that it was trained for."""
     device = pick_device(config.device)
     tree = load_checkpoint(path)
-    try:
-        shapes = {name: tuple(shape) for name, shape in tree["shapes"].items()}
-        network = make_network(shapes, tree["actions"], config.learner, 0, device)
-        network.load_state_dict(tree["learner"].get("averaged") or tree["learner"]["network"])
-        return QPolicy(network), tree["steps"]
-    except (KeyError, RuntimeError):
+    if not tree.keys() >= {"shapes", "actions", "steps", "policy"}:
+        raise InputError(f"{path} holds no policy. Choose another checkpoint.")
+    shapes = {name: tuple(shape) for name, shape in tree["shapes"].items()}
+    network = blank_network(config, shapes, tree["actions"], device)
+    if _sizes(network.state_dict()) != _sizes(tree["policy"]):
         raise InputError(
             f"{path} does not fit the network that the settings describe. Keep its run's "
             f"{', '.join(NETWORK_SETTINGS)}."
-        ) from None
+        )
+    network.load_state_dict(tree["policy"])
+    return algorithm_of(config).policy(network), tree["steps"]
+
+
+def _sizes(weights: dict[str, Any]) -> dict[str, Any]:
+    return {name: getattr(weight, "shape", None) for name, weight in weights.items()}

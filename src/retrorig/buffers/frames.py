@@ -113,6 +113,20 @@ class FrameStore:
             for name, frames in self.frames.items()
         }
 
+    def values_to_go(self, gamma: float) -> np.ndarray:
+        """Return each slot's discounted return, by `index`. The store must not have wrapped.
+
+        An episode that was cut short is taken to be worth as much at its end as at the slot.
+        """
+        paid = np.zeros(self.reward.shape)
+        unknown = (self.kind != TERMINAL).astype(float)  # This share lies beyond the episode's end.
+        for time in range(self.length - 2, -1, -1):
+            acted = self.kind[time] == ACTED
+            paid[time, acted] = self.reward[time, acted] + gamma * paid[time + 1, acted]
+            unknown[time, acted] = gamma * unknown[time + 1, acted]
+        values = np.full(paid.shape, np.inf, np.float32)
+        return np.divide(paid, 1 - unknown, out=values, where=unknown < 1).ravel()
+
     def returns(
         self, times: np.ndarray, workers: np.ndarray, n_step: int, gamma: float
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,7 +1,6 @@
 """The trivial player that repeats one action."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -22,12 +21,6 @@ class ConstantPolicy(Policy):
 
     def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput:
         return PolicyOutput(np.full(len(inputs.first), self._action), None, policy_state)
-
-    def state_dict(self) -> dict[str, Any]:
-        return {}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        return
 
 
 def best_action(

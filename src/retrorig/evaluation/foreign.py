@@ -54,8 +54,9 @@ class ForeignPolicy(Policy):
         if self.batched:
             # A recurrent model's state is a tuple of (layers, workers, units).
             state = None if hidden is None else tuple(hidden.transpose(1, 2, 0, 3))
+            obs = self._normalised(as_public(inputs.obs))
             chosen, state = self._agent.predict(
-                as_public(inputs.obs), state=state, episode_start=inputs.first, deterministic=True
+                obs, state=state, episode_start=inputs.first, deterministic=True
             )
             hidden = None if state is None else np.stack(state).transpose(2, 0, 1, 3)
         else:
@@ -65,8 +66,7 @@ class ForeignPolicy(Policy):
         numbers = [self._actions.number(action) for action in chosen]
         return PolicyOutput(np.array(numbers), None, PolicyState(hidden))
 
-    def state_dict(self) -> dict[str, Any]:
-        return {}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        return
+    def _normalised(self, obs: Any) -> Any:
+        """Apply the model's `VecNormalize`, which `predict` leaves to its caller."""
+        normaliser = getattr(self._agent, "get_vec_normalize_env", lambda: None)()
+        return obs if normaliser is None else normaliser.normalize_obs(obs)

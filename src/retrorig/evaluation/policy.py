@@ -1,11 +1,13 @@
 """A trained policy for the user's own loop, and the user's own policy for ours."""
 
+import os
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from retrorig.agents.exploration import EpsilonGreedy
 from retrorig.config.env import EnvSpec
 from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
@@ -23,10 +25,13 @@ class TrainedPolicy:
     ) -> None:
         assert agent.policy and agent.run and not isinstance(agent.policy, ForeignPolicy)
         self.agent = agent
-        self._network, self._policy, self.run = agent.policy.network, agent.policy, agent.run
-        self._epsilon, self.trust_code = epsilon, trust_code
+        self.run = agent.run
+        self.trust_code = trust_code
+        self._network = agent.policy.network
+        self._policy = EpsilonGreedy(agent.policy, epsilon, self._network.actions)
         self._rng = np.random.default_rng(seed)
         self.states = list(agent.config.states)
+        self.last_value: float | None = None
         self.reset()
 
     @property
@@ -50,13 +55,11 @@ class TrainedPolicy:
             self._policy_state, self._actions, first = PolicyState(), np.zeros(count, int), True
         starts = np.broadcast_to(np.asarray(first, bool), count).copy()
         inputs = PolicyInput(parts, starts, self._actions * ~starts, np.asarray(reward) * ~starts)
-        output = self._policy.act(inputs, self._policy_state)
-        assert output.values is not None
-        self._policy_state, self.last_value = output.policy_state, round(float(output.values[0]), 3)
-        # These draws fix what a seed gives to users' programs.
-        explores = self._rng.random(count) < self._epsilon
-        at_random = self._rng.integers(self._network.actions, size=count)
-        self._actions = np.where(explores, at_random, output.actions)
+        output = self._policy.act(inputs, replace(self._policy_state, rngs=[self._rng] * count))
+        self._policy_state = output.policy_state
+        self._actions = output.actions
+        if output.values is not None:
+            self.last_value = round(float(output.values[0]), 3)
         return int(self._actions[0]) if single else self._actions.copy()
 
     __call__ = act
@@ -68,13 +71,28 @@ class TrainedPolicy:
         for single in (True, False):
             if {name: part.shape[not single :] for name, part in parts.items()} == shapes:
                 return {
-                    name: np.array(part[None] if single else part, DTYPES[name])
+                    name: _cast(part[None] if single else part, name)
                     for name, part in parts.items()
                 }, single
         raise InputError(
             f"The policy takes observations of {shapes}, or batches of them, and got "
             f"{ {name: part.shape for name, part in parts.items()} }. Play on policy.spec."
         )
+
+
+def _cast(part: np.ndarray, name: str) -> np.ndarray:
+    """Return a copy in the type that the network takes. Bytes that were scaled are refused."""
+    with np.errstate(invalid="ignore"):
+        cast: np.ndarray = part.astype(DTYPES[name])
+    if cast.dtype == np.uint8 != part.dtype:
+        black_and_white = part.dtype.kind == "f" and part.max() == 1
+        if black_and_white or not np.array_equal(cast, part):
+            raise InputError(
+                f"The policy takes {name} as whole numbers from 0 to 255, and got {part.dtype} "
+                f"from {part.min():g} to {part.max():g}. Give the observation as the environment "
+                "does: the network scales it itself."
+            )
+    return cast
 
 
 def _numbers(value: Any, name: str, count: int | None = None) -> np.ndarray:
@@ -87,7 +105,7 @@ def _numbers(value: Any, name: str, count: int | None = None) -> np.ndarray:
 
 
 def load_policy(
-    run: str | Path,
+    run: str | os.PathLike[str],
     checkpoint: str = "latest",
     *,
     epsilon: float = 0.0,
@@ -97,5 +115,5 @@ def load_policy(
 ) -> TrainedPolicy:
     """The agent of a run. It needs no ROM, and only its own network or `spec` needs trust."""
     settings = {"device": device, "eval_epsilon": epsilon, "seed": seed}
-    agent = open_without_game(Run.of_agent(run), str(checkpoint), settings, trust_code)
+    agent = open_without_game(Run.of_agent(os.fspath(run)), str(checkpoint), settings, trust_code)
     return TrainedPolicy(agent, epsilon, seed, trust_code)

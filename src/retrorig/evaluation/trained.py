@@ -26,13 +26,13 @@ from retrorig.tasks.matchups import with_chosen_states
 from retrorig.tasks.opening import OpenGame, open_game
 
 if TYPE_CHECKING:
-    from retrorig.agents.policy import QPolicy
+    from retrorig.agents.agent import NetworkPolicy
 
 
 @dataclass(frozen=True)
 class TrainedAgent:
     config: Config
-    policy: "QPolicy | ForeignPolicy | None" = None
+    policy: "NetworkPolicy | ForeignPolicy | None" = None
     run: Run | None = None
     steps: int = 0
 
@@ -85,7 +85,7 @@ class TrainedAgent:
         elif self.policy:
             from retrorig.agents.devices import use_threads
 
-            self.policy.check_fit(shapes, actions.count)
+            self.policy.network.check_fit(shapes, actions.count)
             use_threads(1)  # Acting gains nothing from more.
 
     def open_pool(

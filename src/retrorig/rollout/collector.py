@@ -25,7 +25,7 @@ class Collector(Protocol):
     def state_dict(self, agent: Agent) -> dict[str, Any]: ...
 
     def resume(
-        self, agent: Agent, saved: dict[str, Any], states: Mapping[str, State], with_buffer: bool
+        self, agent: Agent, saved: dict[str, Any], states: Mapping[str, State], lost_buffer: bool
     ) -> None:
         """In place of `start`. Either kind of collector takes the other's `saved`."""
 
@@ -40,7 +40,7 @@ class LocalCollector:
 
     def send(self, agent: Agent) -> int:
         self._stopwatch.switch("acting")
-        self._runner.send(agent.policy, agent.epsilons, searching=agent.searching)
+        self._runner.send(agent.policy)
         self._stopwatch.switch("learning")
         return self.workers.workers
 
@@ -59,7 +59,7 @@ class LocalCollector:
         return {"pool": self.workers.state_dict(), "collector": own}
 
     def resume(
-        self, agent: Agent, saved: dict[str, Any], states: Mapping[str, State], with_buffer: bool
+        self, agent: Agent, saved: dict[str, Any], states: Mapping[str, State], lost_buffer: bool
     ) -> None:
         pool, runner = self.workers, self._runner
         anew = list(range(pool.workers))
@@ -67,8 +67,8 @@ class LocalCollector:
             runner.load_state_dict(saved["collector"])
             agent.policy.load_state_dict(saved["collector"]["policy"])
             strayed = pool.load_state_dict(saved["pool"], states)
-            anew = strayed if with_buffer else anew
-            if strayed and with_buffer:
+            anew = anew if lost_buffer else strayed
+            if strayed and not lost_buffer:
                 warnings.warn(
                     f"The episodes of workers {strayed} did not play the same way again, so they "
                     "start new ones. From here the run differs from one that was never stopped.",

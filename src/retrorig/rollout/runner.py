@@ -1,12 +1,13 @@
 """Playing a policy on a pool. Training, evaluation and Ray's actors all go through here."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from retrorig.agents.exploration import epsilon_greedy, held_action
+from retrorig.agents.exploration import EpsilonGreedy
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
 from retrorig.interfaces import Policy
@@ -43,7 +44,7 @@ def open_pool(
 
 
 class Runner:
-    """Holds what each worker sees, and explores with a random generator per worker."""
+    """A runner holds what each worker sees, and a random generator for its players."""
 
     def __init__(
         self, pool: WorkerPool, rng: np.random.Generator, opponents: Opponents | None = None
@@ -64,33 +65,18 @@ class Runner:
         if seed is not None:
             self._rngs[worker] = np.random.default_rng([seed, 1])
 
-    def send(
-        self,
-        policy: Policy | None,
-        epsilon: float | Sequence[float],
-        idle: Collection[int] = (),
-        searching: bool = False,
-    ) -> None:
-        """Choose the actions and start the step. Without a policy, every action is random."""
-        best, values = [None] * self._pool.workers, None
-        if policy:  # Asked even if every action is random, so that its hidden state advances.
-            output = policy.act(self.inputs, self._policy_state)
-            best, values = output.actions.tolist(), output.values
-            self._policy_state = output.policy_state
-        count, epsilons = self._pool.action_map.count, np.broadcast_to(epsilon, len(best)).tolist()
-        each = zip(best, self.inputs.previous_action.tolist(), epsilons, self._rngs, strict=True)
-        actions = [
-            held_action(last, count, rng) if searching else epsilon_greedy(own, chance, count, rng)
-            for own, last, chance, rng in each
-        ]
-        self._actions = np.array(actions)
+    def send(self, policy: Policy, idle: Collection[int] = ()) -> None:
+        """Have the policy choose the actions, and start the step."""
+        output = policy.act(self.inputs, replace(self._policy_state, rngs=self._rngs))
+        self._actions = output.actions
+        self._policy_state = replace(output.policy_state, rngs=())
         chosen: dict[int, tuple[int, ...]] = {
-            w: (a,) for w, a in enumerate(actions) if w not in idle
+            w: (a,) for w, a in enumerate(output.actions.tolist()) if w not in idle
         }
         if self._opponents:
             for worker, other in self._opponents.act(self.inputs.first, idle, self._rngs).items():
                 chosen[worker] += (other,)
-        self._pool.send_numbers(chosen, values)
+        self._pool.send_numbers(chosen, output.values)
 
     def receive(self) -> Experience:
         step, actions = self._pool.receive(), self._actions
@@ -101,20 +87,19 @@ class Runner:
         return Experience(np.arange(len(actions)), actions, step, self._policy_state)
 
     def step(self, policy: Policy | None, epsilon: float, idle: Collection[int] = ()) -> Experience:
-        self.send(policy, epsilon, idle)
+        """Play a step as an evaluation does. Without a policy, every action is random."""
+        self.send(EpsilonGreedy(policy, epsilon, self._pool.action_map.count), idle)
         return self.receive()
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "inputs": dict(vars(self.inputs)),
-            "policy_state": {"state": self._policy_state.hidden, "heads": self._policy_state.heads},
+            "policy_state": vars(self._policy_state),
             "rngs": [rng.bit_generator.state for rng in self._rngs],
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.inputs = PolicyInput(**saved["inputs"])
-        self._policy_state = PolicyState(
-            saved["policy_state"]["state"], saved["policy_state"]["heads"]
-        )
+        self._policy_state = PolicyState(**saved["policy_state"])
         for rng, state in zip(self._rngs, saved["rngs"], strict=True):
             rng.bit_generator.state = state

@@ -59,7 +59,6 @@ class League:
 
     def _take_snapshot(self) -> None:
         agent, name = self._agent, snapshot_name(self._agent.steps)
-        agent.check_finite()
         self._checkpoints.save_snapshot(policy_tree(agent.eval_policy, agent.steps), agent.steps)
         self._load(name)
         self._members.admit(agent.steps)

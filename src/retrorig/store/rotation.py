@@ -66,7 +66,7 @@ class BufferArchive(Protocol):
 
 
 class Checkpoints:
-    def __init__(self, run: Run, archive: BufferArchive) -> None:
+    def __init__(self, run: Run, archive: BufferArchive | None) -> None:
         self._run, self._archive = run, archive
         self._serial = 0
         self._buffer_files: list[list[str]] = []
@@ -83,7 +83,7 @@ class Checkpoints:
         self._serial += 1
         parts = (
             self._archive.save(self._run.buffer / f"{self._serial:06d}.zip")
-            if with_buffer
+            if with_buffer and self._archive
             else None
         )
         files = [part["file"] for part in parts["parts"]] if parts else []
@@ -119,16 +119,23 @@ class Checkpoints:
 
     def rescue(self, tree: dict[str, Any]) -> Path:
         """A checkpoint beside the place where the run's folder was, without the buffer."""
-        own = {"serial": self._serial, "buffer": None, "buffer_files": self._buffer_files}
+        own: dict[str, Any] = {
+            "serial": self._serial,
+            "buffer": None,
+            "buffer_files": self._buffer_files,
+        }
+        own["snapshots"] = self._snapshots
         path = self._run.given_path.absolute()
         return write_new(
             path.with_name(f"{path.name}-latest.safetensors"), checkpoint_bytes(tree | own)
         )
 
     def restore(self, tree: dict[str, Any]) -> bool:
-        """Whether the replay buffer is back."""
+        """Go on from this checkpoint, and tell whether a replay buffer came back with it."""
         self._serial, self._buffer_files = tree["serial"], tree["buffer_files"]
         self._snapshots = tree["snapshots"]
+        if not self._archive:
+            return False
         problem = "The checkpoint was saved without the replay buffer."
         if tree["buffer"]:
             try:

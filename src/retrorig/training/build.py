@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from retrorig.agents.agent import Agent
+from retrorig.agents.algorithms import algorithm_of
 from retrorig.agents.devices import hardware_of, pick_device, use_threads
-from retrorig.agents.networks import make_network
 from retrorig.agents.stored import read_policy
 from retrorig.buffers.archive import Archive
 from retrorig.config.host import keep_freed_memory, suited_threads
@@ -87,7 +87,7 @@ def build_trainer(
         env_info = probe(build_spec, assigner.first[0], config.deadline_seconds)
     config = _settled(config, game, env_info).replace(against=list(fixed))
     agent = _make_agent(config, env_info, saved, sampling, exploring, demos)
-    league, checkpoints = None, Checkpoints(run, Archive(agent.buffer))
+    league, checkpoints = None, Checkpoints(run, Archive(agent.buffer) if agent.buffer else None)
     if config.league.active:
         league = League(config, run, pool, assigner, agent, checkpoints, opponents, pairing)
     collector: Collector
@@ -148,14 +148,15 @@ def _make_agent(
     actions, device = len(env_info.action_names), pick_device(config.device)
     if not actions:
         raise InputError(
-            f"DQN needs Discrete actions, and these are {env_info.action_space}. Add a wrapper "
-            "that numbers them, as a discretizer does; or set buttons = auto to get ours."
+            f"Training needs Discrete actions, and these are {env_info.action_space}. Add a "
+            "wrapper that numbers them, as a discretizer does; or set buttons = auto to get ours."
         )
+    algorithm = algorithm_of(config)
     if config.init_from and not saved:
         network = read_policy(Run.with_checkpoint(config.init_from)[1], config)[0].network
         network.check_fit(shapes, actions)
     else:
-        network = make_network(
+        network = algorithm.network(
             shapes,
             actions,
             config.learner,
@@ -164,7 +165,8 @@ def _make_agent(
             env_info.action_names,
             config.env.frame_stack,
         )
-    return Agent(config, network, env_info.shapes, sampling, exploring, demos)
+    explorer = algorithm.explorer(network, config, range(config.workers), exploring)
+    return algorithm.agent(explorer, config, env_info.shapes, sampling, demos)
 
 
 def _resume(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from retrorig.agents.agent import Agent
+from retrorig.agents.stored import policy_tree
 from retrorig.config.run import Config
 from retrorig.errors import RetrorigError, WorkerError
 from retrorig.evaluation.evaluator import Evaluator
@@ -47,7 +48,7 @@ class Trainer:
                 continue  # No actor of a cluster has a step yet.
             agent.update(count)  # Meanwhile, whatever learning is due.
             experience = collector.receive()
-            agent.observe(experience)  # The step goes into the replay buffer.
+            agent.observe(experience)
 
             self._follow_episodes(experience.infos)
             if agent.steps % config.log_every_steps < count:
@@ -55,7 +56,7 @@ class Trainer:
             if self.evaluator.due(agent.steps):
                 self._evaluate()
             if (every := config.milestone_every_steps) and agent.steps % every < count:
-                self.checkpoints.save_milestone(agent.steps // every * every, agent.state_dict())
+                self.checkpoints.save_milestone(agent.steps // every * every, self._agent_tree())
             if agent.steps % config.checkpoint_every_steps < count:
                 self._checkpoint()
         return stop
@@ -64,7 +65,7 @@ class Trainer:
         """Loop until a stop, save the run, and name the stop: a setting, stop_when or a signal."""
         self._logged_step = self._saved_step = first_step = self.agent.steps
         with self.stops.catching_signals(self.collector.workers.hurry), self._saving_on_failure():
-            for _ in self.agent.study():
+            for _ in self.agent.pretrain():
                 if self.stops.signal:
                     break
             stop, steps = self.loop(), self.agent.steps
@@ -126,7 +127,7 @@ class Trainer:
             summary = self.evaluator.evaluate(self.agent.eval_policy, steps, between_steps)
             self.logger.log_evaluation(steps, summary, time.monotonic() - started)
             score = [1, summary["win_rate"] or 0, summary["mean_return"]]
-            self.checkpoints.keep_if_best(self.agent.state_dict(), score)
+            self.checkpoints.keep_if_best(self._agent_tree(), score)
             self.logger.tell("on_evaluation", {"step": steps} | summary)
 
     def _checkpoint(self) -> None:
@@ -135,14 +136,16 @@ class Trainer:
             self.logger.mean_return,
         )
         self.checkpoints.save_latest(self._state_dict(), self.config.save_buffer, snapshots)
-        self.checkpoints.keep_if_best(
-            self.agent.state_dict(), [0] if recent is None else [0, recent]
-        )
+        self.checkpoints.keep_if_best(self._agent_tree(), [0] if recent is None else [0, recent])
         self._saved_step = self.agent.steps
+
+    def _agent_tree(self, to_resume: bool = False) -> dict[str, Any]:
+        agent = self.agent
+        return agent.state_dict(to_resume) | policy_tree(agent.eval_policy, agent.steps)
 
     def _state_dict(self) -> dict[str, Any]:
         return {
-            **self.agent.state_dict(to_resume=True),
+            **self._agent_tree(to_resume=True),
             **self.collector.state_dict(self.agent),
             "assigner": self.assigner.state_dict(),
             "evaluator": self.evaluator.state_dict(),
@@ -159,11 +162,13 @@ class Trainer:
 
     def resume(self, saved: dict[str, Any], states: Mapping[str, State]) -> None:
         with_buffer = self.checkpoints.restore(saved)
-        self.agent.load_state_dict(saved, with_buffer)
+        lost_buffer = bool(self.agent.buffer) and not with_buffer
+        self.agent.eval_policy.network.load_state_dict(saved["policy"])
+        self.agent.load_state_dict(saved, lost_buffer)
         self.assigner.load_state_dict(saved["assigner"], states)
         self.evaluator.load_state_dict(saved["evaluator"])
         self.logger.load_state_dict(saved["logger"])
         if self.league:
             self.league.load_state_dict(saved["league"])
-        self.collector.resume(self.agent, saved, states, with_buffer)
+        self.collector.resume(self.agent, saved, states, lost_buffer)
         self.run.log_event(self.agent.steps, "resume", with_buffer=with_buffer)

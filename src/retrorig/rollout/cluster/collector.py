@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 import ray
 
-from retrorig.agents.agent import Agent
-from retrorig.agents.policy import QPolicy
+from retrorig.agents.agent import Agent, NetworkPolicy
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
 from retrorig.errors import WorkerError
@@ -97,7 +96,7 @@ class RayCollector:
         if not self._unread:
             return 0
         self._sums["steps"] += 1
-        self._sums["lag"] += agent.learner.updates - self._rollout.updates
+        self._sums["lag"] += agent.updates - self._rollout.updates
         self._sums["learning"] -= time.process_time()
         self._stopwatch.switch("learning")
         return len(self._unread[0][0].workers)
@@ -138,7 +137,7 @@ class RayCollector:
 
     def _take(self, actor: ActorHandle, agent: Agent) -> None:
         rollout = actor.take()
-        actor.ask(agent.steps, agent.searching, self._publish(agent), self._deal(actor))
+        actor.ask(agent.policy.progress, self._publish(agent), self._deal(actor))
         self._actors.remove(actor)
         self._actors.append(actor)  # When the learner is the slower, the actors take turns.
         if rollout is None:
@@ -169,9 +168,8 @@ class RayCollector:
         """The weights go into Ray's store once, and from there to each node once."""
         stale = agent.steps - self._published_step >= self._config.publish_every_steps
         if self._weights is None or stale:
-            learner = agent.learner
-            arrays = {n: t.cpu().numpy() for n, t in learner.network.state_dict().items()}
-            self._weights = ray.put(Weights(learner.updates, arrays, self._recording.best_ranks))
+            arrays = {n: t.cpu().numpy() for n, t in agent.policy.network.state_dict().items()}
+            self._weights = ray.put(Weights(agent.updates, arrays, self._recording.best_ranks))
             self._published_step = agent.steps
             self._sums["out"] += sum(array.nbytes for array in arrays.values())
         return self._weights
@@ -213,7 +211,7 @@ class RayCollector:
         return {"pool": {"workers": workers, "recording": self._recording.state_dict()}}
 
     def resume(
-        self, agent: Agent, saved: dict[str, Any], states: Mapping[str, State], with_buffer: bool
+        self, agent: Agent, saved: dict[str, Any], states: Mapping[str, State], lost_buffer: bool
     ) -> None:
         for worker, own in zip(range(self._config.workers), saved["pool"]["workers"], strict=True):
             self.set_state(worker, states[own["next_state"]])
@@ -228,6 +226,8 @@ class RayCollector:
 
 
 def _on_cpu(opponent: Opponent) -> Opponent:
-    if not isinstance(opponent.policy, QPolicy):
+    if not isinstance(opponent.policy, NetworkPolicy):
         return opponent
-    return replace(opponent, policy=QPolicy(deepcopy(opponent.policy.network).cpu()))
+    policy = deepcopy(opponent.policy)
+    policy.network.cpu()
+    return replace(opponent, policy=policy)

@@ -9,7 +9,7 @@ import ray
 
 from retrorig.errors import RetrorigError, WorkerError
 from retrorig.pool.clock import START_SECONDS
-from retrorig.records import State
+from retrorig.records import Progress, State
 from retrorig.rollout.cluster.actor import Actor
 from retrorig.rollout.cluster.messages import Request, Rollout
 
@@ -43,10 +43,10 @@ class ActorHandle:
     def next_call(self) -> Any:
         return self._calls[0]
 
-    def ask(self, steps: int, searching: bool, weights: Any, opponents: list[Any]) -> None:
+    def ask(self, progress: Progress, weights: Any, opponents: list[Any]) -> None:
         """Fill the queue. An actor works only when asked, so it cannot run ahead of the learner."""
         while len(self._calls) < _QUEUED_ROLLOUTS:
-            request, self.swaps = Request(steps, self.swaps, opponents, searching), []
+            request, self.swaps = Request(progress, self.swaps, opponents), []
             fresh, self._weights = None if weights is self._weights else weights, weights
             self._calls.append(self._actor.collect.remote(request, fresh))
         self._asked = time.monotonic()

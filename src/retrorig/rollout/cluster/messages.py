@@ -12,7 +12,7 @@ from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
 from retrorig.games.bundle import Bundle
 from retrorig.observations import PIXELS, Parts
-from retrorig.records import Experience, State
+from retrorig.records import Experience, Progress, State
 
 ROLLOUT_STEPS = 32
 """Of each of an actor's workers."""
@@ -41,12 +41,11 @@ class Weights:
 
 @dataclass(frozen=True)
 class Request:
-    steps: int
+    progress: Progress
     swaps: list[tuple[int, State, bool]]
     """Arguments of `set_state`, by the actor's own numbers for its workers."""
     opponents: Sequence[Any] = ()
     """In a league, a reference to the opponent of each worker's next two-player episode."""
-    searching: bool = False
 
 
 @dataclass(frozen=True)

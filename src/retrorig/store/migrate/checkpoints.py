@@ -18,6 +18,10 @@ def upgrade_checkpoint(tree: Tree, version: int) -> Tree:
         memory_files="buffer_files",
         memory_since_step="buffer_since_step",
     )
+    learner = tree.pop("learner")
+    tree["policy"] = learner.pop("averaged", None) or learner["network"]
+    if "optimizer" in learner:
+        tree = {"rewards_seen": 0, "under_way": None, "learner": _learner(learner)} | tree
     if "pool" in tree:
         tree["pool"] = pool = _renamed(tree["pool"], lanes="workers", orders="recording")
         pool["workers"] = [_renamed(worker, game="episode") for worker in pool["workers"]]
@@ -25,8 +29,27 @@ def upgrade_checkpoint(tree: Tree, version: int) -> Tree:
         tree["logger"] = {"trained": []} | tree["logger"]
         tree = {"snapshots": []} | tree
     if "collector" in tree:
-        tree["collector"] = _renamed(tree["collector"], percept="inputs", carry="policy_state")
-    return {"rewards_seen": 0, "under_way": None} | tree
+        tree["collector"] = _collector(tree["collector"], learner["network"])
+    return tree
+
+
+def _learner(learner: Tree) -> Tree:
+    """A run that began with a margin that never gave way goes on with it."""
+    bonuses = {
+        kind: [sums["count"], sums["mean"], sums["squares"]]
+        for kind, sums in learner["bonuses"].items()
+    }
+    return {"side": {}, "margin_gives_way": False} | learner | {"bonuses": bonuses}
+
+
+def _collector(collector: Tree, network: Tree) -> Tree:
+    collector = _renamed(collector, percept="inputs", carry="policy_state")
+    collector["policy_state"] = _renamed(collector["policy_state"], state="hidden")
+    if "scale" in collector["policy"]:
+        # Where the noisy copies were not kept, the episodes under way finish without noise.
+        copies = [network] * len(collector["rngs"])
+        collector["policy"] = {"copies": copies, "recent": []} | collector["policy"]
+    return collector
 
 
 def _renamed(table: Tree, **names: str) -> Tree:
