@@ -24,7 +24,7 @@ class WorkerError(RetrorigError):
 
 
 def did_you_mean(name: str, valid: Iterable[str], most: int = 1) -> str:
-    """A sentence to append to a message, or nothing if no valid name is near."""
+    """Return a sentence to append to a message, or nothing if no valid name is near."""
     spelled = {option.lower(): option for option in valid}
     near = difflib.get_close_matches(name.lower(), spelled, most)
     near = near or [option for option in spelled if len(name) > 2 and name.lower() in option][:most]
@@ -38,9 +38,12 @@ def checked_index(value: Any, count: int, what: str) -> int:
     raise InputError(f"There is no {what} {value}. Give an integer from 0 to {count - 1}.")
 
 
-def checked_count(value: Any, name: str, least: int = 0) -> int:
+def checked_count(value: Any, name: str, least: int = 0, most: int | None = None) -> int:
     with suppress(TypeError):
-        if (count := operator.index(value)) >= least:
+        count = operator.index(value)
+        if most is not None and count > most:
+            raise InputError(f"{name} is over the limit of {most:,}. Give fewer.")
+        if count >= least:
             return count
     raise InputError(f"{name} should be a whole number, {least} or more, not {value!r:.80}.")
 

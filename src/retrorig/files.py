@@ -1,10 +1,12 @@
 """Reading users' files within a limit, and writing ours whole or not at all."""
 
-import codecs
+import io
 import itertools
 import json
 import os
 import re
+import shutil
+import tempfile
 import tomllib
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
@@ -16,21 +18,26 @@ from retrorig.errors import InputError
 MIB = 1 << 20
 TEXT_LIMIT_BYTES = MIB
 SCRATCH_FILES = ".*.retrorig-*.part"
+_MOST_DEPTH = 64
+_MOST_BITS = 256
+# tomllib needs time and memory by the square of the parts of a dotted key.
+_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{_MOST_DEPTH}}}")
 
 
 def natural_order(name: str) -> list[int | str]:
-    """A sort key that puts level2 before level10."""
+    """Return a sort key that puts level2 before level10."""
     return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"([0-9]{1,18})", name))]
 
 
 def free_name(name: str, taken: Container[str]) -> str:
-    """The name, or else the first of name-2, name-3 and so on that is free."""
+    """Return the name, or else the first of name-2, name-3 and so on that is free."""
     names = (f"{name}-{copy}" if copy > 1 else name for copy in itertools.count(1))
     return next(one for one in names if one not in taken)
 
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
-    """The contents of an ordinary file that is no larger than the limit."""
+    """Return the contents of an ordinary file that is no larger than the limit."""
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a file. Name the file itself.")
@@ -44,21 +51,40 @@ def read_bytes(path: Path, limit_bytes: int) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def read_text(path: Path) -> str:
-    data = read_bytes(path, TEXT_LIMIT_BYTES)
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+def as_text(data: bytes, source: object) -> str:
+    """Decode UTF-8, or what a byte order mark names, with any line endings."""
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    return "\n".join(text.splitlines())
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+    except UnicodeError:
+        raise InputError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_text(path: Path) -> str:
+    return as_text(read_bytes(path, TEXT_LIMIT_BYTES), path)
+
+
+def within_limits(value: Any, depth: int = 0) -> Any:
+    """Return what a parser made, unless it is too deep to walk or has a number too long to show."""
+    if depth > _MOST_DEPTH:
+        raise RecursionError
+    if isinstance(value, int) and value.bit_length() > _MOST_BITS:
+        raise OverflowError
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            within_limits(item, depth + 1)
+    return value
 
 
 def syntax_error(path: Path, language: str, text: str, error: object) -> InputError:
-    """The line is quoted, which also shows what is invisible in it, such as a no-break space."""
+    """Return a parser's fault with its line quoted, which also shows what is invisible in it."""
+    if isinstance(error, RecursionError):
+        return InputError(f"{path} is nested too deeply. Check that it is the right file.")
+    if isinstance(error, OverflowError) or "integer string conversion" in str(error):
+        return InputError(f"{path} holds a number with too many digits. Mend that number.")
     if not text.strip():
         return InputError(f"{path} is empty. Save it again.")
-    number = re.search(r"line ([0-9]+)", str(error))
+    error = str(error).replace("<string>:", "line ")  # As json5 names a line.
+    number = re.search(r"line ([0-9]{1,9})", error)
     lines = text.split("\n")[int(number[1]) - 1 :] if number else []
     line = f" Mend this line: {lines[0].strip(' ')!r:.120}" if lines else ""
     return InputError(f"{path} is not valid {language}: {error}.{line}")
@@ -67,16 +93,18 @@ def syntax_error(path: Path, language: str, text: str, error: object) -> InputEr
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        if _DEEP_KEY.search(text):
+            raise RecursionError
+        return within_limits(tomllib.loads(text))
+    except (ValueError, RecursionError, OverflowError) as error:
         raise syntax_error(path, "TOML", text, error) from None
 
 
 def read_json(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
-        table = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        table = within_limits(json.loads(text))
+    except (ValueError, RecursionError, OverflowError) as error:
         raise syntax_error(path, "JSON", text, error) from None
     if not isinstance(table, dict):
         raise InputError(f"{path} should hold a JSON object.")
@@ -100,18 +128,39 @@ def scratch_beside(path: Path) -> Path:
 
 
 def flush(path: Path) -> None:
-    with path.open("rb") as written:
+    with naming(path), path.open("rb") as written:
         os.fsync(written.fileno())
 
 
 @contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put `path` into a failed write's error, which names no file or only a scratch file."""
+    try:
+        yield
+    except OSError as error:
+        if not error.errno or (error.filename and not str(error.filename).endswith(".part")):
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path to write, which takes the place of `path` if the block succeeds."""
+    """Yield a scratch path to write, which takes the place of `path` if the block succeeds.
+
+    A named pipe or a device is not replaced: it is sent what was written.
+    """
+    if path.exists() and not path.is_file() and not path.is_dir():
+        with naming(path), tempfile.TemporaryDirectory(prefix="retrorig-") as folder:
+            yield (scratch := Path(folder, "output.part"))
+            with scratch.open("rb") as written, path.open("wb") as pipe:
+                shutil.copyfileobj(written, pipe)
+        return
     scratch = scratch_beside(path)
     try:
-        yield scratch
-        flush(scratch)
-        scratch.replace(path)
+        with naming(path):
+            yield scratch
+            flush(scratch)
+            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -145,7 +194,8 @@ def _claim(scratch: Path, target: Path) -> bool:
 def write_new(path: Path, data: bytes) -> Path:
     scratch = scratch_beside(path)
     try:
-        scratch.write_bytes(data)
-        return publish_new(scratch, path)
+        with naming(path):
+            scratch.write_bytes(data)
+            return publish_new(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)

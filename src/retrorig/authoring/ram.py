@@ -27,6 +27,7 @@ from retrorig.games.search import (
 from retrorig.pool.isolated import run_isolated
 from retrorig.records import State
 from retrorig.replays.playback import Playback, open_playback
+from retrorig.store.outputs import PNG, checked_output
 from retrorig.tasks.build_spec import BuildSpec
 from retrorig.tasks.opening import bare_build_spec
 from retrorig.tasks.state_library import StateLibrary
@@ -58,6 +59,7 @@ def search_ram(
     names, clues = [name for name, _ in at], [_clue(clue) for _, clue in at]
     game = str(game) if game else None
     _check(clues, replay, plot, save, [pick, reward, done_at])
+    picture = checked_output(Path(plot).expanduser(), PNG) if plot else None
     playback = open_playback(Path(replay).expanduser(), game) if replay else None
     if playback:
         found_in, names = playback.game, _frames(playback, names)
@@ -76,7 +78,7 @@ def search_ram(
         for first, *others in places[:_LISTED]
     ]
     found = {"game": found_in.name, "moments": names, "count": len(places), "candidates": listed}
-    if plot:
+    if picture:
         from retrorig.report.ram import ram_picture
 
         shown = [place[0] for place in places[:_PLOTTED]]
@@ -86,9 +88,7 @@ def search_ram(
             series = [[one.read(ram) for one in shown] for ram in rams]
         screens = [screen for _, screen in moments]
         labels = [f"{one.address:#x} {one.type}" for one in shown]
-        write_bytes(
-            Path(plot).expanduser(), ram_picture(names, screens, labels, series, bool(playback))
-        )
+        write_bytes(picture, ram_picture(names, screens, labels, series, bool(playback)))
     if save:
         chosen = _chosen(places, pick)
         written = add_variable(found_in, save, chosen.address, chosen.type, reward, done_at)
@@ -131,8 +131,6 @@ def _check(
         one is None or (isinstance(one, int | float) and math.isfinite(one)) for one in extras
     ):
         raise InputError("pick, reward and done_at should be numbers.")
-    if plot and Path(str(plot)).suffix.lower() != ".png":
-        raise InputError(f"The plot is a PNG picture, so end {plot} with .png.")
 
 
 def _types(game: Game, wanted: Sequence[str]) -> list[str]:

@@ -7,6 +7,7 @@ from retrorig.cli.output import console, print_json, table, warn_of_identical
 from retrorig.cli.parsing import Commands, Options, at_least, user_path
 from retrorig.config.env import EnvSpec
 from retrorig.config.matchups import CHOOSERS
+from retrorig.store.outputs import STATES_CSV, check_apart, checked_output
 
 
 def register(commands: Commands) -> None:
@@ -47,13 +48,15 @@ def run(options: Options) -> None:
     from retrorig.report.results import state_records, write_csv
     from retrorig.report.tables import behaviour_tables, evaluation_table
 
+    csv = options.csv and checked_output(options.csv, STATES_CSV)
+    check_apart(options.out, options.csv)
     names = ("episodes", "checkpoint", "against", "video", "trust_code")
     given = {name: getattr(options, name) for name in names} | options.settings
     with console(stderr=True).status("Playing...") as status:
         record = options.out or options.record
         summary = evaluate(options.run, record=record, _say=status.update, **given)
-    if options.csv:
-        write_csv(options.csv, state_records(summary))
+    if csv:
+        write_csv(csv, state_records(summary))
     if options.json:
         print_json(summary)
     else:

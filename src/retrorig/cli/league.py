@@ -6,8 +6,9 @@ from retrorig.cli.output import console, print_json, table, warn_of_identical
 from retrorig.cli.parsing import Commands, Options, at_least
 from retrorig.config.league import MATCH_RULES
 from retrorig.config.run import Config
-from retrorig.errors import InputError
+from retrorig.errors import InputError, checked_count
 from retrorig.records import RANDOM
+from retrorig.store.outputs import REPORT, checked_output
 from retrorig.store.run import Run
 
 _SETTINGS = ("workers", "seed", "device", "eval_epsilon", *MATCH_RULES)
@@ -31,6 +32,9 @@ def register(commands: Commands) -> None:
 
 
 def run(options: Options) -> None:
+    from retrorig.evaluation.summary import MOST_EPISODES
+
+    checked_count(options.episodes, "--episodes", 1, MOST_EPISODES)
     config = Config(**options.settings, states=options.states)
     runs = [Run.with_checkpoint(name)[0] for name in options.runs if name != RANDOM]
     from retrorig.agents.devices import use_threads
@@ -57,5 +61,5 @@ def run(options: Options) -> None:
     for one in {run.path.resolve(): run for run in runs}.values():
         with suppress(OSError, InputError):  # It may be somebody else's, and not ours to write in.
             standings.write(one.standings)
-            write_report([one], one.report)
+            write_report([one], checked_output(one.report, REPORT))
     warn_of_identical(tournament.identical, tournament.episodes)

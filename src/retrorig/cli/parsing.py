@@ -14,6 +14,7 @@ from retrorig.config.settings import Settings
 from retrorig.errors import InputError, did_you_mean
 from retrorig.user_code import code_name
 
+_MOST_DIGITS = 18
 Options = argparse.Namespace
 Defaults = Callable[[Options], Config]
 
@@ -153,8 +154,10 @@ def user_path(text: str) -> Path:
 
 def at_least(least: int) -> Callable[[str], int]:
     def count(text: str) -> int:
-        if not text.isdecimal() or int(text) < least:
-            raise argparse.ArgumentTypeError(f"{text!r} should be a whole number, {least} or more")
+        if not text.isdecimal() or len(text) > _MOST_DIGITS or int(text) < least:
+            raise argparse.ArgumentTypeError(
+                f"{text!r:.40} should be a whole number, {least} or more"
+            )
         return int(text)
 
     return count

@@ -10,6 +10,7 @@ from retrorig.config.matchups import CHOOSERS
 from retrorig.config.profile import HARDWARE
 from retrorig.config.run import Config
 from retrorig.errors import InputError
+from retrorig.store.outputs import PNG, checked_output
 from retrorig.store.run import Run
 
 
@@ -48,8 +49,7 @@ def run(options: Options) -> None:
     from retrorig.report.preview import pairs
     from retrorig.report.sheet import sheet
 
-    if options.out.is_dir() or options.out.suffix.lower() != ".png":
-        raise InputError(f"--out should name a .png file, and not {options.out}.")
+    out = checked_output(options.out, PNG)
     config = _config(options)
     found = pairs(config.env, config.states)
     drawn = [pair for pair in found if not pair.blank]
@@ -61,7 +61,7 @@ def run(options: Options) -> None:
         if not drawn:
             raise InputError(complaint)
         warnings.warn(complaint, stacklevel=1)
-    write_bytes(options.out, sheet(drawn))
+    write_bytes(out, sheet(drawn))
     if options.json:
         names = [pair.state for pair in drawn]
         print_json({"picture": str(options.out), "states": names, "blank": blank})

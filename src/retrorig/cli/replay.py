@@ -7,7 +7,7 @@ from typing import Any
 
 from retrorig.cli.output import console, print_json
 from retrorig.cli.parsing import Commands, Options, Parser, user_path
-from retrorig.errors import InputError
+from retrorig.store.outputs import GIF, MP4, checked_output
 
 
 def register(commands: Commands) -> None:
@@ -87,11 +87,10 @@ def video(options: Options) -> None:
 
     playback = open_playback(options.file, options.game)
     out = options.out or options.file.with_suffix(".mp4")
-    if out.suffix.lower() not in (".mp4", ".gif") or out.is_dir():
-        raise InputError(f"--out {out} should be a file that ends in .mp4 or .gif.")
+    target = checked_output(out, MP4, GIF)
     gif = out.suffix.lower() == ".gif"
     scale = options.scale or (1 if gif else 2)
     look = Look(gif, scale, options.overlay, options.start, options.seconds)
-    with replacing(out) as scratch, console(stderr=True).status("Encoding..."):
+    with replacing(target) as scratch, console(stderr=True).status("Encoding..."):
         seconds = run_isolated(partial(write_video, playback, scratch, look), options.file)
     _print(options, {"video": str(out), "seconds": round(seconds, 2)})

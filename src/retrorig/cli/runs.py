@@ -6,6 +6,7 @@ from typing import Any
 
 from retrorig.cli.output import console, print_json
 from retrorig.cli.parsing import Commands, Options, at_least, user_path
+from retrorig.store.outputs import REPORT, RUNS_CSV, check_apart, checked_output
 from retrorig.store.run import Run
 
 
@@ -50,6 +51,10 @@ def assign(options: Options) -> None:
 def compare(
     runs: Sequence[Run], out: Path, csv: Path | None, plays: bool, trust_code: bool = False
 ) -> dict[str, Any]:
+    """Write the report of some runs, and return what --json prints."""
+    page = checked_output(out, REPORT)
+    check_apart(out, csv)
+    csv = csv and checked_output(csv, RUNS_CSV)
     from retrorig.report.baselines import make_baselines
     from retrorig.report.clips import make_clips
     from retrorig.report.comparison import verdict
@@ -63,7 +68,7 @@ def compare(
             make_baselines(
                 next((run for run in runs if run.baselines.exists()), runs[0]), trust_code
             )
-    groups = write_report(runs, out)
+    groups = write_report(runs, page)
     records, (winner, said) = run_records(groups), verdict(groups)
     if csv:
         write_csv(csv, records)
@@ -71,7 +76,7 @@ def compare(
 
 
 def report(options: Options) -> None:
-    runs = [Run.open(path) for path in options.runs]
+    runs = list({run.path.resolve(): run for run in map(Run.open, options.runs)}.values())
     out = options.out or (runs[0].report if len(runs) == 1 else Path("report.html"))
     found = compare(runs, out, options.csv, options.videos, options.trust_code)
     if options.json:

@@ -27,7 +27,7 @@ def as_number(value: Any) -> Any:
     """Text such as 1e6 and 0xFF. Pydantic reads the other forms."""
     if isinstance(value, bool):
         raise ValueError("should be a number")
-    if isinstance(value, str) and re.search("[ex]", text := value.lower()):
+    if isinstance(value, str) and len(value) < 100 and re.search("[ex]", text := value.lower()):
         with suppress(ValueError):
             return int(text, 16) if "x" in text else float(text)
     return value

@@ -14,12 +14,13 @@ from retrorig.evaluation.any_agent import any_agent
 from retrorig.evaluation.constant import CONSTANT, ConstantPolicy, action_name, best_action
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.opponents import challenge
-from retrorig.evaluation.summary import summarise
+from retrorig.evaluation.summary import MOST_EPISODES, summarise
 from retrorig.files import replacing
 from retrorig.interfaces import Policy
 from retrorig.pool.isolated import run_isolated
 from retrorig.records import RANDOM
 from retrorig.rollout.opponents import Opponent
+from retrorig.store.outputs import MP4, checked_output
 from retrorig.store.run import Run
 
 
@@ -38,7 +39,7 @@ def evaluate(
     **settings: Any,
 ) -> dict[str, Any]:
     """The figures of seeded episodes of a run, "random", "constant", a function or a model."""
-    episodes = checked_count(episodes, "episodes", 1)
+    episodes = checked_count(episodes, "episodes", 1, MOST_EPISODES)
     if not isinstance(spec, EnvSpec | None):
         raise InputError(f"spec should be a retrorig.EnvSpec, not {spec!r:.80}.")
     if not isinstance(record, bool | str | os.PathLike | None):
@@ -96,6 +97,6 @@ def _filmed(replays: Sequence[str]) -> list[str]:
     from retrorig.replays.video import Look, write_video
 
     for replay in (Path(name) for name in replays if name.endswith(".bk2")):
-        with replacing(replay.with_suffix(".mp4")) as scratch:
+        with replacing(checked_output(replay.with_suffix(".mp4"), MP4)) as scratch:
             run_isolated(partial(write_video, open_playback(replay), scratch, Look()), replay)
     return [str(Path(name).with_suffix(".mp4")) for name in replays]

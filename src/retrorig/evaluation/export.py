@@ -5,7 +5,7 @@ from pathlib import Path
 
 from retrorig.agents.stored import policy_tree
 from retrorig.config.run import Config
-from retrorig.errors import InputError, needing_extra
+from retrorig.errors import needing_extra
 from retrorig.evaluation.foreign import ForeignPolicy
 from retrorig.evaluation.trained import open_without_game
 from retrorig.files import write_bytes
@@ -22,14 +22,13 @@ from retrorig.tasks.state_library import StateLibrary
 _KEPT = ("seed", "workers", "eval_epsilon", "win_return")
 
 
-def export(reference: str, checkpoint: str, out: Path, trust_code: bool) -> None:
-    if out.suffix not in (".safetensors", ".onnx") or out.is_dir():
-        raise InputError(f"--out should name a .safetensors or an .onnx file, and not {out}.")
+def export(reference: str, checkpoint: str, out: Path, trust_code: bool, onnx: bool) -> None:
+    """Write to `out`, which `checked_output` has passed."""
     run = Run.of_agent(reference)
     agent = open_without_game(run, checkpoint, {"device": "cpu"}, trust_code)
     assert agent.policy and not isinstance(agent.policy, ForeignPolicy)
     notes = _notes(agent.config, run)
-    if out.suffix == ".onnx":
+    if onnx:
         with needing_extra("An ONNX file", "onnx", "onnxscript"):
             from retrorig.agents.onnx import onnx_bytes
         about = {"retrorig_config": notes.config.decode()}

@@ -10,9 +10,12 @@ import numpy as np
 from retrorig.evaluation.behaviour import behaviour
 from retrorig.matchmaking.tally import Z_95, is_win
 
+MOST_EPISODES = 100_000
+"""The limit for each state of an evaluation, whose results are all held in memory."""
+
 
 def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
-    """At 95 %. Unlike the normal approximation, it stays honest at no wins and at all."""
+    """Return the 95 % interval of a win rate, which holds at no wins and at all wins too."""
     centre = wins + Z_95**2 / 2
     reach = Z_95 * math.sqrt(wins * (episodes - wins) / episodes + Z_95**2 / 4)
     total = episodes + Z_95**2
@@ -20,7 +23,7 @@ def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
 
 
 def action_variety(counts: np.ndarray) -> float:
-    """The number of equally used actions that would have the same entropy."""
+    """Return the number of equally used actions that would have the same entropy."""
     shares = counts[counts > 0] / counts.sum()
     return float(np.exp(-(shares * np.log(shares)).sum()))
 

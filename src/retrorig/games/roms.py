@@ -232,7 +232,7 @@ class _Importer:
                     return game
         titles, extension = [path.stem, path.parent.name], path.suffix.lower()
         if b"SEGA" in data[0x100:0x110]:
-            titles.append(data[0x150:0x180].decode("ascii", "ignore"))
+            titles.append(data[0x150:0x180].decode("latin-1"))
             extension = ".md"
         elif extension == ".bin":
             extension = ".a26"

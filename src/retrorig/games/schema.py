@@ -27,7 +27,7 @@ from pydantic import (
 
 from retrorig.config.settings import Count, Real, as_keyword, as_number, complaint
 from retrorig.errors import InputError
-from retrorig.files import read_text, syntax_error
+from retrorig.files import read_text, syntax_error, within_limits
 
 
 def _variable_type(text: str) -> str:
@@ -50,8 +50,8 @@ def _table(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 @lru_cache
 def _parsed(text: str) -> Any:
-    """json5 is slow, and a command reads a game's files several times."""
-    return json5.loads(text, object_pairs_hook=_table)
+    """Parse a text once, since json5 is slow and a command reads a game's files several times."""
+    return within_limits(json5.loads(text, object_pairs_hook=_table))
 
 
 Keyword = BeforeValidator(as_keyword)
@@ -104,10 +104,8 @@ class Table(BaseModel):
         except ValidationError as error:
             faults = (complaint(".".join(map(str, f["loc"])) or "it", f) for f in error.errors())
             raise InputError("\n  ".join([f"{path} has faults:", *faults])) from None
-        except (ValueError, RecursionError) as error:
-            raise syntax_error(
-                path, "JSON", text, str(error).replace("<string>:", "line ")
-            ) from None
+        except (ValueError, RecursionError, OverflowError) as error:
+            raise syntax_error(path, "JSON", text, error) from None
 
 
 class Variable(Table):
@@ -155,7 +153,7 @@ class Done(Node):
 class Scenario(Table):
     reward: Reward | None = None
     rewards: list[Reward] = []
-    """One per player."""
+    """The reward of each player."""
     done: Done = Field(default_factory=Done)
     actions: list[list[list[str]]] | None = None
     scripts: list[str] = []
@@ -168,7 +166,7 @@ class Scenario(Table):
 
     @property
     def watched(self) -> set[str]:
-        """The variables that reward and ending depend on, unless a script decides."""
+        """Return the variables that reward and ending depend on, unless a script decides."""
         return self.done.watched.union(*(reward.variables for reward in self._payers))
 
     @property

@@ -2,10 +2,12 @@
 
 import io
 import json
+import os
+import re
 import zipfile
 from array import array
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,10 @@ from retrorig.games.roms import ZIP_ERRORS
 
 FORMAT_VERSION = 2
 LIMIT_BYTES = 64 * MIB
+_HEADER_LIMIT_BYTES = MIB
+# Other lines, such as the author's name, may be in any encoding.
+_HEADER_LINE = re.compile(rb"^\W{0,3}(GameName|Platform) (.*)", re.MULTILINE)
+_MOST_FRAMES = 6_000_000  # This is over a day of play, and more real rows than fit the limit.
 _HEADER, _LOG, _STATE, _NOTES = "Header.txt", "Input Log.txt", "Core.bin", "retrorig.json"
 _PLATFORMS = {"Genesis": "GEN", "Snes": "SNES", "Nes": "NES", "Atari2600": "A26"}
 _LETTERS = {name: name[0] for name in "A B C X Y Z START MODE UP DOWN LEFT RIGHT BUTTON".split()}  # noqa: SIM905
@@ -31,7 +37,7 @@ class Replay:
     pads: array = field(repr=False)
     """Both pads on each frame. The first is the frame that a reset runs."""
     notes: dict[str, Any] = field(default_factory=dict, repr=False)
-    """Empty in other people's files."""
+    """The notes are empty in other people's files."""
 
     @property
     def players(self) -> int:
@@ -39,7 +45,7 @@ class Replay:
 
 
 def _letters(console: Console) -> dict[int, str]:
-    """By bit. Stable-retro has none for some consoles' buttons, and skips the digits given here."""
+    """Return the letters by bit. A button that stable-retro has none for gets a digit."""
     return {bit: _LETTERS.get(name, f"{bit:x}") for bit, name in enumerate(console.buttons) if name}
 
 
@@ -75,8 +81,10 @@ def replay_bytes(replay: Replay) -> bytes:
 
 def read_replay(path: Path) -> Replay:
     members = _members(path)
-    lines = members[_HEADER].decode("utf-8-sig", "replace").splitlines()
-    header = {key: value.strip() for key, _, value in (line.partition(" ") for line in lines)}
+    header = {
+        key.decode(): os.fsdecode(value.strip())
+        for key, value in _HEADER_LINE.findall(members[_HEADER][:_HEADER_LIMIT_BYTES])
+    }
     platform = header.get("Platform", "")
     console = console_named({v: k for k, v in _PLATFORMS.items()}.get(platform, platform))
     if console is None or not header.get("GameName"):
@@ -118,12 +126,18 @@ def _members(path: Path) -> dict[str, bytes]:
 def _read_log(path: Path, log: bytes, console: Console) -> array:
     """A letter means its button wherever it stands, so the order of the keys does not matter."""
     bits = {ord(letter): 1 << bit for bit, letter in _letters(console).items()}
-    pads = array("I")
-    for line in io.BytesIO(log):
-        if line.startswith(b"|"):
-            cells = line.split(b"|", PLAYERS + 2)[2 : PLAYERS + 2]
-            masks = (sum(bits.get(letter, 0) for letter in set(cell)) for cell in cells)
-            pads.append(sum(mask << PAD_BITS * player for player, mask in enumerate(masks)))
+    if log.count(b"\n") > _MOST_FRAMES:
+        raise InputError(
+            f"{path} has over {_MOST_FRAMES:,} rows, more than any real replay. Check the file."
+        )
+
+    @lru_cache(4096)
+    def pressed(row: bytes) -> int:
+        cells = row.split(b"|", PLAYERS + 2)[2 : PLAYERS + 2]
+        masks = (sum(bits.get(letter, 0) for letter in set(cell)) for cell in cells)
+        return sum(mask << PAD_BITS * player for player, mask in enumerate(masks))
+
+    pads = array("I", (pressed(row) for row in io.BytesIO(log) if row.startswith(b"|")))
     if not pads:
         raise InputError(f"{path} holds no frames. It was closed before anything was played.")
     return pads

@@ -9,7 +9,6 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from retrorig.errors import InputError
 from retrorig.files import natural_order, write_bytes
 from retrorig.matchmaking.tally import is_win
 from retrorig.records import rank
@@ -45,8 +44,6 @@ _MOST_SECTIONS = 4
 
 def write_report(runs: Sequence[Run], out: Path) -> list[Group]:
     """The runs' groups, best first."""
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Name the HTML file to write.")
     names = [run.path.resolve().name for run in runs]
     if len(set(names)) < len(names):
         names = [str(run.path) for run in runs]
@@ -75,7 +72,7 @@ def write_report(runs: Sequence[Run], out: Path) -> list[Group]:
         charts={title: chart for title, chart in charts.items() if chart},
         settings=settings_rows([log.settings for log, _ in shown]),
     )
-    write_bytes(out, page.encode(errors="replace"))
+    write_bytes(out, page.encode())
     return groups
 
 

@@ -86,9 +86,7 @@ def write_csv(path: Path, records: Sequence[dict[str, Any]]) -> None:
             for v in values
         ]
 
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name the CSV file to write.")
     csv.writer(text := io.StringIO()).writerows(
         map(cells, [records[0], *(r.values() for r in records)])
     )
-    write_bytes(path, text.getvalue().encode(errors="replace"))
+    write_bytes(path, text.getvalue().encode())

@@ -37,7 +37,7 @@ class Pairing:
 class Standings:
     pairings: list[Pairing]
     origins: Mapping[str, tuple[str, int]]
-    """Of each trained player: its run's name, and its step."""
+    """The name of each trained player's run, and its step."""
 
     @classmethod
     def of(
@@ -55,7 +55,7 @@ class Standings:
 
     @cached_property
     def points(self) -> dict[tuple[str, str], float]:
-        """Each player's against each that it met, on both sides. A draw is half a point."""
+        """Return each player's points against each that it met. A draw is half a point."""
         points: dict[tuple[str, str], float] = {}
         for p in self.pairings:
             for key, wins in (((p.player, p.rival), p.wins), ((p.rival, p.player), p.losses)):
@@ -63,14 +63,14 @@ class Standings:
         return points
 
     def share(self, player: str, opponent: str) -> float | None:
-        """Of the points between the two; None if they did not meet."""
+        """Return the player's share of the points between the two, or None if they never met."""
         if (own := self.points.get((player, opponent))) is None:
             return None
         return own / (own + self.points[opponent, player])
 
     @cached_property
     def ratings(self) -> dict[str, tuple[float, float]]:
-        """Strongest first: an Elo rating with random play at 0, and its 95 % margin."""
+        """Return Elo ratings, strongest first and random play at 0, with their 95 % margins."""
         names = sorted({player for player, _ in self.points})
         table = np.array([[self.points.get((a, b), 0.0) for b in names] for a in names])
         strengths, spreads = _bradley_terry(table)
@@ -101,7 +101,14 @@ class Standings:
             standings = cls([Pairing(**row) for row in table["pairings"]], origins)
             if not set(origins) < set(standings.ratings):
                 raise KeyError("players")
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except (
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            RecursionError,
+            OverflowError,
+        ) as error:
             if isinstance(error, InputError):
                 raise
             raise InputError(f"{path} is damaged. Run `retrorig league` again.") from None
@@ -109,7 +116,7 @@ class Standings:
 
 
 def _bradley_terry(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest log-odds strengths, and the standard error of each beside their mean.
+    """Return the likeliest log-odds strengths, and the standard error of each beside their mean.
 
     `points[a, b]` is what a took from b. One fit to these sums cannot depend on any order of play.
     """

@@ -1,6 +1,7 @@
 """One run of a sweep, trained and evaluated in processes of its own."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -56,7 +57,7 @@ class Trainers:
         printed = process.communicate()[0]
         self._processes.discard(process)
         if process.returncode:
-            _, said, why = log.read_text(errors="replace").rpartition("error: ")
+            _, said, why = os.fsdecode(log.read_bytes()).rpartition("error: ")
             raise RetrorigError(
                 why.strip() if said else f"It ended with status {process.returncode}."
             )
