@@ -75,10 +75,16 @@ def test_a_derived_state_is_clean_noted_and_never_overwrites(cli):
     assert show(cli, "hard.state")["difficulty"] == 2
 
 
-def test_deriving_past_the_first_opponent_warns():
-    Path("late.state").write_bytes(with_ram(payload_of(DOJO / "level1.state"), 0x96C5, [2]))
-    with pytest.warns(UserWarning, match="past the first opponent"):
-        make_env(EnvSpec(), "late@3").close()
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("beaten", "adapting"), [(0, [255, 255, 15]), (2, [0, 0, 0])])
+def test_a_later_opponent_gets_the_setting_and_the_floor_only(cli, beaten, adapting):
+    source = with_ram(payload_of(DOJO / "level1.state"), 0x96C5, [beaten])
+    Path("from.state").write_bytes(source)
+    cli("states", "derive", "from.state", "--difficulty", 8, "--out", "hard")
+    addresses = (0x97B3, 0xFE44, 0x96B9, 0x96BD, 0x96BB, 0x96B7)
+    for address, value in zip(addresses, [7, 7, 255, *adapting], strict=True):
+        source = with_ram(source, address, [value])
+    assert payload_of("hard.state") == source
 
 
 def test_states_dropped_in_a_folder_are_dealt_to_workers(cli):

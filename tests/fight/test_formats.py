@@ -153,13 +153,11 @@ def test_mortal_kombats_states_hold_the_fights_that_their_names_say():
     ("settings", "fight"),
     [
         ({"game": KOMBAT}, True),
-        ({"game": KOMBAT, "actions": ["RIGHT+B"]}, False),
-        ({"game": "Pong-Atari2600"}, False),
-        ({"game": "Pong-Atari2600", "self_play": True}, True),
-        ({"game": "Boxing-Atari2600", "side": "right"}, True),
+        ({"game": KOMBAT, "dealt_weight": 3.0}, True),
+        ({"game": KOMBAT, "as_fight": False, "actions": ["RIGHT+B"]}, False),
+        ({"game": "Pong-Atari2600"}, True),
+        ({"game": "Boxing-Atari2600", "raw": True}, False),
     ],
 )
-def test_a_stock_game_is_a_fight_only_where_that_breaks_nothing(settings, fight):
-    config = training_config(Config(**settings), "cpu")
-    assert config.env.as_fight is fight
-    assert read_profile(find_game(config.env.game)).rules_for(EnvSpec()) is None
+def test_a_fighter_is_a_fight_unless_that_is_turned_off(settings, fight):
+    assert training_config(Config(**settings), "cpu").env.as_fight is fight

@@ -94,6 +94,7 @@ def test_a_set_larger_than_the_pool_is_all_played_with_its_weights():
         (["level1@1..2"], "ladder"),
         (["level1", "level2", "level3"], "ladder"),
         (["vs-*"], "weighted"),
+        (["vs-kaze", "vs-bruno@2", "level3"], "weighted"),
     ],
 )
 def test_auto_deals_a_written_list_and_climbs_only_rising_difficulties(states, kind):

@@ -22,13 +22,13 @@ from retrorig.tasks.state_library import StateLibrary
 
 
 def locate(reference: str, game_name: str | None) -> tuple[Game, State]:
-    """A state and its game, which is worked out from the state if it is not named."""
+    """Return a state and its game, which is worked out from the state if it is not named."""
     game = find_game(game_name) if game_name else _game_of(reference)
     return game, StateLibrary(game).get(reference)
 
 
 def locate_start(reference: str | None, game_name: str | None) -> tuple[Game, State]:
-    """As `locate`, but the game and the state both have defaults."""
+    """Return a state and its game, either of which may be left to its default."""
     if reference is None or reference == POWER_ON:
         game = find_game(game_name or EnvSpec().game)
         return game, StateLibrary(game).get(reference)
@@ -75,12 +75,13 @@ def list_states(game: Game) -> list[dict[str, Any]]:
     return rows
 
 
-def list_fitting(games: Sequence[Game], wanted: MatchupConfig) -> list[dict[str, Any]]:
-    """Of several games, only those count that have such fights."""
-    rows, faults = [], []
+def list_fitting(games: Sequence[Game], wanted: MatchupConfig, side: str) -> list[dict[str, Any]]:
+    """Describe the chosen states. Of several games, only those count that have such fights."""
+    rows = []
+    faults = []
     for game in [game for game in games if read_profile(game).fight] or games:
         try:
-            chosen = StateLibrary(game).get_all(choose_states(game, wanted))
+            chosen = StateLibrary(game).get_all(choose_states(game, wanted, side=side))
             rows += [describe(game, state) for state in chosen]
         except InputError as error:
             faults.append(str(error))
@@ -90,7 +91,7 @@ def list_fitting(games: Sequence[Game], wanted: MatchupConfig) -> list[dict[str,
 
 
 def games_with_states() -> list[Game]:
-    """Those that are ready to run, and the fighters whose states say who is in them."""
+    """Return the games that are ready to run, and the fighters whose states name characters."""
     games = (game for _, game in sorted(all_games().items()))
     return [g for g in games if g.rom or ((rules := read_profile(g).fight) and rules.ram.character)]
 

@@ -18,7 +18,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--state", help="Where to start; power-on is one. [the game's own]")
     parser.add_argument("--against", metavar="RUN|random", help="Needs a two-player state.")
     parser.add_argument(
-        "--side", choices=("left", "right"), default="right", help="Your side. [right]"
+        "--side", choices=("left", "right"), help="Your side. [right against an agent]"
     )
     _add_shared(parser)
     parser.add_settings(CHOOSERS)
@@ -26,7 +26,7 @@ def register(commands: Commands) -> None:
     parser = commands.add("watch", "Watch a run's agent play at true speed.", watch)
     parser.add_argument("run", metavar="RUN|random", help="A run's folder, or random play.")
     _add_shared(parser)
-    parser.add_settings(("game", "states", *CHOOSERS, "seed", "eval_epsilon", "episode"))
+    parser.add_settings(("game", "states", *CHOOSERS, "side", "seed", "eval_epsilon", "episode"))
 
 
 def _add_shared(parser: Parser) -> None:
@@ -48,7 +48,7 @@ def _folder(options: Options) -> Path | None:
 
 
 def _chosen_state(options: Options, named_game: str | None) -> str:
-    """The first that fits, where `character` is the person's."""
+    """Return the first state that fits, where `character` and `side` are the person's."""
     from retrorig.authoring.state_files import locate_start
     from retrorig.store.run import Run
     from retrorig.tasks.matchups import choose_states
@@ -56,8 +56,10 @@ def _chosen_state(options: Options, named_game: str | None) -> str:
     if options.against not in (None, RANDOM):
         named_game = named_game or Run.of_agent(options.against).settings()["game"]
     game = locate_start(options.state, named_game)[0]
-    among, humans = [options.state] if options.state else [], 1 + bool(options.against)
-    return choose_states(game, MatchupConfig(**options.settings), among, options.side, humans)[0]
+    among = [options.state] if options.state else []
+    side = options.side or ("right" if options.against else "auto")
+    humans = 2 if options.against else 1
+    return choose_states(game, MatchupConfig(**options.settings), among, side, humans)[0]
 
 
 def play(options: Options) -> None:
@@ -67,12 +69,12 @@ def play(options: Options) -> None:
     from retrorig.ui import play
 
     game = options.game or options.named_game
-    if options.settings:
+    if options.settings or (options.side and not options.against):
         options.state = _chosen_state(options, game)
     if not options.against:
         play.play(*locate_start(options.state, game), _folder(options), options.scale, _say)
         return
-    agents_side = "left" if options.side == "right" else "right"
+    agents_side = "right" if options.side == "left" else "left"
     settings = {"states": options.state or (), "side": agents_side, "episode": "match"}
     if game:
         settings["game"] = game

@@ -5,7 +5,8 @@ from typing import Any
 
 from retrorig.cli.output import console, print_json, table
 from retrorig.cli.parsing import Commands, Options, Parser, at_least, user_path
-from retrorig.config.matchups import CHOOSERS, MatchupConfig
+from retrorig.config.matchups import CHOOSERS
+from retrorig.config.run import Config
 from retrorig.errors import InputError
 
 
@@ -22,7 +23,7 @@ def register(commands: Commands) -> None:
 
     parser = add("list", "List a game's states.", list_states, writes=False)
     parser.add_argument("named_game", nargs="?", metavar="GAME", help="[every game that is ready]")
-    parser.add_settings(CHOOSERS)
+    parser.add_settings((*CHOOSERS, "side"))
     add("show", "Read a state's game and fighters.", show, writes=False).add_argument(
         "state", help="A name or a path."
     )
@@ -62,7 +63,8 @@ def list_states(options: Options) -> None:
     name = options.game or options.named_game
     games = [find_game(name)] if name else states.games_with_states()
     if options.settings:
-        rows = states.list_fitting(games, MatchupConfig(**options.settings))
+        wanted = Config(**options.settings)
+        rows = states.list_fitting(games, wanted.matchup, wanted.env.fight.side)
     else:
         rows = [row for game in games for row in states.list_states(game)]
     if options.json:

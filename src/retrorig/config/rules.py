@@ -146,6 +146,8 @@ class DifficultyByte(_Table):
     address: int
     values: tuple[int, ...]
     """One per level, easiest first."""
+    adapts: bool = False
+    """Whether the game changes it along the ladder. Then it is set for the first opponent only."""
 
     def __post_init__(self) -> None:
         _require(self.values and all(0 <= v < 256 for v in self.values), "values should be bytes")

@@ -16,7 +16,7 @@ def _order(kind: str) -> Literal["little", "big"]:
 
 @cache
 def generator_values(generator: Generator) -> tuple[int, ...] | range:
-    """The values that the game's own generator goes through. Others may be dead ends."""
+    """Return the values that the game's own generator goes through. Others may be dead ends."""
     if generator.rule == "any":
         return range(1, 1 << 8 * int(generator.type[2]))
     seen: dict[int, None] = {}
@@ -79,11 +79,12 @@ class SavedFight:
         if not 1 <= level <= self._rules.levels:
             raise InputError(f"There is no difficulty {level}. Use 1 to {self._rules.levels}.")
         for byte in self._rules.difficulty:
-            self.write(byte.address, "|u1", byte.values[level - 1])
+            if not (byte.adapts and self.ladder_position):
+                self.write(byte.address, "|u1", byte.values[level - 1])
 
     @property
     def ladder_position(self) -> int:
-        """How many opponents have been beaten."""
+        """Return how many opponents have been beaten."""
         return self._rules.ram.ladder.read(self.read) if self._rules.ram.ladder else 0
 
     @property

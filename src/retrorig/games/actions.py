@@ -1,53 +1,53 @@
-"""A game's default actions in training, from the button combinations that stable-retro lists."""
+"""A game's default actions, from the button combinations that are listed for it."""
 
 from collections.abc import Sequence
-from itertools import product
+from pathlib import Path
 
+from retrorig.files import read_toml
 from retrorig.games.catalog import Game
+from retrorig.games.consoles import Console
 from retrorig.games.integration import Integration
 
-_MOST_ACTIONS = 40  # Each has a value to learn, and exploring has to try them all.
-_DIRECTIONS = frozenset({"UP", "DOWN", "LEFT", "RIGHT"})
-_PAUSING = {"START", "SELECT"}
-# The directions that buttons are pressed with, the most useful first; and whether chords are too.
-_MOVES = [
-    (("",), True),
-    (("LEFT", "RIGHT"), False),
-    (("LEFT", "RIGHT"), True),
-    (("DOWN",), False),
-    (("UP",), False),
-    (("UP", "DOWN"), True),
-    (("UP+LEFT", "UP+RIGHT", "DOWN+LEFT", "DOWN+RIGHT"), True),
-]
+_ATARI_ACTIONS = Path(__file__).with_name("atari_actions.toml")
+_PAUSING = frozenset({"START", "SELECT"})
+_DIRECTIONS = ("UP", "DOWN", "LEFT", "RIGHT")
+_MOVES = ("", *_DIRECTIONS, "UP+RIGHT", "UP+LEFT", "DOWN+RIGHT", "DOWN+LEFT")
+_MAIN_MOVES = ("LEFT", "RIGHT", "DOWN")
 
 
 def listed_actions(game: Game, integration: Integration) -> list[str]:
-    """`listed` is a scenario's own list, in which even START is a button to play with.
+    """Return every combination of the scenario's list, of ALE's set, or else of the console's list.
 
-    The console's basic actions keep their order. Each kind of further one is added if all of that
-    kind fit.
+    In a scenario's own list even START is a button to play with, as it blocks in Mortal Kombat II.
     """
-    console, listed = game.console, integration.scenario.get("actions")
-    groups = [
-        [console.mask("+".join(one or ["NOOP"])) for one in g] for g in listed or console.actions
-    ]
-    allowed = {sum(masks) for masks in product(*groups)} | {0}
-    pressed = [
-        "+".join(button.upper() for button in one)
-        for group in listed or console.actions
-        for one in group
-        if one and not _DIRECTIONS & set(one) and (listed or not _PAUSING & set(one))
-    ]
+    console = game.console
+    if listed := integration.scenario.get("actions"):
+        groups = listed
+    elif minimal := read_toml(_ATARI_ACTIONS).get(game.name):
+        groups = [[action.split("+") for action in minimal.split()]]
+    else:
+        groups = [[one for one in group if _PAUSING.isdisjoint(one)] for group in console.actions]
+    masks = {0}
+    for group in groups:
+        choices = {console.mask("+".join(one)) for one in group if one}
+        masks |= {mask | choice for mask in masks for choice in choices}
+    actions = [_move_and_press(console, mask) for mask in masks]
+    actions.sort(key=lambda action: _place(*action, console.action_buttons))
+    return ["+".join(filter(None, action)) or "NOOP" for action in actions]
 
-    def new(names: Sequence[str]) -> dict[int, str]:
-        masks = {console.mask(name): name for name in names}
-        return {m: name for m, name in masks.items() if m in allowed and m not in actions}
 
-    actions: dict[int, str] = {}
-    actions |= new(console.basic_actions)
-    for moves, chords in _MOVES:
-        presses = [buttons for buttons in pressed if chords or "+" not in buttons]
-        more = new([f"{move}+{buttons}".lstrip("+") for buttons in presses for move in moves])
-        if moves == ("",) or len(actions) + len(more) <= _MOST_ACTIONS:
-            actions |= more
-    return list(actions.values())
+def _move_and_press(console: Console, mask: int) -> tuple[str, str]:
+    """Split a combination into its directions and its other buttons."""
+    held = set(console.combination(mask).split("+")) - {"NOOP"}
+    move = "+".join(direction for direction in _DIRECTIONS if direction in held)
+    return move, "+".join(sorted(held.difference(_DIRECTIONS)))
+
+
+def _place(move: str, press: str, main_buttons: Sequence[str]) -> tuple[int, int, int, str, str]:
+    """Return a sort key: the moves come first, then the main buttons alone, then with a move."""
+    main_moves = _MOVES if len(main_buttons) == 1 else ("", *_MAIN_MOVES)
+    if not press and move in _MOVES:
+        return 0, 0, _MOVES.index(move), "", ""
+    if press in main_buttons and move in main_moves:
+        return 1 + bool(move), main_buttons.index(press), main_moves.index(move), "", ""
+    return 3, press.count("+"), 0, press, move

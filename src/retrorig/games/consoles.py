@@ -1,4 +1,4 @@
-"""The consoles that stable-retro emulates, and a usable set of actions for each."""
+"""The consoles that stable-retro emulates, and their buttons."""
 
 from dataclasses import dataclass, field
 
@@ -7,8 +7,6 @@ import stable_retro.data
 from retrorig.errors import InputError, did_you_mean
 
 PAD_BITS = 16
-_WALK = ("NOOP", "UP", "DOWN", "LEFT", "RIGHT")
-_DIAGONALS = ("UP+RIGHT", "UP+LEFT", "DOWN+RIGHT", "DOWN+LEFT")
 # The buttons that games act with, fire first. Start, select and their like only pause or reset.
 _ACTION_BUTTONS = {
     "Atari2600": ("BUTTON",),
@@ -39,22 +37,11 @@ class Console:
 
     @property
     def loads_per_process(self) -> int | None:
-        """After loading this many states, a process that means to last should start afresh."""
+        """Return how many states a lasting process may load before it should start afresh."""
         return _LOADS_PER_PROCESS.get(self.name)
 
-    @property
-    def basic_actions(self) -> tuple[str, ...]:
-        """An environment's default, whose numbering users' programs rely on.
-
-        With one button, every combination. With more, each one alone and while moving.
-        """
-        buttons = self.action_buttons
-        moves = (*_WALK[1:], *_DIAGONALS) if len(buttons) == 1 else ("LEFT", "RIGHT", "DOWN")
-        chords = [f"{move}+{button}" for button in buttons for move in moves]
-        return (*_WALK, *_DIAGONALS, *buttons, *chords)
-
     def mask(self, combination: str) -> int:
-        """The bits of a combination such as "RIGHT+B", in the order of `buttons`."""
+        """Return the bits of a combination such as "RIGHT+B", in the order of `buttons`."""
         names = [name.strip().upper() for name in combination.split("+")]
         valid = [button for button in self.buttons if button]
         for name in names:
@@ -66,7 +53,7 @@ class Console:
         return sum(1 << self.buttons.index(name) for name in set(names) - {"NOOP"})
 
     def pads(self, button: str) -> int:
-        """Both pads in one integer. A button of the second is written 2:NAME."""
+        """Return a button's bit among both pads'. One of the second pad is written 2:NAME."""
         return self.mask(button.removeprefix("2:")) << PAD_BITS * button.startswith("2:")
 
     def combination(self, mask: int) -> str:

@@ -1,11 +1,11 @@
-"""Choosing among a fighter's states by what their bytes say."""
+"""Choosing among a fighter's states by who fights in them, on which side and at which level."""
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import groupby, product
 
 from retrorig.config.matchups import CHOOSERS, MatchupConfig
 from retrorig.config.rules import Rules
@@ -15,36 +15,141 @@ from retrorig.fight.saved import SavedFight
 from retrorig.files import natural_order
 from retrorig.games.catalog import Game
 from retrorig.games.profiles import read_profile
-from retrorig.games.states import state_files
+from retrorig.games.states import default_state, state_files
 from retrorig.records import State
 from retrorig.tasks.facts import retro_game
 from retrorig.tasks.opening import OpenGame
 from retrorig.tasks.state_library import StateLibrary
+from retrorig.tasks.versus import humans
+
+SIDES = ("left", "right")
+_ALL = "all"
 
 
 @dataclass(frozen=True)
-class _Fight:
+class Fight:
+    """What a state holds, as the agent sees it."""
+
     reference: str
     character: str
     opponent: str
-    level: int | None
-    """None between two humans."""
-    is_later: bool
-    """Past the first opponent, where a difficulty cannot be set with confidence."""
+    sides: tuple[str, ...]
+    """The sides that pads control: both between two humans, and none if only playing tells."""
+    level: int = 0
+    """The CPU's difficulty. It is 0 between two humans, and where it cannot be read."""
+
+    @property
+    def matchup(self) -> tuple[str, str, tuple[str, ...]]:
+        return self.character, self.opponent, self.sides
 
 
-def with_chosen_states(config: Config, states_stated: bool = True) -> Config:
-    """Its match-ups become states: of those that were stated, or else of all the game's."""
-    if not any(dict(wanted := config.matchup).values()):
+def read_fight(rules: Rules, state: State, side: str = "auto") -> Fight:
+    """Read a state's fight. Between two humans, the agent is the one on `side`."""
+    sides = tuple(SIDES[player] for player in humans(rules, state) or ())
+    if not (rules.state and state.packed):
+        return Fight(state.reference, "", "", sides)
+    saved = SavedFight(rules, state.payload)
+    names = rules.character_names(saved.read)
+    player = int(sides == ("right",) or (sides == SIDES and side == "right"))
+    level = 0 if sides == SIDES else saved.difficulty or 0
+    return Fight(state.reference, names[player], names[1 - player], sides, level)
+
+
+def with_chosen_states(
+    config: Config, states_stated: bool = True, side_stated: bool = False
+) -> Config:
+    """Turn the choosers and the side into states: of those stated, or else of all the game's.
+
+    `side_stated` tells that the side was asked for just now, and not stored with a run.
+    """
+    side = config.env.fight.side
+    has_choosers = any(dict(config.matchup).values())
+    if not has_choosers and side == "auto":
         return config
-    among = config.states if states_stated else ()
-    states = choose_states(retro_game(config.env), wanted, among, config.env.fight.side)
-    return config.replace(states=states, **dict.fromkeys(CHOOSERS, ()))
+    game = retro_game(config.env)
+    named = config.states if states_stated else ()
+    has_run_states = bool(config.states) and not named
+    needs_both = side_stated or (asks_for_both_sides(config) and not has_run_states)
+    if side == "either" and not needs_both:
+        side = "auto"
+    if has_choosers and not (meets_cpu(config) or named or _is_stored(config)):
+        raise InputError(
+            "character, opponent and difficulty choose fights against the CPU, and with cpu_share "
+            "= 0 there are none. Raise it, or name two-player states."
+        )
+    if has_choosers:
+        is_fight = config.env.as_fight and not config.env.raw  # Or else only pad 1 is played.
+        states = choose_states(game, config.matchup, named, side if is_fight else "left")
+        return config.replace(states=states, **dict.fromkeys(CHOOSERS, ()))
+    rules = read_profile(game).fight if game else None
+    if not (game and rules) or side == "auto" or config.matchmaking.stages or not meets_cpu(config):
+        return config
+    present = [read_fight(rules, state) for state in StateLibrary(game).get_all(config.states)]
+    if named:
+        check_sides(game, present, side)
+    elif _unmet_side(present, side):
+        every = _fights(game, rules, ())
+        if moved := _moved_to(side, present, every):
+            return config.replace(states=moved)
+        # With a two-player state, an opponent that is named later may yet give both sides.
+        if not any(fight.sides == SIDES for fight in every):
+            check_sides(game, present, side)
+    return config
 
 
-def describe_starts(config: Config, game: OpenGame) -> list[str]:
-    """Say what a run's episodes start from, in a phrase for each kind. Its states are names."""
-    return list(dict.fromkeys([*config.league.versus_states, *config.states]))
+def asks_for_both_sides(config: Config) -> bool:
+    """Tell whether `either` is the user's demand on these states, and was not set for them.
+
+    A league sets it for its two-player states, and a run hands it on to whatever evaluates,
+    repeats or fine-tunes it.
+    """
+    inherits = _is_stored(config) or config.league.active or config.init_from
+    return config.env.fight.side == "either" and not inherits
+
+
+def meets_cpu(config: Config) -> bool:
+    """Tell whether training plays `states` at all. A league may play only its two-player ones."""
+    return not (config.league.active and config.league.cpu_share == 0)
+
+
+def _is_stored(config: Config) -> bool:
+    """Tell whether a run wrote the config. It lists every setting, and no user states these two."""
+    return {"weights", "stages"} <= config.given().keys()
+
+
+def check_sides(game: Game, fights: Sequence[Fight], side: str) -> None:
+    """Refuse a side that some of the fights cannot be played on, or that changes nothing."""
+    if complaint := _unmet_side(fights, side):
+        raise InputError(
+            f"{complaint} Leave side out, or use states that have one: "
+            f"`retrorig states list {game.name}` shows them."
+        )
+
+
+def _unmet_side(fights: Sequence[Fight], side: str) -> str | None:
+    if side in SIDES:
+        unfit = [fight.reference for fight in fights if side not in (fight.sides or SIDES)]
+        if unfit:
+            return f"There is no human player on the {side} in {', '.join(dict.fromkeys(unfit))}."
+    elif side == "either":
+        for lacking in set(SIDES).difference(*(fight.sides or SIDES for fight in fights)):
+            return f"side = either has no effect: no state in use has a human on the {lacking}."
+    return None
+
+
+def _moved_to(side: str, present: Sequence[Fight], every: Sequence[Fight]) -> list[str]:
+    """Return the present fights on a side or both, or else any fights there. Each side has some."""
+    moved = []
+    for one in SIDES if side == "either" else [side]:
+        there = [fight for fight in (*present, *every) if fight.sides == (one,)]
+        found = []
+        for fight in present:
+            twins = [twin for twin in there if twin.matchup == (*fight.matchup[:2], (one,))]
+            found += [fight] if one in fight.sides else _at_level(twins, fight.level)[:1]
+        if not (found := found or _distinct(there)):
+            return []
+        moved += [fight.reference for fight in found]
+    return list(dict.fromkeys(moved))
 
 
 def choose_states(
@@ -54,58 +159,104 @@ def choose_states(
     side: str = "auto",
     humans: int = 1,
 ) -> list[str]:
-    """References, easiest first. Unless they are named, only states with that many `humans`."""
+    """Return a reference for each fitting match-up and side, at each level, the easiest first.
+
+    Unless the states are named in `among`, only those with that many `humans` count.
+    """
     rules = read_profile(game).fight if game else None
-    if not (game and rules and rules.state and rules.ram.character):
+    needs_names = any(dict(wanted).values())
+    if not (game and rules) or (needs_names and not (rules.state and rules.ram.character)):
         raise InputError(
-            "character, opponent and difficulty need a fighter whose profile can read its states. "
-            "Name states instead."
+            "character, opponent, difficulty and side need a fighter whose profile can read its "
+            "states. Name states instead."
         )
-    if max(wanted.difficulty, default=0) > rules.levels:
-        raise InputError(
-            f"There is no difficulty {max(wanted.difficulty)}. Use 1 to {rules.levels}."
-        )
-    fights = [_read(rules, *found, side) for found in _at_hand(game, among)]
-    fights = [fight for fight in fights if among or (fight.level is None) == (humans == 2)]
-    sides = [
-        [_known(name, rules) for name in names] for names in (wanted.character, wanted.opponent)
+    if (hardest := max(wanted.difficulty, default=0)) > rules.levels:
+        raise InputError(f"There is no difficulty {hardest}. Use 1 to {rules.levels}.")
+    characters = _known(wanted.character, rules)
+    opponents = _known(wanted.opponent, rules)
+    every = _fights(game, rules, among, side)
+    every = [fight for fight in every if among or len(fight.sides) == humans]
+    fights = [
+        fight
+        for fight in every
+        if fight.character in (characters or [fight.character])
+        and fight.opponent in (opponents or [fight.opponent])
+        and (side not in SIDES or side in fight.sides)
     ]
-    chosen, missing = list[str](), list[str]()
-    for level, own, other in product(*(list(one) or [None] for one in (wanted.difficulty, *sides))):
-        fitting = [f for f in fights if own in (None, f.character) and other in (None, f.opponent)]
-        exact = [fight.reference for fight in fitting if level in (None, fight.level)]
-        bases = sorted((fight for fight in fitting if fight.level), key=lambda f: f.is_later)
-        chosen += exact or [f"{base.reference}@{level}" for base in bases[:1]]
-        if not (exact or bases):
-            missing.append(f"{own or 'anybody'} against {other or 'anybody'}")
-    if missing:
-        complaint = f"No state of {game.name} has {', or '.join(dict.fromkeys(missing))}."
-        if not chosen:
-            raise InputError(f"{complaint} {_what_there_is(game, fights)}")
-        warnings.warn(complaint, stacklevel=1)
-    return list(dict.fromkeys(chosen))
+    if wanted.difficulty:
+        matchups = _by_matchup(fights).values()
+        levels = sorted(set(wanted.difficulty))
+        fights = [one for n in levels for alike in matchups for one in _at_level(alike, n)]
+    if lacking := _lacking(fights, characters, opponents):
+        where = f" on the {side}" if side in SIDES else ""
+        where += " against the CPU" if wanted.difficulty else ""
+        raise InputError(
+            f"No state of {game.name} fits {lacking}{where}. {_what_there_is(game, every)}"
+        )
+    check_sides(game, fights, side)
+    met = {fight.matchup[:2] for fight in fights}
+    if missing := [" against ".join(p) for p in product(characters, opponents) if p not in met]:
+        warnings.warn(f"No state of {game.name} has {', or '.join(missing)}.", stacklevel=1)
+    fights = fights if among else _distinct(fights)
+    fights.sort(key=lambda fight: fight.level)
+    return list(dict.fromkeys(fight.reference for fight in fights))
 
 
-def _at_hand(game: Game, among: Sequence[str]) -> list[tuple[str, State]]:
-    library, found = StateLibrary(game), []
+def _fights(game: Game, rules: Rules, among: Sequence[str], side: str = "auto") -> list[Fight]:
+    """Read the named states, or else all the game's, its default state first."""
+    library = StateLibrary(game)
     if among:
-        return [(state.reference, state) for state in library.get_all(among) if state.packed]
-    for name in sorted(state_files(game), key=natural_order):
+        return [read_fight(rules, state, side) for state in library.get_all(among) if state.packed]
+    fights = []
+    for name in dict.fromkeys([default_state(game), *sorted(state_files(game), key=natural_order)]):
         with suppress(InputError):  # That is reported to whoever names it.
-            found.append((name, library.get(name)))
-    return found
+            fights.append(replace(read_fight(rules, library.get(name), side), reference=name))
+    return fights
 
 
-def _read(rules: Rules, reference: str, state: State, side: str) -> _Fight:
-    saved = SavedFight(rules, state.payload, state.name)
-    names, humans = rules.character_names(saved.read), saved.humans
-    player = int(humans == [1] or (len(humans) == 2 and side == "right"))
-    level = None if len(humans) == 2 else saved.difficulty or 0
-    return _Fight(reference, names[player], names[1 - player], level, bool(saved.ladder_position))
+def _by_matchup(fights: Iterable[Fight]) -> dict[tuple, list[Fight]]:
+    groups: dict[tuple, list[Fight]] = {}
+    for fight in fights:
+        groups.setdefault(fight.matchup, []).append(fight)
+    return groups
 
 
-def _known(name: str, rules: Rules) -> str:
-    """However it is spelt: chunli, Chun-Li, or M. Bison for Bison."""
+def _distinct(fights: Iterable[Fight]) -> list[Fight]:
+    """Keep the first fight of each match-up, side and level."""
+    first: dict[tuple, Fight] = {}
+    for fight in fights:
+        first.setdefault((fight.matchup, fight.level), fight)
+    return list(first.values())
+
+
+def _at_level(alike: Sequence[Fight], level: int) -> list[Fight]:
+    """Return those fights of one match-up that are at a level, or else derive one."""
+    if exact := [fight for fight in alike if fight.level == level]:
+        return exact
+    bases = [fight for fight in alike if fight.level and level]
+    return [replace(base, reference=f"{base.reference}@{level}", level=level) for base in bases[:1]]
+
+
+def _lacking(fights: Sequence[Fight], characters: list[str], opponents: list[str]) -> str:
+    """Name what was asked for and is in none of the fights."""
+    as_whom = [name for name in characters if all(name != f.character for f in fights)]
+    against = [name for name in opponents if all(name != f.opponent for f in fights)]
+    if fights and not (as_whom or against):
+        return ""
+    sides = (
+        " or ".join(names) or "anybody" for names in (as_whom or characters, against or opponents)
+    )
+    return " against ".join(sides)
+
+
+def _known(names: Sequence[str], rules: Rules) -> list[str]:
+    """Return characters' names as the profile spells them, or none where any will do."""
+    found = [_character(name, rules) for name in names if name.casefold() != _ALL]
+    return list(dict.fromkeys(found)) if len(found) == len(names) else []
+
+
+def _character(name: str, rules: Rules) -> str:
+    """Find a character however it is spelt: chunli, Chun-Li, or M. Bison for Bison."""
     words = re.findall(r"[^\W_]+", name.casefold())
     for known in rules.characters:
         key = "".join(re.findall(r"[^\W_]+", known.casefold()))
@@ -117,15 +268,44 @@ def _known(name: str, rules: Rules) -> str:
     )
 
 
-def _what_there_is(game: Game, fights: Sequence[_Fight]) -> str:
-    levels: dict[str, set[int | None]] = {}
-    for fight in fights:
-        levels.setdefault(f"{fight.character} against {fight.opponent}", set()).add(fight.level)
-    lines = (
-        f"\n  {who}: " + ", ".join(sorted(f"level {n}" if n else "two players" for n in found))
-        for who, found in levels.items()
-    )
+def _what_there_is(game: Game, fights: Sequence[Fight]) -> str:
+    lines = "".join(f"\n  {phrase}" for phrase in _phrases(fights))
     return (
-        f"There are:{''.join(lines) or ' none.'}\nTo capture another, run `retrorig play "
+        f"There are:{lines or ' none.'}\nTo capture another, run `retrorig play "
         f"{game.name} --state power-on`, and press F2 just before the fight."
     )
+
+
+def describe_starts(config: Config, game: OpenGame) -> list[str]:
+    """Say what a run's episodes start from, in a phrase for each kind. Its states are names."""
+    solo = config.states if meets_cpu(config) else ()
+    names = list(dict.fromkeys([*config.league.versus_states, *solo]))
+    rules = game.build_spec.rules
+    if not (rules and rules.state and rules.ram.character and names):
+        return names
+    states = game.states.get_all(names)
+    fights = [read_fight(rules, state, config.env.fight.side) for state in states if state.packed]
+    return _phrases(fights) + [state.name for state in states if not state.packed]
+
+
+def _phrases(fights: Iterable[Fight]) -> list[str]:
+    """Describe fights. Sides, and then opponents, share a phrase where all else is the same."""
+    sides: dict[tuple[str, str, str], list[str]] = {}
+    for (character, opponent, pads), alike in _by_matchup(fights).items():
+        levels = _levels({fight.level for fight in alike} - {0})
+        where = f"on the {pads[0]}" if len(pads) == 1 else f"with {len(pads)} players"
+        sides.setdefault((character, opponent, levels), []).append(where)
+    opponents: dict[tuple[str, str], list[str]] = {}
+    for (character, opponent, levels), places in sides.items():
+        both = set(places) == {f"on the {side}" for side in SIDES}
+        where = "on either side" if both else " and ".join(places)
+        opponents.setdefault((character, where + levels), []).append(opponent)
+    return [f"{own} against {', '.join(others)} {how}" for (own, how), others in opponents.items()]
+
+
+def _levels(levels: set[int]) -> str:
+    """Return a phrase such as " at levels 1, 4 to 8"."""
+    runs = groupby(enumerate(sorted(levels)), key=lambda pair: pair[1] - pair[0])
+    spans = [[level for _, level in run] for _, run in runs]
+    said = ", ".join(f"{span[0]} to {span[-1]}" if span[1:] else str(span[0]) for span in spans)
+    return said and f" at level{'s' * (len(levels) > 1)} {said}"

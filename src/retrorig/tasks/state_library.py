@@ -40,18 +40,19 @@ class StateLibrary:
         self._by_reference: dict[str, list[State]] = {}
         self._by_name: dict[str, State] = {}
         self.tried: set[str] = set()
-        """Those that the emulator is known to survive."""
+        """The states that the emulator is known to survive."""
 
     def get(self, reference: Reference | None = None) -> State:
-        """One state; by default the game's own."""
+        """Return one state, by default the game's own."""
         first, *others = self._expand(reference)
         if others:
             raise InputError(f"{reference} means {1 + len(others)} states. Name one of them.")
         return first
 
     def get_all(self, references: Iterable[Reference] | str | Path | None) -> list[State]:
-        """States in the order given, repeats included. Every bad one is reported."""
-        states, faults = [], []
+        """Return states in the order given, repeats included. Every bad one is reported."""
+        states = []
+        faults = []
         single = isinstance(references, str) or not isinstance(references, Iterable)
         for reference in cast(Iterable[Reference], [references] if single else references):
             try:
@@ -63,7 +64,7 @@ class StateLibrary:
         return states or [self.get()]
 
     def derive(self, state: State, level: int) -> State:
-        """The state with the CPU's difficulty changed."""
+        """Return the state with the CPU's difficulty changed."""
         if not (self._rules and self._rules.levels and state.packed):
             raise InputError(
                 f"{state.name} has no difficulty to set: that needs a saved state of a game "
@@ -71,12 +72,6 @@ class StateLibrary:
             )
         saved = SavedFight(self._rules, state.payload)
         saved.set_difficulty(level)
-        if saved.ladder_position:
-            warnings.warn(
-                f"{state.name} is past the first opponent, where the difficulty bytes are not "
-                "known. The first opponent's are written, so the CPU may play at another level.",
-                stacklevel=1,
-            )
         return State(f"{state.name}@{level}", pack(bytes(saved.payload)), state.path)
 
     def _expand(self, reference: Reference | None) -> list[State]:
@@ -125,7 +120,8 @@ class StateLibrary:
             warnings.warn(f"The state {state.name} remaps the buttons {problem}.", stacklevel=1)
 
     def _keep(self, state: State) -> State:
-        name, copy = state.name, 1
+        name = state.name
+        copy = 1
         while not self._same(self._by_name.setdefault(name, replace(state, name=name)), state):
             copy += 1
             name = f"{state.name}-{copy}"
@@ -140,7 +136,7 @@ class StateLibrary:
 
 
 def _matches(game: Game, pattern: str) -> list[str]:
-    """The game's states whose names match, or else the state files that do."""
+    """Return the game's states whose names match, or else the state files that do."""
     if not set(pattern) & set("*?["):
         return []
     names = [name for name in state_files(game) if fnmatchcase(name.lower(), pattern.lower())]

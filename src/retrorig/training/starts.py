@@ -6,8 +6,8 @@ from itertools import pairwise
 from retrorig.config.rules import Rules
 from retrorig.config.run import Config
 from retrorig.errors import InputError
-from retrorig.fight.saved import SavedFight
 from retrorig.records import State
+from retrorig.tasks.matchups import SIDES, asks_for_both_sides, check_sides, meets_cpu, read_fight
 from retrorig.tasks.opening import OpenGame
 from retrorig.tasks.versus import is_versus, versus_states
 
@@ -15,8 +15,9 @@ _CPU_SHARE = 0.25
 
 
 def with_versus_apart(config: Config, game: OpenGame) -> Config:
-    """For a new league: two-player states move from `states` to `versus_states`."""
-    solo, versus = list[str](), list[str]()
+    """Move a new league's two-player states from `states` to `versus_states`."""
+    solo: list[str] = []
+    versus: list[str] = []
     for reference in config.states:
         kinds = {
             is_versus(game.build_spec.rules, state) for state in game.states.get_all([reference])
@@ -39,8 +40,10 @@ def with_versus_apart(config: Config, game: OpenGame) -> Config:
 
 
 def with_named_states(config: Config, game: OpenGame) -> tuple[Config, dict[str, State]]:
-    """The config with globs, ranges and paths as names and its matchmaker settled; the states."""
-    settings, rules, found = config.matchmaking, game.build_spec.rules, dict[str, State]()
+    """Turn globs, ranges and paths into names, and settle the matchmaker. Return the states too."""
+    settings = config.matchmaking
+    rules = game.build_spec.rules
+    found: dict[str, State] = {}
 
     def note(states: Sequence[State]) -> list[str]:
         found.update({state.name: state for state in states})
@@ -72,15 +75,29 @@ def with_named_states(config: Config, game: OpenGame) -> tuple[Config, dict[str,
             "counts as a win."
         )
     held_out = names(config.eval_states) if config.eval_states else []
+    if meets_cpu(config):
+        _check_side(config, game, [found[name] for name in states], [found[n] for n in held_out])
     changes = {"states": states, "eval_states": held_out, "stages": stages, "weights": weights}
     if config.league.active:
         changes["versus_states"] = note(versus_states(game, config.league.versus_states))
     return config.replace(matchmaker=kind, **changes), found
 
 
+def _check_side(
+    config: Config, game: OpenGame, played: Sequence[State], held_out: Sequence[State]
+) -> None:
+    side = config.env.fight.side
+    retro = game.build_spec.game
+    rules = game.build_spec.rules
+    if retro and rules and (side in SIDES or asks_for_both_sides(config)):
+        states = [*played, *held_out] if side in SIDES else played
+        check_sides(retro, [read_fight(rules, state) for state in states], side)
+
+
 def _for_a_set(states: Sequence[State], rules: Rules | None) -> str:
-    """The ladder learns fastest, but it never reaches most of a set that is not in order."""
-    if not (rules and rules.levels and all(state.packed for state in states)):
+    """Return the ladder for one match-up at rising levels. Of other sets it would miss most."""
+    if not (rules and rules.levels):
         return "weighted"
-    levels = (SavedFight(rules, state.payload).difficulty or 0 for state in states)
-    return "ladder" if all(easier < harder for easier, harder in pairwise(levels)) else "weighted"
+    steps = pairwise(read_fight(rules, state) for state in states)
+    rises = all(low.matchup == high.matchup and low.level < high.level for low, high in steps)
+    return "ladder" if rises else "weighted"
