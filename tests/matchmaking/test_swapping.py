@@ -131,6 +131,6 @@ def test_assign_pins_and_releases_a_worker_and_a_bad_request_changes_nothing(cli
         assert (answer["state"], answer["pinned"]) == ("level1", False)
         assert wait_for_game(1, "level1")
     assert {game["state"] for game in rows("r/episodes.jsonl") if not game["worker"]} == {"level1"}
-    assert [event["event"] for event in rows("r/events.jsonl")] == ["pin", "release"]
+    assert [event["event"] for event in rows("r/events.jsonl")] == ["setup", "pin", "release"]
     assert Path("r/states/my hard.state").is_file()
     assert "not training now" in cli("assign", "r", "--worker", 0, "--release", status=2)

@@ -132,10 +132,10 @@ def test_a_side_or_chooser_that_can_do_nothing_is_refused_and_nothing_is_written
 
 def test_a_stored_either_keeps_its_states_and_a_stated_one_finds_the_other_side():
     stored = Config(**starts(states="level4")[0].replace(side="either").flat())
-    for stated in (False, True):
+    for stated in ((), ["states"], stored.given()):
         assert with_chosen_states(stored, stated).states == ("level4",)
     assert with_named_states(stored, open_game(stored.env))[0].states == ("level4",)
-    assert with_chosen_states(stored, False, side_stated=True).states[1:] == ("right@4",)
+    assert with_chosen_states(stored, ["side"]).states[1:] == ("right@4",)
 
 
 def test_a_run_stores_the_states_that_it_chose_and_eval_chooses_afresh(cli):

@@ -33,7 +33,7 @@ def _config(options: Options) -> Config:
         run = Run.of_agent(options.run)
         config = run.config(options.trust_code, **options.settings)
         config = config.replace(states=[run.own_state(state) for state in config.states])
-        return with_chosen_states(config, "states" in options.settings)
+        return with_chosen_states(config, options.settings)
     from retrorig.authoring.state_files import locate
     from retrorig.training.preset import training_config
 

@@ -31,7 +31,7 @@ def any_agent(
         return open_agent(agent, checkpoint, settings, trust_code)
     if isinstance(agent, TrainedPolicy):
         agent.run.config(trust_code or agent.trust_code)  # Its wrappers have not been run yet.
-        config = with_chosen_states(agent.agent.config.replace(**settings), "states" in settings)
+        config = with_chosen_states(agent.agent.config.replace(**settings), settings)
         return replace(agent.agent, config=config)
     policy = ForeignPolicy(agent)
     known = {"eval_epsilon": 0, **({} if policy.batched else {"workers": 1})}
@@ -41,4 +41,4 @@ def any_agent(
     elif spec:
         known |= spec.given()
     config = Config.merged(known, settings)
-    return TrainedAgent(with_chosen_states(config, "states" in settings), policy)
+    return TrainedAgent(with_chosen_states(config, settings), policy)

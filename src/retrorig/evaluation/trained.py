@@ -118,7 +118,7 @@ def open_agent(
     config = run.config(trust_code, **named).replace(**{"device": "auto"} | settings)
     policy, steps = read_policy(run.find_checkpoint(checkpoint), config)
     config = config.replace(states=[run.own_state(state) for state in config.states])
-    return TrainedAgent(with_chosen_states(config, "states" in settings), policy, run, steps)
+    return TrainedAgent(with_chosen_states(config, settings), policy, run, steps)
 
 
 def open_without_game(

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby, product
@@ -55,20 +55,19 @@ def read_fight(rules: Rules, state: State, side: str = "auto") -> Fight:
     return Fight(state.reference, names[player], names[1 - player], sides, level)
 
 
-def with_chosen_states(
-    config: Config, states_stated: bool = True, side_stated: bool = False
-) -> Config:
+def with_chosen_states(config: Config, stated: Container[str] = ("states",)) -> Config:
     """Turn the choosers and the side into states: of those stated, or else of all the game's.
 
-    `side_stated` tells that the side was asked for just now, and not stored with a run.
+    `stated` names the settings that were asked for just now, and not taken from a run.
     """
     side = config.env.fight.side
     has_choosers = any(dict(config.matchup).values())
     if not has_choosers and side == "auto":
         return config
     game = retro_game(config.env)
-    named = config.states if states_stated else ()
+    named = config.states if "states" in stated else ()
     has_run_states = bool(config.states) and not named
+    side_stated = "side" in stated and "stages" not in stated  # A stored config lists both.
     needs_both = side_stated or (asks_for_both_sides(config) and not has_run_states)
     if side == "either" and not needs_both:
         side = "auto"

@@ -42,10 +42,10 @@ def training_config(
     if not facts.is_retro or env.wrappers or env.reward or env.observation == "ram":
         # What other people's code shows can be told only by running it.
         game = open_game(env)
-        first = load_states(game, with_chosen_states(config, bool(stated.states)).states)[0]
+        first = load_states(game, with_chosen_states(config, stated.given()).states)[0]
         shapes = probe(game.build_spec, first, config.deadline_seconds).shapes
         config = resolve(stated, replace(facts, shapes=shapes), earlier, hardware)
-    return with_chosen_states(config, bool(stated.states))
+    return with_chosen_states(config, stated.given())
 
 
 def _fine_tuned(stated: Config, trust_code: bool) -> Layer:
