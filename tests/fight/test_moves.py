@@ -1,13 +1,19 @@
+import shutil
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from stored import RUNS
 from support import STREET_FIGHTER
 
 from retrorig import EnvSpec, InputError, make_env
-from retrorig.fight.controller import Controller
+from retrorig.fight.controller import Controller, menu_buttons
 from retrorig.fight.moves import compile_macro, macros_for, special_slots
 from retrorig.games.catalog import find_game
 from retrorig.games.profiles import read_profile
+from retrorig.store.migrate.settings import WITH_PAUSE
+from retrorig.store.run import Run
 
 GAME = find_game(STREET_FIGHTER)
 RULES = read_profile(GAME).fight
@@ -101,3 +107,37 @@ def test_any_text_is_a_macro_or_a_clear_refusal(text):
         assert 1 <= len(compile_macro(text, RULES)) <= 3600
     except InputError as error:
         assert "In the move" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("settings", "pauses"),
+    [
+        ({"buttons": "all"}, False),
+        ({"wrappers": [lambda env: env]}, False),
+        ({"raw": True, "buttons": "all"}, True),
+        ({"buttons": "all", "wrappers": [WITH_PAUSE]}, True),
+    ],
+)
+def test_no_button_pauses_a_fight_but_raw_and_a_stored_run_keep_it(settings, pauses):
+    with make_env(EnvSpec(**settings | {"frame_skip": 6, "noop_max_frames": 0})) as env:
+        env.reset(seed=0)
+        start = [button == "START" for button in env.unwrapped.buttons]
+        for _ in range(40):  # The round begins.
+            env.step([False] * len(start))
+        screens = {env.step(start)[0][-1].tobytes() for _ in range(60)}
+    assert (len(screens) < 5) == pauses
+
+
+def test_a_stored_fight_with_wrappers_keeps_its_pause_and_needs_no_more_trust():
+    run = Run(shutil.copytree(RUNS / "demos", Path("r")))
+    assert run.config().env.wrappers == ()
+    text = run.config_path.read_text()
+    run.config_path.write_text(text.replace("wrappers = []", 'wrappers = ["styles:ButtonCombos"]'))
+    assert run.config(["styles:ButtonCombos"]).env.wrappers == ("styles:ButtonCombos", WITH_PAUSE)
+    assert run.config(wrappers=[print]).env.wrappers == (print, WITH_PAUSE)
+
+
+def test_start_stays_where_a_fighter_blocks_with_it():
+    rules = read_profile(find_game("MortalKombatII-Genesis")).fight
+    assert menu_buttons(rules, GAME.console) == pad("MODE")
+    assert menu_buttons(RULES, GAME.console) == pad("START+MODE")

@@ -71,3 +71,8 @@ def test_self_play_trains_and_its_agents_are_rated(game, cli):
 
 def test_boxings_profile_passes_the_doctor(cli):
     assert "ok      walking" in cli("doctor", BOXING)
+
+
+def test_neither_side_of_pong_can_refuse_to_serve():
+    left, _, _ = bout(PONG, lambda _: "UP", lambda _: "DOWN", frame_skip=16, max_episode_steps=999)
+    assert left["result"]["ending"] == "terminated"

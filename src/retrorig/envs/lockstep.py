@@ -47,7 +47,9 @@ class _Looking:
 class _SharedGame(_Looking, gymnasium.Env):
     def __init__(self, base_env: RetroBaseEnv, spec: "EnvSpec", space: gymnasium.Space) -> None:
         super().__init__(base_env)
-        self._filtered, self.observation_space = spec.buttons == "filtered", space
+        self._buttons = spec.buttons
+        self.locked_buttons = base_env.backend.locked_buttons
+        self.observation_space = space
         numbered = gymnasium.spaces.Discrete(len(base_env.action_names))
         self.action_space = numbered if spec.buttons == "auto" else base_env.button_space
         self.metadata = base_env.metadata
@@ -58,7 +60,7 @@ class _SharedGame(_Looking, gymnasium.Env):
         return self.now
 
     def step(self, action: Any) -> Transition:
-        return _pause(self._real.decode(action, self._filtered))
+        return _pause(self._real.decode_as(action, self._buttons, self.locked_buttons))
 
 
 def _pause(pending_action: Action | None) -> Any:

@@ -68,14 +68,20 @@ class RetroBaseEnv(BaseEnv):
         self.gamename, self.system = game.retro_name, game.console.name
         self.buttons, self.num_buttons = list(game.console.buttons), len(game.console.buttons)
         self.button_space = spaces.MultiBinary(self.num_buttons)
+        self.locked_buttons = backend.locked_buttons
         if spec.buttons != "auto":
             self.action_space = self.button_space
 
-    def decode(self, action: Any, filtered: bool | None = None) -> Action:
+    def decode(self, action: Any) -> Action:
+        return self.decode_as(action, self._settings.buttons, self.locked_buttons)
+
+    def decode_as(self, action: Any, buttons: str, locked_buttons: int) -> Action:
+        """Read the action of a player with this setting of `buttons`."""
         if type(action) is int or (mask := button_mask(action, self.num_buttons)) is None:
             return super().decode(action)
-        filtered = self._settings.buttons == "filtered" if filtered is None else filtered
-        return Buttons(self._emulator.data.filter_action(mask) if filtered else mask)
+        if buttons == "filtered":
+            mask = self._emulator.data.filter_action(mask)
+        return Buttons(mask & ~locked_buttons)
 
     @property
     def em(self) -> Core:

@@ -6,6 +6,15 @@ from functools import cache
 
 from retrorig.config.rules import Reader, Rules
 from retrorig.fight.moves import AWAY, DOWN, FIRST_ATTACK, LEFT, RIGHT, STICK, TOWARDS, UP, Macro
+from retrorig.games.consoles import Console
+
+_MENU_BUTTONS = {"START", "PAUSE", "RUN", "SELECT", "MODE", "RESET"}
+
+
+def menu_buttons(rules: Rules, console: Console) -> int:
+    """Return the mask of the buttons that pause or restart a game, and are none of its moves."""
+    names = _MENU_BUTTONS.intersection(console.buttons).difference(rules.buttons.values())
+    return sum(map(console.mask, names))
 
 
 def attack_buttons(rules: Rules, reader: Reader, player: int) -> list[str] | None:
@@ -20,7 +29,10 @@ def attack_buttons(rules: Rules, reader: Reader, player: int) -> list[str] | Non
 
 
 class Controller:
-    """A macro always plays to its end. Of the decisions made meanwhile, the latest follows it."""
+    """Plays each macro to its end, and then the latest of the decisions that were made meanwhile.
+
+    The `lasting` inputs stay as a macro leaves them, and those in `always` join every decision.
+    """
 
     def __init__(
         self,
@@ -28,8 +40,11 @@ class Controller:
         buttons: Sequence[str],
         mask: Callable[[str], int],
         lasting: int = STICK,
+        always: int = 0,
     ) -> None:
-        self._macros, self._lasting = macros, lasting
+        self._macros = [tuple(inputs | always for inputs in macro) for macro in macros]
+        self._lasting = lasting | always
+        self._always = always
         left, right = mask("LEFT"), mask("RIGHT")
         shared = {UP: mask("UP"), DOWN: mask("DOWN"), LEFT: left, RIGHT: right}
         shared |= {FIRST_ATTACK << index: mask(button) for index, button in enumerate(buttons)}
@@ -55,7 +70,9 @@ class Controller:
     def hold(self, pad: int) -> None:
         """The console's own buttons, in place of any macro."""
         self._queue.clear()
-        self._waiting, self._held, self._by_hand = None, 0, pad
+        self._waiting = None
+        self._held = 0
+        self._by_hand = pad | self._pad(self._always, True)
 
     def next_pad(self, faces_right: bool) -> int:
         """The console's buttons for the coming frame."""

@@ -25,9 +25,13 @@ def _attacks(rules: Rules) -> dict[str, int]:
     return {name: FIRST_ATTACK << index for index, name in enumerate(rules.buttons)}
 
 
+def attack_bits(names: Sequence[str], rules: Rules) -> int:
+    return sum(bit for name, bit in _attacks(rules).items() if name in names)
+
+
 def lasting(rules: Rules) -> int:
-    """The inputs that stay where a macro leaves them."""
-    return STICK | sum(bit for name, bit in _attacks(rules).items() if name in rules.held)
+    """Return the inputs that stay where a macro leaves them."""
+    return STICK | attack_bits(rules.held, rules)
 
 
 def attacks(macro: Macro, rules: Rules) -> bool:

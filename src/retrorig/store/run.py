@@ -18,7 +18,7 @@ from retrorig.files import SCRATCH_FILES, flush, write_bytes
 from retrorig.store.agent_file import SHIPPED_AGENTS, AgentNotes
 from retrorig.store.config_file import config_text, read_config, read_settings
 from retrorig.store.logs import Row, cut_back, read_rows
-from retrorig.store.migrate.settings import FIRST_SPACES, with_stored_shims
+from retrorig.store.migrate.settings import SHIMS, with_stored_shims
 
 _LOGS = ("metrics", "episodes", "evaluations", "events")
 # What a run's file leaves out, no profile may fill in with code that nobody has trusted.
@@ -179,7 +179,7 @@ class Run:
         config = Config.merged(_NO_CODE, read_config(self.config_path, changes).given())
         refuse(config.faults(), self.config_path)
         named = (names for setting, names in config.code().items() if setting not in changes)
-        trusted = config.code_names() if trust_code is True else {FIRST_SPACES, *(trust_code or ())}
+        trusted = config.code_names() if trust_code is True else {*SHIMS, *(trust_code or ())}
         code = [name for names in named for name in names if name not in trusted]
         if code:
             raise InputError(

@@ -18,6 +18,8 @@ class Backend(Protocol):
     observation_space: gymnasium.Space
     emulator: Emulator | None = None
     frame_rate: float = 60.0
+    locked_buttons: int = 0
+    """The mask of the buttons that no array of buttons can press."""
     layers: str | None = None
     """If an observation's screen is one of the emulator's packed ones: which."""
 

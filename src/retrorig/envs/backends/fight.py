@@ -11,10 +11,10 @@ from retrorig.emulator.scenario import Scenario
 from retrorig.envs.actions import Action, Buttons
 from retrorig.envs.backends.base import Backend, byte_space
 from retrorig.errors import InputError
-from retrorig.fight.controller import Controller, attack_buttons
+from retrorig.fight.controller import Controller, attack_buttons, menu_buttons
 from retrorig.fight.features import features, identity
 from retrorig.fight.habits import Habits
-from retrorig.fight.moves import Macro, attacks, lasting, macros_for, move_name
+from retrorig.fight.moves import Macro, attack_bits, attacks, lasting, macros_for, move_name
 from retrorig.fight.referee import Referee, RoundEnd, can_end
 from retrorig.fight.saved import SavedFight
 from retrorig.fight.score import Score
@@ -40,6 +40,7 @@ class FightBackend(Backend):
         self.emulator, self._notes_habits = emulator, habits
         self.action_names = (*spec.actions, *spec.fight.macros)
         self._spec, self._rules, self._read = spec.fight, rules, emulator.read
+        self.locked_buttons = menu_buttons(rules, emulator.game.console)
         self._macros: dict[str, list[Macro]] = {}
         self._special = rules.statuses.get("special")
         self._scenario = Scenario(emulator) if emulator.integration.users_own else None
@@ -113,7 +114,7 @@ class FightBackend(Backend):
             if self._referee.round_starts():
                 self.characters = rules.character_names(self._read)
                 humans = rules.humans(self._read, self._state.name)
-                self._controllers = {player: self._controller(player) for player in humans}
+                self._controllers = {player: self._controller(player, humans) for player in humans}
                 self._left_player = 0
                 self._note_facing()
                 return True
@@ -129,14 +130,14 @@ class FightBackend(Backend):
         self._paid[1] += self._scenario.second_reward() if self._scenario.per_player else 0
         return not self._scenario_done
 
-    def _controller(self, player: int) -> Controller:
+    def _controller(self, player: int, humans: list[int]) -> Controller:
         rules, name = self._rules, self.characters[player]
         if name not in self._macros:
             self._macros[name] = macros_for(name, self.action_names, rules)
         buttons = attack_buttons(rules, self._read, player) or list(rules.buttons.values())
-        return Controller(
-            self._macros[name], buttons, self.emulator.game.console.mask, lasting(rules)
-        )
+        always = attack_bits(rules.held_in_versus, rules) if len(humans) == 2 else 0
+        mask = self.emulator.game.console.mask
+        return Controller(self._macros[name], buttons, mask, lasting(rules), always)
 
     def _note_facing(self) -> None:
         """Without positions, the players are taken to stay on the sides where they began."""

@@ -7,7 +7,9 @@ from typing import Any
 from retrorig.config.env import CROP_ONLY
 
 FIRST_SPACES = "retrorig.store.migrate.spaces:FirstReleaseSpaces"
-"""The wrapper that keeps the task of a version 1 run with code of the user's."""
+WITH_PAUSE = "retrorig.store.migrate.spaces:with_pause"
+SHIMS = (WITH_PAUSE, FIRST_SPACES)
+"""The wrappers that keep the task of an earlier run with code of the user's."""
 _RENAMED = {
     "discount": "gamma",
     "eval_games": "eval_episodes",
@@ -77,6 +79,8 @@ def upgrade_settings(table: Table, version: int) -> Table:
         values = _run_to_version_2(values)
     elif is_run:
         values = {"as_fight": False} | values  # It was named wherever a game could be a fight.
+        if values["as_fight"] and not values.get("raw") and values.get("wrappers"):
+            values["wrappers"] = [*_listed(values["wrappers"]), WITH_PAUSE]
     return to_version_3(_run_to_version_3(values) if is_run else values)
 
 
@@ -122,8 +126,7 @@ def to_version_3(values: Table) -> Table:
         values["scenario"] = CROP_ONLY + str(values.get("scenario", "scenario"))
     wrappers = values.get("wrappers", [])
     if values.pop("outer_spaces", True) is False and (wrappers or values.get("factory")):
-        listed = wrappers if isinstance(wrappers, list) else [wrappers]
-        values["wrappers"] = [*listed, FIRST_SPACES]
+        values["wrappers"] = [*_listed(wrappers), FIRST_SPACES]
     return values
 
 
@@ -134,5 +137,9 @@ def _may_be_a_fight(values: Table) -> bool:
 
 def with_stored_shims(wrappers: Any, stored: Any) -> Any:
     """Return the wrappers that a user passes again, and after them any that an upgrade added."""
-    listed = list(wrappers) if isinstance(wrappers, list | tuple) else [wrappers]
-    return listed + [FIRST_SPACES] * (FIRST_SPACES in stored and FIRST_SPACES not in listed)
+    listed = _listed(wrappers)
+    return listed + [shim for shim in SHIMS if shim in stored and shim not in listed]
+
+
+def _listed(wrappers: Any) -> list[Any]:
+    return list(wrappers) if isinstance(wrappers, list | tuple) else [wrappers]

@@ -1,4 +1,4 @@
-"""The spaces that version 1 runs gave to their agents. Workers import this."""
+"""Wrappers that give a stored run the spaces that it had. Workers import this."""
 
 from typing import Any
 
@@ -18,6 +18,12 @@ class FirstReleaseSpaces(gymnasium.ObservationWrapper):
 
     def observation(self, observation: Any) -> Any:
         return _flat(self.env.observation_space, observation)
+
+
+def with_pause(env: gymnasium.Env) -> gymnasium.Env:
+    """Let arrays of buttons pause a fight, as they could in version 2 runs."""
+    vars(env.unwrapped)["locked_buttons"] = 0
+    return env
 
 
 def _flat_space(space: Any) -> Any:
