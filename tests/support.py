@@ -301,3 +301,32 @@ def examples(page, kind):
     """The lines of a page's blocks, without their comments."""
     lines = (line.partition("  #")[0].strip() for b in blocks(page, kind) for line in b.split("\n"))
     return [line for line in lines if line]
+
+
+class CountsGames(gymnasium.Wrapper):
+    """Pays the number of its resets, and looks at the game that was played before each."""
+
+    games = 0
+
+    def reset(self, **options):
+        if self.games:
+            self.env.step(0)
+        self.games += 1
+        return self.env.reset(**options)
+
+    def step(self, action):
+        obs, _, *rest = self.env.step(action)
+        if self.games == 3:
+            self.unwrapped.load_state("Start.2P")
+        return obs, self.games, *rest
+
+
+class Undecided(gymnasium.Wrapper):
+    def step(self, action):
+        *rest, info = self.env.step(action)
+        info["result"] |= [{"won": False, "share": 0}, {"won": None, "share": 0.5}][action]
+        return *rest, info
+
+
+def normalized_counter():
+    return gymnasium.wrappers.NormalizeObservation(Counter(7))

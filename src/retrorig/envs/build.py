@@ -17,6 +17,7 @@ from retrorig.envs.backends.retro import RetroBackend
 from retrorig.envs.base_env import BaseEnv
 from retrorig.envs.episodes import EpisodicLife, FireOnReset, Monitor, Reset, Transition
 from retrorig.envs.layout import Layout
+from retrorig.envs.memory import wrappers_around
 from retrorig.envs.other_side import OtherSide
 from retrorig.envs.pipeline import PipelineWrapper, player_pipeline
 from retrorig.envs.recording import Recorder, ReplayRecorder, VideoRecorder
@@ -77,9 +78,18 @@ class BuiltEnv(gymnasium.Wrapper):
             env = lives = EpisodicLife(env)
         if spec.fire_on_reset:
             env = FireOnReset(env)
+        self.users_objects: list[object] = []
+        """The wrappers and reward functions that are the user's, on both sides."""
         if spec.wrappers or spec.reward:
-            env = wrapped(env, spec.wrappers)
+            ours, env = env, wrapped(env, spec.wrappers)
+            self.users_objects += wrappers_around(ours, env)
             env = Outermost(env, base_env, self.monitor, self.recorder, lives)
+        if spec.factory and isinstance(backend, GymBackend):
+            self.users_objects += wrappers_around(backend.env.unwrapped, backend.env)
+        for outer in (player.wrappers.env for player in self.second_players if player.wrappers):
+            self.users_objects += wrappers_around(outer.unwrapped, outer)
+        pipelines = [pipeline, *(player.pipeline for player in self.second_players)]
+        self.users_objects += [one.own_reward.function for one in pipelines if one.own_reward]
         super().__init__(env)
         self._layout = Layout(env.observation_space, spec, pipeline.space)
         self.shapes = dict(self._layout.shapes)

@@ -69,7 +69,7 @@ class WorkerHandle:
 
     def await_reset(self) -> None:
         try:
-            self.process.receive()
+            self._progress.memory = self.process.receive()
         except WorkerError as error:
             self._replace(error, self._progress.seed)
         self._renew_if_worn()
@@ -84,7 +84,7 @@ class WorkerHandle:
     def await_step(self) -> tuple[float, bool, bool, dict[str, Any]]:
         """Wait for a step. If the worker failed, `info` has the `incident`, and another plays."""
         try:
-            reward, terminated, truncated, info, new_episode = self.process.receive()
+            reward, terminated, truncated, info, memory = self.process.receive()
         except WorkerError as error:
             info = {"state": self.state.name, "incident": str(error)}
             self._replace(error, None)
@@ -95,7 +95,8 @@ class WorkerHandle:
             progress.returns += finished_returns(info)
         if self.fresh or len(progress.actions) > 2 * _HEALTHY_STEPS:
             self._failures = 0
-        if new_episode:
+        if memory is not None:
+            progress.memory = memory
             self._begin(progress.seed, progress.episode + 1)
             self._renew_if_worn()
         return reward, terminated, truncated, info
@@ -149,6 +150,7 @@ class WorkerHandle:
             "seed": self._progress.seed,
             "episode": self._progress.episode,
             "actions": np.array(self._progress.actions, np.int32),
+            "memory": np.array(bytearray(self._progress.memory), np.uint8),
             "seeder": self._seeder.bit_generator.state,
         }
 
@@ -158,5 +160,6 @@ class WorkerHandle:
         self.set_state(states[saved["state"]], False)
         self._begin(saved["seed"], saved["episode"])
         self._progress.actions = array("i", saved["actions"].tolist())
+        self._progress.memory = saved["memory"].tobytes()
         self.process.send("restore", self._progress)
         self.set_state(states[saved["next_state"]], saved["cutting"])

@@ -25,8 +25,8 @@ FAILED = "failed"
 
 ALONE = -1
 """This stands for the opponent's action in a step that had none."""
-StepAnswer = tuple[float, bool, bool, dict[str, Any], bool]
-"""A step's reward, terminated, truncated and info, and whether the game has started again."""
+StepAnswer = tuple[float, bool, bool, dict[str, Any], bytes | None]
+"""A step's reward, terminated, truncated and info, and any new episode's `Progress.memory`."""
 
 _HEADER_BYTES = 64
 _LENGTH_BYTES = 8
@@ -57,6 +57,8 @@ class Progress:
     actions: array = field(default_factory=lambda: array("i"))
     """The agent's and the opponent's action in each step of the episode, in turn."""
     returns: list[float] = field(default_factory=list)
+    memory: bytes = b""
+    """What the user's wrappers carried into the episode, as `WrapperMemory` saves it."""
 
     def action_pairs(self) -> Iterator[tuple[int, int | None]]:
         for own, other in zip(self.actions[::2], self.actions[1::2], strict=True):

@@ -10,6 +10,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 import cv2
@@ -17,6 +18,7 @@ import numpy as np
 
 from retrorig.envs.actions import ActionMap
 from retrorig.envs.build import build
+from retrorig.envs.memory import WrapperMemory
 from retrorig.envs.recording import RecordRequest
 from retrorig.errors import InputError, ScriptError
 from retrorig.observations import Parts
@@ -57,6 +59,9 @@ class Worker:
         self._has_code = bool(build_spec.spec.wrappers or build_spec.spec.reward)
         self._action_map = ActionMap(env.action_space)
         self._assigned = state
+        self._loaded = SimpleNamespace(state=None)
+        """The name and bytes of a state that a wrapper has loaded for the coming episodes."""
+        self._memory = WrapperMemory(env.users_objects and [*env.users_objects, self._loaded])
         self._returns: list[float] = []
         self.env_info = EnvInfo(
             env.shapes,
@@ -92,20 +97,29 @@ class Worker:
         if step.final_frame:
             _copy(step.final_frame, self._final)
         self._show(step.frame)
-        new_episode = False
+        memory = None
         if step.result:
             self._returns += finished_returns(step.info)
-            new_episode = self._begin(self._seed, self._episode + 1)
-            self._episode += new_episode
-        return step.reward, step.terminated, step.truncated, step.info, new_episode
+            carried = self._carried()
+            if self._begin(self._seed, self._episode + 1):
+                self._episode += 1
+                memory = carried
+        return step.reward, step.terminated, step.truncated, step.info, memory
 
-    def reset(self, seed: int, episode: int = 0) -> None:
-        """Start the game again, even if a wrapper takes a reset for the start of the next life."""
-        if not self._begin(seed, episode):
+    def reset(self, seed: int, episode: int = 0) -> bytes:
+        """Start the game again, and return what the user's wrappers carry into that episode."""
+        carried = self._carried()
+        if not self._begin(seed, episode):  # A wrapper has only gone on to the next life.
             self._env.whole_game.reset(seed=_episode_seed(seed, episode))
             self._begin(seed, episode)
         self._seed = seed
         self._episode = episode
+        return carried
+
+    def _carried(self) -> bytes:
+        state = self._env.base_env.next_state
+        self._loaded.state = None if state == self._assigned else (state.name, state.packed)
+        return self._memory.save()
 
     def _begin(self, seed: int, episode: int) -> bool:
         """Reset the environment, and return whether the game has started again."""
@@ -123,8 +137,13 @@ class Worker:
 
     def restore(self, progress: Progress) -> bool:
         """Take up another process's work. Return whether its episode lasted as it did before."""
+        if progress.memory:
+            self._env.whole_game.reset(seed=0)  # Wrappers that remember a game expect to find one.
+            self._memory.restore(progress.memory)
+            if self._loaded.state:
+                self._env.set_state(State(*self._loaded.state))
         self.reset(progress.seed, progress.episode)
-        lasted = not any(self.step(*pair)[4] for pair in progress.action_pairs())
+        lasted = all(self.step(*pair)[4] is None for pair in progress.action_pairs())
         self._returns = progress.returns
         return lasted
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 Tree = dict[str, Any]
 
 
@@ -24,7 +26,8 @@ def upgrade_checkpoint(tree: Tree, version: int) -> Tree:
         tree = {"rewards_seen": 0, "under_way": None, "learner": _learner(learner)} | tree
     if "pool" in tree:
         tree["pool"] = pool = _renamed(tree["pool"], lanes="workers", orders="recording")
-        pool["workers"] = [_renamed(worker, game="episode") for worker in pool["workers"]]
+        nothing = {"memory": np.zeros(0, np.uint8)}
+        pool["workers"] = [nothing | _renamed(one, game="episode") for one in pool["workers"]]
         pool["recording"] = _renamed(pool["recording"], merits="best_ranks")
         tree["logger"] = {"trained": []} | tree["logger"]
         tree = {"snapshots": []} | tree
