@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import vector
-from support import Counter
+from support import Counter, Undecided
 
 import retrorig
 from retrorig import EnvSpec, InputError, WorkerPool
@@ -108,3 +108,14 @@ def test_bad_arguments_name_the_fix_and_leave_the_pool_working():
             with pytest.raises(InputError, match="seed"):
                 pool.reset(seed)
         assert pool.reset([1, None]).shape == (2, 2)
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_no_workers_info_is_cast_to_the_type_of_anothers(mode):
+    spec = EnvSpec(factory=Counter, wrappers=[Undecided], max_episode_steps=1)
+    envs = retrorig.as_gymnasium(WorkerPool(spec, 2), mode)
+    envs.reset()
+    info = envs.step([0, 1])[4]
+    envs.close()
+    result = info.get("final_info", info)["result"]
+    assert (result["won"].tolist(), result["share"].tolist()) == ([False, None], [0, 0.5])

@@ -66,7 +66,7 @@ class PoolVectorEnv(VectorEnv):
         return as_public(obs), step.reward, step.terminated, step.truncated, self._batched(infos)
 
     def _batched(self, infos: list[dict[str, Any]]) -> dict[str, Any]:
-        batch: dict[str, Any] = {}
+        batch = _room_for_mixed(infos, self.num_envs)
         for worker, info in enumerate(infos):
             batch = self._add_info(batch, info, worker)
         return batch
@@ -76,6 +76,25 @@ class PoolVectorEnv(VectorEnv):
 
     def close_extras(self, **options: Any) -> None:
         self.pool.close()
+
+
+def _room_for_mixed(infos: list[dict[str, Any]], workers: int) -> dict[str, Any]:
+    """Make the arrays for keys whose values differ in type, such as a `won` that may be None.
+
+    Gymnasium would cast every worker's value to the type of the first one's.
+    """
+    room: dict[str, Any] = {}
+    for key in {key for info in infos for key in info} - {"final_obs"}:
+        values = [info[key] for info in infos if key in info]
+        kinds = set(map(type, values))
+        if kinds == {dict}:
+            room[key] = _room_for_mixed(values, workers)
+        elif len(kinds) > 1:
+            numeric = all(issubclass(kind, int | float | np.number) for kind in kinds)
+            room[key] = (
+                np.zeros(workers, np.result_type(*kinds)) if numeric else np.full(workers, None)
+            )
+    return room
 
 
 def _put(batch: Parts, worker: int, obs: Parts) -> None:
