@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -120,3 +121,15 @@ def test_other_environments_record_straight_to_mp4(cli, game, width):
     assert (len(frames), frames[0].shape[1]) == (9, width)
     assert frames[0].std() > 5
     assert [file.name for file in Path("replays").iterdir()] == [Path(path).name]
+
+
+def test_a_replay_of_a_game_of_ones_own_holds_no_path_and_plays_here(integration, cli, monkeypatch):
+    with WorkerPool(EnvSpec(game=integration, max_episode_steps=3), 1, record="kept") as pool:
+        pool.reset()
+        path = [pool.step([0]) for _ in range(3)][-1].info[0]["result"]["replay"]
+    with zipfile.ZipFile(path) as replay:
+        assert b"/" not in replay.read("retrorig.json") + replay.read("Header.txt")
+    assert "plays as recorded" in cli("replay", "verify", path)
+    monkeypatch.setenv("RETRORIG_HOME", "somebody-else")
+    assert "--game" in cli("replay", "verify", path, status=2)
+    assert "plays as recorded" in cli("replay", "verify", path, "--game", integration)

@@ -1,5 +1,6 @@
 """Playing a replay again. A stranger's start state can hang the core, so run these apart."""
 
+import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -15,6 +16,7 @@ from retrorig.games.integration import Integration
 from retrorig.games.reading import read_integration
 from retrorig.games.roms import checked_rom, rom_facts
 from retrorig.replays.bk2 import Replay, read_replay
+from retrorig.replays.recording import folder_links
 
 OnFrame = Callable[[], None]
 
@@ -48,15 +50,16 @@ class Playback:
 
 def open_playback(path: Path, game_name: str | None = None) -> Playback:
     replay = read_replay(path)
-    folder = Path(str(replay.notes.get("integration")))
-    known = lookup_game(str(folder) if folder.is_absolute() and folder.is_dir() else replay.game)
+    wanted = replay.notes.get("rom_sha1")
+    folder = folder_links(str(wanted)) / str(replay.notes.get("integration"))
+    known = lookup_game(str(folder) if os.path.isdir(folder) else replay.game)  # noqa: PTH112 (it never raises)
     game = find_game(game_name) if game_name else known
     if game is None:
         raise InputError(
             f"{path} is of {replay.game!r}, which is not a known game. Give its integration "
             "folder as --game."
         )
-    rom, wanted = checked_rom(game), replay.notes.get("rom_sha1")
+    rom = checked_rom(game)
     if wanted and wanted != (found := rom_facts(rom)[0]):
         raise InputError(
             f"{path} was recorded on the ROM with SHA-1 {wanted}, and {rom} has {found}. "

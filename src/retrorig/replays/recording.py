@@ -1,6 +1,7 @@
 """From the episode that an emulator is playing to a replay file."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from retrorig.emulator.core import Emulator
 from retrorig.emulator.input_log import InputLog
 from retrorig.files import write_new
+from retrorig.games.catalog import store
 from retrorig.games.roms import rom_facts
 from retrorig.games.states import without_tail
 from retrorig.replays.bk2 import Replay, replay_bytes
@@ -16,6 +18,22 @@ Decisions = dict[int, tuple[str, float | None]]
 """By the number of frames played before it: the action chosen, and its estimated value."""
 
 _rom_facts = cache(rom_facts)  # A worker saves many episodes of one ROM.
+
+
+def folder_links(rom_sha1: str) -> Path:
+    """Return where the user's home links to the integration folders that a ROM was recorded in."""
+    return store().with_name("recorded-in") / rom_sha1
+
+
+def _linked(folder: Path, rom_sha1: str) -> str:
+    """Return the name by which a replay finds a folder. Its path is not for sharing."""
+    link = folder_links(rom_sha1) / folder.name
+    with suppress(OSError):  # Without a home to write in, playback asks for --game.
+        if link.resolve() != folder:
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(folder)
+    return folder.name
 
 
 def save_replay(
@@ -36,7 +54,7 @@ def save_replay(
     notes: dict[str, Any] = {
         "state": state,
         "rom_sha1": sha,
-        "integration": game.custom_folder and str(game.custom_folder),
+        "integration": game.custom_folder and _linked(game.custom_folder, sha),
         "result": result,
         "checksums": input_log.checksums,
         "decisions": decisions or {},

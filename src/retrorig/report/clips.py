@@ -36,9 +36,8 @@ def make_clips(run: Run, config: Config | None = None) -> None:
         for episode in best_episodes(run.rows("episodes")).values():
             replay, clip = run.path / episode["replay"], run.clip_path(episode["replay"])
             if not clip.exists():
+                playback = open_playback(replay, config.env.game if config else None)
                 with replacing(clip) as scratch:
-                    run_isolated(
-                        partial(write_video, open_playback(replay), scratch, _LOOK), replay
-                    )
+                    run_isolated(partial(write_video, playback, scratch, _LOOK), replay)
     except (RetrorigError, OSError) as error:
         warnings.warn(f"The report lacks some videos. {error}", stacklevel=1)
