@@ -1,6 +1,8 @@
 import shutil
+import threading
 import zipfile
 from collections import Counter
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +13,14 @@ from support import SHARED, rows
 import retrorig
 from retrorig import Config, EnvSpec, InputError, WorkerPool
 from retrorig.agents.losses import margin_loss
+from retrorig.demos import reading
 from retrorig.demos.labels import Labeller
-from retrorig.demos.reading import find_recordings, read_demos
+from retrorig.demos.reading import Demos
 from retrorig.matchmaking.curricula import Backward
 from retrorig.matchmaking.schedules import Fixed
 from retrorig.records import Start, State
 from retrorig.store.checkpoint import load_checkpoint
+from retrorig.store.run import Run
 from retrorig.tasks.opening import open_game
 
 SEEN = {"crop": [], "size": 36, "frame_stack": 1}
@@ -48,9 +52,8 @@ def recorded(tmp_path_factory):
 
 
 def demos(path, **settings):
-    config = Config(**SEEN | settings)
-    game = open_game(config.env)
-    return read_demos(find_recordings([str(path)], game), config, game)
+    config = Config(**SEEN | settings, demos=path)
+    return Demos(config, open_game(config.env)).demos
 
 
 def test_our_recording_gives_back_its_actions_frames_and_rewards(recorded):
@@ -63,7 +66,7 @@ def test_our_recording_gives_back_its_actions_frames_and_rewards(recorded):
 
 
 def test_an_episode_from_a_recording_that_did_not_win_gets_twice_the_time_that_was_left(recorded):
-    (demo,) = demos(recorded[0], matchmaker="recording", demos=recorded[0])
+    (demo,) = demos(recorded[0], matchmaker="recording")
     with retrorig.make_env(EnvSpec(**SEEN), demo.starts[1].state) as env:
         info = env.reset(seed=0)[1]
         while "result" not in info:
@@ -103,7 +106,7 @@ def test_the_margin_is_owed_until_the_recorded_action_leads_by_it():
 
 @pytest.mark.parametrize("algo", ["dqn", "drqn"])
 def test_an_agent_copies_its_demo_before_it_plays_and_resumes_exactly_without_the_file(
-    recorded, algo
+    recorded, algo, monkeypatch
 ):
     shutil.copy(recorded[0], "mine.bk2")
     settings = SEEN | SMALL | {"algo": algo, "demos": "mine.bk2", "demo_updates": 150}
@@ -117,6 +120,7 @@ def test_an_agent_copies_its_demo_before_it_plays_and_resumes_exactly_without_th
     for out, steps in (("whole", 80), ("halved", 40)):
         retrorig.train(settings, steps=steps, out=out)
     Path("mine.bk2").unlink()
+    monkeypatch.delattr("retrorig.demos.reading.run_isolated")  # Nothing is played again.
     retrorig.resume(Path("halved").rename("moved"), steps=80)
     whole, moved = (
         load_checkpoint(Path(r, "checkpoints/latest.safetensors")) for r in ("whole", "moved")
@@ -168,3 +172,36 @@ def test_a_foreign_damaged_or_unfaithful_recording_is_refused_by_name(recorded):
         with pytest.raises(InputError, match=cause):
             retrorig.train(settings, out="r")
     assert not Path("r").exists()
+
+
+def test_recordings_are_played_side_by_side_and_come_in_their_order(recorded, monkeypatch):
+    both, run_isolated = threading.Barrier(2, timeout=30), reading.run_isolated
+    monkeypatch.setattr(reading, "cores", lambda: 2)
+    monkeypatch.setattr(reading, "run_isolated", lambda *job: (both.wait(), run_isolated(*job))[1])
+    assert [demo.name for demo in demos([recorded[1], recorded[0]])] == ["stock", "ours"]
+
+
+def test_kept_steps_are_whole_and_are_made_again_if_damaged_or_of_other_settings(capsys):
+    settings = SEEN | {"game": "Airstriker-Genesis", "episodic_life": True, "frame_skip": 30}
+    with WorkerPool(EnvSpec(**settings), 1, record="played") as pool:
+        pool.reset(0)
+        while not pool.step([0]).terminated[0]:
+            pass
+        pool.step([0])
+
+    def opened(**changes):
+        config = Config(**settings | changes, demos="played", matchmaker="recording")
+        found = Demos(config, open_game(config.env), run)
+        found.keep_in(run)
+        return found.demos[0], "fit an action" in capsys.readouterr().err
+
+    run = Run(Path("r"))
+    (made, was_played), (kept, was_played_again) = opened(), opened()
+    assert (was_played, was_played_again) == (True, False)
+    assert made.starts
+    assert any(step.final_obs[0] for _, step in made.steps)
+    np.testing.assert_equal(astuple(kept), astuple(made))
+    steps = run.demos / "steps.npz"
+    steps.write_bytes(steps.read_bytes()[:-50])
+    assert opened()[1]
+    assert opened(size=40)[0].first["pixels"].shape == (1, 1, 40, 40)

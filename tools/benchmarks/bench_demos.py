@@ -16,7 +16,7 @@ from statistics import median
 from trials import FRESH_SEED, kept, retrorig, scored_trial, trivial_score
 
 import retrorig as library
-from retrorig.demos.reading import find_recordings, read_demos
+from retrorig.demos.reading import Demos
 from retrorig.envs.stack import FrameStack
 from retrorig.records import Demo
 from retrorig.store.run import Run
@@ -136,7 +136,7 @@ def airstriker(options: argparse.Namespace) -> None:
     compare("airstriker", ["--game", "Airstriker-Genesis"], arms, options)
     config = Run(options.out / "airstriker-demos-0").config()
     game = open_game(config.env)
-    (demo,) = read_demos(find_recordings([str(options.recording)], game), config, game)
+    (demo,) = Demos(config.replace(demos=[str(options.recording)]), game).demos
     commonest = max(Counter(action for action, _ in demo.steps).values())
     print(f"Its commonest action is {commonest / len(demo.steps):.0%} of the recording.")
     for run in sorted(options.out.glob("airstriker-*")):

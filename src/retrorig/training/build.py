@@ -1,6 +1,5 @@
 """Making a trainer's parts, and putting them together."""
 
-import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -17,12 +16,11 @@ from retrorig.buffers.archive import Archive
 from retrorig.config.host import keep_freed_memory, suited_threads
 from retrorig.config.resolve import with_stack_default
 from retrorig.config.run import Config
-from retrorig.demos.reading import find_recordings, read_demos
+from retrorig.demos.reading import Demos
 from retrorig.envs.stack import stacked_shapes
 from retrorig.errors import InputError, needing_extra
 from retrorig.evaluation.evaluator import Evaluator
 from retrorig.evaluation.opponents import keep_opponents, open_opponents
-from retrorig.files import make_folder
 from retrorig.interfaces import Matchmaker
 from retrorig.matchmaking.assigner import StateAssigner
 from retrorig.pool.isolated import load_states, probe
@@ -68,8 +66,8 @@ def build_trainer(
     rngs = np.random.default_rng([config.seed, 1]).spawn(5)
     acting, sampling, matching, exploring, pairing = rngs
     load_states(game, list(states.values()))
-    recordings = find_recordings(config.demos, game)
-    demos = read_demos(recordings, config, game)
+    recordings = Demos(config, game, run)
+    demos = recordings.demos
     starts = [demo.starts for demo in demos if demo.starts]
     states |= {start.state.name: start.state for one in starts for start in one}
     assigner = StateAssigner(config, states, matchmaker, matching, starts)
@@ -110,8 +108,6 @@ def build_trainer(
         run.create()
         held.enter_context(run.training())
         keep_opponents(run, fixed)
-        for name, playback in recordings.items():
-            shutil.copyfile(playback.path, make_folder(run.demos) / f"{name}.bk2")
         for state in states.values():
             pins.keep_state(state)
     if pool and pool.recording:
@@ -122,7 +118,7 @@ def build_trainer(
     else:
         trainer.start()
     run.rewind(agent.steps)
-    run.write_config(config.replace(demos=[f"{run.demos.name}/{name}.bk2" for name in recordings]))
+    run.write_config(config.replace(demos=recordings.keep_in(run)))
     logger.open_tensorboard(agent.steps)
     return trainer
 
