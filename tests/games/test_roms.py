@@ -12,7 +12,9 @@ from support import AIRSTRIKER
 
 from retrorig import InputError
 from retrorig.games.catalog import find_game
-from retrorig.games.roms import checked_rom, import_roms
+from retrorig.games.consoles import CONSOLES
+from retrorig.games.gymnasium_ids import find_gymnasium_id
+from retrorig.games.roms import atari_roms, checked_rom, import_roms
 
 ROM = (AIRSTRIKER / "rom.md").read_bytes()
 SHA = hashlib.sha1(ROM).hexdigest()
@@ -114,3 +116,36 @@ def test_a_damaged_zip_or_any_other_file_is_passed_over_with_a_reason(
     outcomes = list(import_roms([path]))
     assert outcomes
     assert all(outcome.status == "skipped" and outcome.reason for outcome in outcomes)
+
+
+def test_an_import_sums_up_what_it_skipped(cli, empty_home):
+    files = {"a.md": ROM, "b.md": b"", "c.7z": b"7z", "d.nes": b"1", "e.nes": b"2"}
+    for name, data in (files | {"Airstriker.md": b"3"}).items():
+        write(name, data)
+    assert cli("roms", "import", "given").splitlines()[-1] == (
+        "Files skipped: 5 (2 of no known game, 1 like a known game but another dump, 1 empty or "
+        "unreadable, 1 packed otherwise than as a zip)."
+    )
+
+
+@pytest.mark.parametrize("game", ["Seaquest", "MsPacman", "UpNDown"])
+def test_a_missing_atari_rom_points_to_ales_environment(empty_home, game):
+    with pytest.raises(InputError, match=f"--game ALE/{game}-v5$") as refusal:
+        checked_rom(find_game(f"{game}-Atari2600"))
+    assert find_gymnasium_id(f"ALE/{game}-v5")
+    list(import_roms(rom for rom in atari_roms() if rom.stem[:2] == game[:2].lower()))
+    assert ("--atari" in str(refusal.value)) == bool(find_game(f"{game}-Atari2600").rom)
+
+
+def test_a_build_without_some_cores_lists_and_imports_the_other_games(cli, empty_home, monkeypatch):
+    for console in ("Saturn", "N64", "FBNeo", "NintendoDs", "Atari2600"):
+        monkeypatch.delitem(CONSOLES, console)
+    write("a.md", ROM)
+    write("unknown.md", b"1")
+    write("pong.bin", next(rom for rom in atari_roms() if rom.stem == "pong").read_bytes())
+    assert "1 for a missing core" in cli("roms", "import", "given")
+    assert (empty_home / "games/Airstriker-Genesis-v0/rom.md").is_file()
+    assert "Airstriker-Genesis" in cli("games")
+    assert "Pong-Atari2600" in cli("games", "--all", "--json")
+    assert "level1" in cli("states", "list")
+    assert "needs a core" in cli("eval", "random", "--game", "Pong-Atari2600", status=2)

@@ -20,8 +20,10 @@ from retrorig.games.search import (
     Candidate,
     Clue,
     Ram,
+    alike,
     by_place,
     candidates,
+    steadiest,
     types_of,
 )
 from retrorig.pool.isolated import run_isolated
@@ -50,8 +52,9 @@ def search_ram(
     pick: int | None = None,
     reward: float | None = None,
     done_at: int | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
-    """The places that fit every clue. `at` pairs frames of the `replay`, or states, with clues."""
+    """Find the places that fit every clue. `at` pairs `replay` frames, or states, with clues."""
     if not all(isinstance(one, tuple | list) and len(one) == 2 for one in at):
         raise InputError(
             f"Give pairs of a moment and a clue, such as (600, 'fell'), not {at!r:.80}."
@@ -90,8 +93,13 @@ def search_ram(
         labels = [f"{one.address:#x} {one.type}" for one in shown]
         write_bytes(picture, ram_picture(names, screens, labels, series, bool(playback)))
     if save:
-        chosen = _chosen(places, pick)
-        written = add_variable(found_in, save, chosen.address, chosen.type, reward, done_at)
+        readings = alike(_chosen(places, pick), found_in.console)
+        values = [[one.read(ram) for one in readings] for ram in rams]
+        if playback and len(readings) > 1:
+            values = run_isolated(partial(_over_time, playback, readings), playback.path)
+        # A neighbour that a wider type takes in could keep it from ever reaching `done_at`.
+        chosen = steadiest(readings, np.array(values), done_at is None or reward is not None)
+        written = add_variable(found_in, save, vars(chosen), reward, done_at, force)
         found |= {"saved": {"name": save} | vars(chosen), "written": list(map(str, written))}
     return found
 
@@ -142,7 +150,7 @@ def _types(game: Game, wanted: Sequence[str]) -> list[str]:
 
 
 def _frames(playback: Playback, names: list[Any]) -> list[int]:
-    """By default they are spread over the replay. Frame 0 shows what the first one does."""
+    """Return the frames named, or else some from all over the replay. Frame 0 shows frame 1."""
     last = len(playback.replay.pads)
     for name in names:
         if not (str(name).isdecimal() and int(name) <= last):
@@ -150,8 +158,8 @@ def _frames(playback: Playback, names: list[Any]) -> list[int]:
     return list(map(int, names)) or np.linspace(0, last, _SHOWN_MOMENTS, dtype=int).tolist()
 
 
-def _chosen(places: list[list[Candidate]], pick: int | None) -> Candidate:
-    """Of one place's readings, that of the likeliest type."""
+def _chosen(places: list[list[Candidate]], pick: int | None) -> list[Candidate]:
+    """Return the readings of the one place that is meant."""
     if not places:
         raise InputError(
             "No place fits all the clues, so nothing was saved. The game may keep another number "
@@ -164,7 +172,7 @@ def _chosen(places: list[list[Candidate]], pick: int | None) -> Candidate:
         )
     if (number := checked_count(1 if pick is None else pick, "pick", 1)) > len(places):
         raise InputError(f"There is no candidate {pick}. Pick from 1 to {len(places)}.")
-    return places[number - 1][0]
+    return places[number - 1]
 
 
 def ram_of(emulator: Emulator) -> Ram:

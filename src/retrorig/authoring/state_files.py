@@ -92,7 +92,7 @@ def list_fitting(games: Sequence[Game], wanted: MatchupConfig, side: str) -> lis
 
 def games_with_states() -> list[Game]:
     """Return the games that are ready to run, and the fighters whose states name characters."""
-    games = (game for _, game in sorted(all_games().items()))
+    games = (game for _, game in sorted(all_games().items()) if game.core)
     return [g for g in games if g.rom or ((rules := read_profile(g).fight) and rules.ram.character)]
 
 

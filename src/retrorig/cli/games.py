@@ -1,6 +1,7 @@
 """retrorig games, and retrorig roms import"""
 
 import shlex
+from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -90,9 +91,11 @@ def list_games(options: Options) -> None:
 
 
 def _fighter(game: "Game") -> str | None:
-    """How far its rules are confirmed, if it has any."""
+    """Say how far a game's rules are confirmed, if it has any."""
     from retrorig.games.profiles import read_profile
 
+    if not game.core:
+        return None
     try:
         rules = read_profile(game).fight
     except InputError:  # The reason is given to whoever names the game.
@@ -119,6 +122,12 @@ def import_roms(options: Options) -> None:
         print_json({"store": str(store()), "files": [asdict(outcome) for outcome in outcomes]})
     elif found:
         print(f"Games ready: {len(found)}. Their ROMs are in {store()}")
+    skipped = Counter(outcome.cause for outcome in outcomes if outcome.cause)
+    if skipped and len(outcomes) > 1 and not options.json:
+        causes = ", ".join(f"{count} {cause}" for cause, count in skipped.most_common())
+        print(f"Files skipped: {skipped.total()} ({causes}).")
+        if options.atari:
+            print("Every game of ale-py also plays with no import, as --game ALE/NAME-v5.")
     if not found:
         only = f" {outcomes[0].reason}" if len(outcomes) == 1 else " Each file's reason is above."
         raise InputError(f"No ROM was imported.{only}")

@@ -30,6 +30,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--pick", type=at_least(1), metavar="N", help="Which, if several fit.")
     parser.add_argument("--reward", type=float, metavar="X", help="Pay X times each change in it.")
     parser.add_argument("--done-at", type=int, metavar="N", help="End an episode at this value.")
+    parser.add_argument("--force", action="store_true", help="Replace what the game already has.")
     parser.add_json()
 
 
@@ -40,7 +41,7 @@ def _told(candidate: dict[str, Any]) -> str:
 def search(options: Options) -> None:
     from retrorig.authoring.ram import search_ram
 
-    names = ("replay", "game", "types", "plot", "save", "pick", "reward", "done_at")
+    names = ("replay", "game", "types", "plot", "save", "pick", "reward", "done_at", "force")
     found = search_ram(options.at, **{name: getattr(options, name) for name in names})
     if options.json:
         print_json(found)

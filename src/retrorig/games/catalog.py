@@ -57,12 +57,20 @@ class Game:
         return read_text(path).lower().split() if path else []
 
     @property
+    def core(self) -> Console | None:
+        """Return the game's console, if that can be told and stable-retro has a core for it."""
+        by_rom = (one for one in CONSOLES.values() if self.file("rom" + one.extensions[0]))
+        return console_named(self.name.rpartition("-")[2]) or next(by_rom, None)
+
+    @property
     def console(self) -> Console:
-        if named := console_named(self.name.rpartition("-")[2]):
-            return named
-        for console in CONSOLES.values():
-            if self.file("rom" + console.extensions[0]):
-                return console
+        if console := self.core:
+            return console
+        if STOCK in self.folders[-1].parents:
+            raise InputError(
+                f"{self.name} needs a core that stable-retro lacks on this system. It has: "
+                f"{', '.join(sorted(CONSOLES))}. Its Linux build has them all."
+            )
         raise InputError(
             f"Cannot tell which console {self.name} is for. End its folder's name with one, "
             f"as in {self.name}-Genesis. Consoles: {', '.join(sorted(CONSOLES))}."
@@ -77,6 +85,8 @@ class Game:
 
     @property
     def rom(self) -> Path | None:
+        if not self.core:
+            return None
         names = (self.rom_name, *(f"rom{ext}" for ext in self.console.extensions[1:]))
         return next(filter(None, map(self.file, names)), None)
 

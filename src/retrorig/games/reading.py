@@ -1,5 +1,6 @@
 """From a game's data.json, scenario and scripts to an Integration."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from retrorig.config.env import CROP_ONLY
@@ -10,7 +11,7 @@ from retrorig.games.lua import main_script
 from retrorig.games.schema import Data, Scenario
 
 AS_SHIPPED = "as-shipped.json"
-"""In a run's copy of a game, this is what the game's own scenario was at the time."""
+"""Beside a copy of a game's own scenario, this is what was copied."""
 
 
 def read_integration(game: Game, scenario_name: str | None = None) -> Integration:
@@ -46,6 +47,37 @@ def read_integration(game: Game, scenario_name: str | None = None) -> Integratio
     return Integration(
         data_path, path, data.model_dump(), table, script, watched, scripts, for_show, own
     )
+
+
+def without_copied_parts(integration: Integration, keeps_ending: bool) -> Integration:
+    """Leave in a copied scenario only what the user added, so that a fight keeps its own rules."""
+    path = integration.scenario_path
+    original = path.with_name(AS_SHIPPED)
+    if not (integration.users_own and path.name == "scenario.json" and original.is_file()):
+        return integration
+    copied = Scenario.read(original).model_dump(exclude_none=True)
+    table = dict(integration.scenario)
+    if reward := _added(table.pop("reward", {}), copied.get("reward", {})):
+        table["reward"] = reward
+    if table["rewards"] == copied["rewards"]:
+        table["rewards"] = []
+    if not keeps_ending:
+        table["done"] = _added(table["done"], copied["done"])
+    return replace(integration, scenario=table)
+
+
+def _added(part: dict, copied: dict) -> dict:
+    """Return a reward or an ending without the terms that were copied, or nothing if all were."""
+    if part.get("condition") == "all":  # Its terms hold only together.
+        return {} if part == copied else part
+    variables = copied.get("variables", {})
+    nodes = [copied, *copied.get("nodes", {}).values()]
+    added = {key: value for key, value in part.items() if value != copied.get(key)}
+    added["variables"] = {
+        k: v for k, v in part.get("variables", {}).items() if v != variables.get(k)
+    }
+    added["nodes"] = {k: v for k, v in part.get("nodes", {}).items() if v not in nodes}
+    return {key: value for key, value in added.items() if value and key != "condition"}
 
 
 def _stock_variables(game: Game, data: Data) -> frozenset[str]:

@@ -34,6 +34,19 @@ class Outcome:
     status: Literal["imported", "present", "skipped"]
     game: str | None = None
     reason: str | None = None
+    cause: str | None = None
+    """For a file that was skipped, a few words that it shares with others like it."""
+
+
+class _SkipError(InputError):
+    def __init__(self, reason: str, cause: str) -> None:
+        super().__init__(reason)
+        self.cause = cause
+
+
+def _skipped(file: object, error: InputError) -> Outcome:
+    cause = error.cause if isinstance(error, _SkipError) else "empty or unreadable"
+    return Outcome(str(file), "skipped", reason=str(error), cause=cause)
 
 
 def rom_hash(data: bytes) -> str:
@@ -56,11 +69,12 @@ def checked_rom(game: Game) -> Path:
     """The game's ROM, if it is there and is the one that the integration was made for."""
     rom, wanted = game.rom, " or ".join(game.hashes)
     if rom is None:
+        console = game.console  # Without its core, no ROM would help.
         fix = "Import your own copy: retrorig roms import PATH"
         if game.custom_folder:
             fix = f"Put your copy at {game.custom_folder / game.rom_name}"
-        elif game.console.name == "Atari2600":
-            fix += "\nMany Atari ROMs come with ale-py: retrorig roms import --atari"
+        elif console.name == "Atari2600":
+            fix += _from_ale(game)
         raise InputError(f"{game.name} has no ROM{f' (SHA-1 {wanted})' if wanted else ''}.\n{fix}")
     if wanted and (found := rom_facts(rom)[0]) not in game.hashes:
         raise InputError(
@@ -68,6 +82,19 @@ def checked_rom(game: Game) -> Path:
             "a changed version on purpose, add its hash to a rom.sha file beside it."
         )
     return rom
+
+
+def _from_ale(game: Game) -> str:
+    """Say what ale-py has for an Atari game that lacks its ROM."""
+    if not find_spec("ale_py"):
+        return "\nMany Atari games come with ale-py: pip install 'retrorig[atari]'"
+    for path in atari_roms():
+        if _letters(path.stem) == _letters(game.name.rpartition("-")[0]):
+            fits = rom_facts(path)[0] in game.hashes
+            has = "this ROM: retrorig roms import --atari" if fits else "another dump of it."
+            ale_id = f"ALE/{path.stem.title().replace('_', '')}-v5"
+            return f"\nale-py has {has}\nIts own environment needs no import: --game {ale_id}"
+    return ""
 
 
 def atari_roms() -> list[Path]:
@@ -83,12 +110,12 @@ def import_roms(paths: Iterable[Path]) -> Iterator[Outcome]:
     for path in paths:
         files = sorted(p for p in path.rglob("*") if not p.is_dir()) if path.is_dir() else [path]
         if not files:
-            yield Outcome(str(path), "skipped", reason="The folder is empty.")
+            yield _skipped(path, InputError("The folder is empty."))
         for file in files:
             try:
                 yield from importer.file(file)
             except InputError as error:
-                yield Outcome(str(file), "skipped", reason=str(error))
+                yield _skipped(file, error)
 
 
 def _is_sound(rom: bytes, game: Game) -> bool:
@@ -203,25 +230,31 @@ class _Importer:
                     else:
                         yield from self._rom(inner, data)
                 except InputError as error:
-                    yield Outcome(inner, "skipped", reason=str(error))
+                    yield _skipped(inner, error)
 
     def _rom(self, name: str, data: bytes) -> Iterator[Outcome]:
         if not data:
             raise InputError("The file is empty.")
         for rom in _layouts(data, self.by_hash):
             if games := self.by_hash.get(rom_hash(rom)):
-                for game in games:
-                    yield _store(name, rom, game)
+                if not any(game.core for game in games):
+                    why = f"It is {games[0].name}, whose core stable-retro lacks on this system."
+                    raise _SkipError(why, "for a missing core")
+                yield from (_store(name, rom, game) for game in games if game.core)
                 return
         reason = f"No known game has its SHA-1, {rom_hash(data)}."
         if name.lower().endswith((".7z", ".rar", ".gz")):
-            reason = "Only zip archives are opened. Unpack it first."
-        elif guess := self._guess(Path(name), data):
+            raise _SkipError(
+                "Only zip archives are opened. Unpack it first.", "packed otherwise than as a zip"
+            )
+        if guess := self._guess(Path(name), data):
             reason += (
                 f" It looks like {guess.name}, which needs {' or '.join(guess.hashes)}: "
                 "this may be another region or revision, or a damaged dump."
             )
-        raise InputError(reason)
+        raise _SkipError(
+            reason, "like a known game but another dump" if guess else "of no known game"
+        )
 
     def _guess(self, path: Path, data: bytes) -> Game | None:
         """The game that an unknown dump was probably meant to be."""
@@ -240,7 +273,7 @@ class _Importer:
         names = {
             _letters(game.name.rpartition("-")[0]): game
             for game in self.games
-            if extension in game.console.extensions
+            if game.core and extension in game.core.extensions
         }
         for title in titles:
             if near := difflib.get_close_matches(_letters(title), names, 1, cutoff=0.8):

@@ -25,13 +25,18 @@ class Candidate:
     def span(self) -> range:
         return range(self.address, self.address + int(self.type[2]))
 
+    @property
+    def least(self) -> int:
+        """Return the address of the least significant byte."""
+        return self.span[0 if self.type[0] == "<" else -1]
+
     def read(self, ram: Ram) -> int:
         base = max(start for start in ram if start <= self.address)
         return int(decoded(ram[base], np.array([self.address - base]), self.type)[0][0])
 
 
 def decoded(block: np.ndarray, offsets: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
-    """The values at the offsets; and whether each is well formed, as a decimal may not be."""
+    """Return the values at the offsets, and whether each is well formed, as decimals may not be."""
     order, form, size = kind[0], kind[1], int(kind[2])
     value, sound = np.zeros(len(offsets), np.int64), np.ones(len(offsets), bool)
     for place in reversed(range(size)) if order == "<" else range(size):
@@ -44,9 +49,13 @@ def decoded(block: np.ndarray, offsets: np.ndarray, kind: str) -> tuple[np.ndarr
 
 
 def types_of(console: Console) -> list[str]:
-    """The likeliest first."""
-    usual, other = "><" if console.word_swapped or console.name == "Atari2600" else "<>"
-    return ["|u1", "|i1", "|d1", *(order + kind for order in (usual, other) for kind in _WIDE)]
+    """Return the types that a variable may have, the likeliest first."""
+    orders = "><" if _usual_order(console) == ">" else "<>"
+    return ["|u1", "|i1", "|d1", *(order + kind for order in orders for kind in _WIDE)]
+
+
+def _usual_order(console: Console) -> str:
+    return ">" if console.word_swapped or console.name == "Atari2600" else "<"
 
 
 def candidates(
@@ -66,7 +75,7 @@ def candidates(
 
 
 def by_place(found: Iterable[Candidate], moments: Sequence[Ram]) -> list[list[Candidate]]:
-    """Those whose least byte that varies is the same are readings of one place."""
+    """Group the readings of one place: those whose least byte that varies is the same."""
     varying = {
         base + offset
         for base, block in moments[0].items()
@@ -79,3 +88,30 @@ def by_place(found: Iterable[Candidate], moments: Sequence[Ram]) -> list[list[Ca
         place = next((address for address in least_first if address in varying), least_first[0])
         places.setdefault(place, []).append(one)
     return list(places.values())
+
+
+def alike(readings: Sequence[Candidate], console: Console) -> list[Candidate]:
+    """Return those of a place's readings that differ from the likeliest only in width or sign."""
+    first = readings[0]
+    order = _usual_order(console) if first.type[0] == "|" else first.type[0]
+    forms = "ui" if first.type[1] in "ui" else first.type[1]
+    return [
+        one
+        for one in readings
+        if one.type[0] in (order, "|") and one.type[1] in forms and one.least == first.least
+    ]
+
+
+def steadiest(readings: Sequence[Candidate], values: np.ndarray, widest: bool) -> Candidate:
+    """Return the widest, or the narrowest, of the readings that jump least.
+
+    `values` has a row for each moment and a column for each reading. One that is too narrow or
+    lacks a sign jumps where it wraps around, and one that is too wide where its neighbour changes.
+    """
+    jumps = np.abs(np.diff(values, axis=0)).max(axis=0, initial=0)
+
+    def rank(column: int) -> tuple[int, bool, int]:
+        is_offset = values[0, column] != values[0, 0]  # By a neighbour that never changes.
+        return jumps[column], is_offset, len(readings[column].span) * (-1 if widest else 1)
+
+    return readings[min(range(len(readings)), key=rank)]

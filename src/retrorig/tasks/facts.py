@@ -8,16 +8,18 @@ import gymnasium
 from retrorig.config.env import EnvSpec
 from retrorig.config.profile import Profile
 from retrorig.config.resolve import GameFacts, game_layer, resolve
+from retrorig.config.rules import Rules
 from retrorig.config.run import Config
 from retrorig.emulator.fast import native
 from retrorig.errors import InputError
 from retrorig.fight.moves import default_actions
+from retrorig.fight.referee import can_end
 from retrorig.games.actions import listed_actions
 from retrorig.games.catalog import Game, all_games, lookup_game, name_key, store
 from retrorig.games.gymnasium_ids import find_gymnasium_id
 from retrorig.games.integration import Integration
 from retrorig.games.profiles import read_profile
-from retrorig.games.reading import read_integration
+from retrorig.games.reading import read_integration, without_copied_parts
 from retrorig.games.states import default_state
 
 
@@ -61,8 +63,9 @@ def game_facts(
     name = str(game.custom_folder or game.name)
     profile = Profile() if spec.raw else read_profile(game)
     defaults = game_layer(spec.given(), GameFacts(name, is_retro=True, profile=profile))
-    scenario = EnvSpec.merged(defaults, spec.given()).scenario
-    integration = integration or read_integration(game, scenario)
+    task = EnvSpec.merged(defaults, spec.given())
+    rules = profile.fight if task.as_fight else None
+    integration = integration or task_integration(game, task.scenario, rules)
     return GameFacts(
         name,
         is_retro=True,
@@ -73,6 +76,12 @@ def game_facts(
         has_sprites=not native.obstacle(game.console),
         scenario_payees=integration.payees if integration.users_own else 0,
     )
+
+
+def task_integration(game: Game, scenario: str, rules: Rules | None) -> Integration:
+    """Read a game's integration as it counts when it is played by these rules, or by none."""
+    integration = read_integration(game, scenario)
+    return without_copied_parts(integration, not can_end(rules)) if rules else integration
 
 
 def _gymnasium_facts(spec: EnvSpec) -> GameFacts:

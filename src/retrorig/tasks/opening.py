@@ -17,7 +17,7 @@ from retrorig.games.integration import Integration
 from retrorig.games.reading import find_scenario, read_integration
 from retrorig.games.roms import checked_rom
 from retrorig.tasks.build_spec import BuildSpec
-from retrorig.tasks.facts import game_facts, retro_game
+from retrorig.tasks.facts import game_facts, retro_game, task_integration
 from retrorig.tasks.state_library import StateLibrary
 
 
@@ -46,10 +46,10 @@ def open_game(
     _check_layers(spec, game)
     if not game:
         return OpenGame(spec, BuildSpec(as_namespace(spec)), StateLibrary(None))
+    rules = facts.profile.fight if spec.as_fight else None
     if not integration:
         spec = spec.replace(scenario=_lasting_scenario(game, spec))
-        integration = read_integration(game, spec.scenario)
-    rules = facts.profile.fight if spec.as_fight else None
+        integration = task_integration(game, spec.scenario, rules)
     _check_actions(spec, game, rules)
     build_spec = BuildSpec(as_namespace(spec), game, rom, integration, rules)
     return OpenGame(spec, build_spec, StateLibrary(game))

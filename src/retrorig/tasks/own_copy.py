@@ -36,6 +36,8 @@ def game_files(spec: EnvSpec) -> tuple[dict[str, bytes], str]:
     paths[f"{name}.json"] = scenario
     if name == "scenario" and not integration.users_own:
         paths[AS_SHIPPED] = scenario
+    elif name == "scenario" and scenario.with_name(AS_SHIPPED).is_file():
+        paths[AS_SHIPPED] = scenario.with_name(AS_SHIPPED)
     files = {file: read_bytes(path, TEXT_LIMIT_BYTES) for file, path in paths.items()}
     files["profile.toml"] = profile_text(game.file("profile.toml")).encode()
     return {str(Path(game.retro_name, file)): data for file, data in files.items()}, prefix + name
