@@ -316,7 +316,7 @@ class CountsGames(gymnasium.Wrapper):
 
     def step(self, action):
         obs, _, *rest = self.env.step(action)
-        if self.games == 3:
+        if self.games == 3 and hasattr(self.unwrapped, "load_state"):
             self.unwrapped.load_state("Start.2P")
         return obs, self.games, *rest
 

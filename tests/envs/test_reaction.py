@@ -26,17 +26,17 @@ def test_the_agent_sees_the_frames_of_so_long_ago_and_is_paid_at_once(game, late
 
 @pytest.mark.parametrize(("own", "other"), [(12, 0), (0, 12), (6, 12)])
 def test_each_side_of_a_fight_has_its_own_delay(own, other):
-    def views(*delays):
+    def frames(*delays):
         agent, opponent = (EnvSpec(reaction_frames=n, **SEEN) for n in delays)
         opponent = opponent.replace(max_pool=False, frame_skip=6)
-        with WorkerPool(agent, 1, ["versus"], _views=[opponent]) as pool:
+        with WorkerPool(agent, 1, ["versus"], _opponents=[opponent]) as pool:
             pool.reset(0)
             return [
-                (pool.step([(1, 1)]).obs[0], pool.opponent_view(0, opponent)["pixels"].copy())
+                (pool.step([(1, 1)]).obs[0], pool.opponent_frame(0, opponent)["pixels"].copy())
                 for _ in range(5)
             ]
 
-    prompt, late = views(0, 0), views(own, other)
+    prompt, late = frames(0, 0), frames(own, other)
     assert not np.array_equal(prompt[-1][1], prompt[-2][1])
     for side, delay in enumerate((own, other)):
         assert np.array_equal(late[-1][side], prompt[-1 - delay // 6][side])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import ray
 import torch
-from support import DOJO
+from support import DOJO, Counter, CountsGames
 
 from retrorig import Config, InputError, WorkerError
 from retrorig.agents.dqn.explorer import QExplorer
@@ -61,6 +61,7 @@ def test_rollouts_fill_the_buffer_as_a_local_pool_does(settings, tmp_path):
             range(2, 4),
             states,
             5,
+            [b""] * 2,
         )
         rollouts = [
             actor.collect(Request(Progress(), []), r) for r in (Weights(7, weights, {}), None)
@@ -133,3 +134,16 @@ def test_every_actor_fits_on_the_cluster(workers, actors, cpus, sizes, reserved)
     spans, each = share_out(workers, actors, cpus)
     assert ([len(span) for span in spans], each) == (sizes, reserved)
     assert [worker for span in spans for worker in span] == list(range(workers))
+
+
+def test_an_actor_hands_on_what_its_wrappers_carry():
+    config = Config(factory=Counter, wrappers=[CountsGames], workers=1, hidden_units=4)
+    job, memories, rewards = Job(version("retrorig"), config, None), [b""], []
+    for _ in range(2):
+        with closing(Actor()) as actor:
+            actor.open(job, range(1), open_game(config.env).states.get_all(None), 0, memories)
+            weights = {n: t.numpy() for n, t in actor._policy.network.state_dict().items()}
+            rollout = actor.collect(Request(Progress(), []), Weights(0, weights, {}))
+        memories = [rollout.memories[0]]
+        rewards.append([step.step.reward[0] for step in unpack(rollout.packed)])
+    assert rewards[1][0] == rewards[0][-1] > 1

@@ -32,7 +32,7 @@ class Script:
 def play(home, away, workers, seeds):
     agent, other = Script(3), Script(7)
     opponent = Opponent("other", other, open_game(away).spec)
-    with WorkerPool(home, workers, ["versus"], _views=[opponent.spec]) as pool:
+    with WorkerPool(home, workers, ["versus"], _opponents=[opponent.spec]) as pool:
         games = play_episodes(
             pool, agent, pool.load_states(["versus"]), seeds, 0, against=[opponent]
         )

@@ -1,4 +1,4 @@
-"""Fast frames against plain ones: the speed of a pool and of training on Dojo, and their sameness.
+"""Fast frames against whole ones: the speed of a pool and of training on Dojo, and their sameness.
 
 `same` plays a pool of each kind in step, with random actions, and fails at the first difference.
 """
@@ -18,7 +18,7 @@ from turns import Turn, medians, take_turns, timed
 
 import retrorig
 
-WAYS = {"plain": False, "fast": True}
+WAYS = {"whole": False, "fast": True}
 WORKERS = 8
 
 
@@ -53,7 +53,7 @@ def time_both(what: str, rounds: int) -> None:
     with ExitStack() as stack:
         make = partial({"pool": pool_turn, "train": train_turn}[what], stack)
         rates = take_turns({name: make(fast) for name, fast in WAYS.items()}, rounds)
-    ratio = statistics.median(np.divide(rates["fast"], rates["plain"]))
+    ratio = statistics.median(np.divide(rates["fast"], rates["whole"]))
     speeds = ", ".join(f"{name} {speed:.0f}" for name, speed in medians(rates).items())
     print(f"{what}: {ratio:.2f} times as fast; steps a second: {speeds}")
 
@@ -75,13 +75,13 @@ def compare(game: str, steps: int, workers: int = 2) -> None:
             actions = rng.integers(pools[0].action_space.n, size=workers)
             for pool in pools:
                 pool.send(actions)
-            plain, fast = (pool.receive() for pool in pools)
+            whole, fast = (pool.receive() for pool in pools)
             arrays = ("obs", "reward", "terminated", "truncated")
-            pairs = [(getattr(plain, name), getattr(fast, name)) for name in arrays]
-            pairs += zip(plain.final_obs, fast.final_obs, strict=True)
-            if plain.info != fast.info or not all(np.array_equal(*pair) for pair in pairs):
+            pairs = [(getattr(whole, name), getattr(fast, name)) for name in arrays]
+            pairs += zip(whole.final_obs, fast.final_obs, strict=True)
+            if whole.info != fast.info or not all(np.array_equal(*pair) for pair in pairs):
                 sys.exit(f"{game} differs at step {step:,}.")
-            episodes += sum("result" in info for info in plain.info)
+            episodes += sum("result" in info for info in whole.info)
             if step % 10_000 == 0 or step == steps:
                 print(f"{game}: the same for {step:,} steps and {episodes} endings", flush=True)
 

@@ -22,18 +22,20 @@ import stable_retro
 from turns import Turn, medians, take_turns
 
 import retrorig
-from retrorig.config.resolve import resolve
+from retrorig.tasks.opening import open_game
 
-SPEC, PLAN = resolve(retrorig.EnvSpec(game="Airstriker-Genesis"))
+OPENED = open_game(retrorig.EnvSpec(game="Airstriker-Genesis"))
+SPEC = OPENED.spec
+GAME = OPENED.build_spec.game
 BUTTONS = np.array(
-    [[PLAN.game.console.mask(name) >> bit & 1 for bit in range(12)] for name in SPEC.actions],
+    [[GAME.console.mask(name) >> bit & 1 for bit in range(12)] for name in SPEC.actions],
     np.uint8,
 )
 
 
 def stock_env() -> stable_retro.RetroEnv:
     actions = stable_retro.Actions.ALL
-    return stable_retro.make(PLAN.game.retro_name, render_mode=None, use_restricted_actions=actions)
+    return stable_retro.make(GAME.retro_name, render_mode=None, use_restricted_actions=actions)
 
 
 @cache
@@ -78,7 +80,7 @@ def sb3_env() -> gymnasium.Env:
 def turbo_turn(stack: ExitStack, python: str, workers: int, seconds: float) -> Turn:
     actions = [[] if name == "NOOP" else name.split("+") for name in SPEC.actions]
     script = Path(__file__).with_name("turbo_rate.py")
-    command = [python, script, json.dumps([str(PLAN.rom), workers, actions])]
+    command = [python, script, json.dumps([str(OPENED.build_spec.rom), workers, actions])]
     turbo = stack.enter_context(Popen(command, stdin=PIPE, stdout=PIPE, text=True))
 
     def turn() -> float:
@@ -112,16 +114,16 @@ def main() -> None:
     with (
         multiprocessing.get_context("spawn").Pool(cores) as processes,
         retrorig.WorkerPool(SPEC, workers) as pool,
-        retrorig.WorkerPool(SPEC.replace(fast_frames=False), workers) as plain,
+        retrorig.WorkerPool(SPEC.replace(fast_frames=False), workers) as whole,
         ExitStack() as stack,
     ):
         sb3.reset()
         pool.reset()
-        plain.reset()
+        whole.reset()
         turns = {
             "bare emulator": lambda: sum(processes.map(bare, [seconds] * cores, 1)),
             "Stable-Baselines3": lambda: vector_rate(sb3),
-            "retrorig, plain": lambda: vector_rate(plain),
+            "retrorig, whole frames": lambda: vector_rate(whole),
             "retrorig": lambda: vector_rate(pool),
         }
         if options.turbo:
@@ -129,16 +131,16 @@ def main() -> None:
         speeds = medians(take_turns(turns, options.rounds))
         memory = {
             "Stable-Baselines3": typical_memory([one.pid for one in sb3.venv.processes]),
-            "retrorig, plain": typical_memory(plain.pids),
+            "retrorig, whole frames": typical_memory(whole.pids),
             "retrorig": typical_memory(pool.pids),
         }
     sb3.close()
 
     for name, speed in speeds.items():
-        print(f"{name:18} {speed:5.0f} steps/s   retrorig is {speeds['retrorig'] / speed:.2f}x")
+        print(f"{name:22} {speed:5.0f} steps/s   retrorig is {speeds['retrorig'] / speed:.2f}x")
     for name, used in memory.items():
         print(
-            f"{name:18} worker: {used.uss / 1e6:.1f} MB private, {used.pss / 1e6:.0f} MB "
+            f"{name:22} worker: {used.uss / 1e6:.1f} MB private, {used.pss / 1e6:.0f} MB "
             f"proportional, {used.rss / 1e6:.0f} MB resident"
         )
 

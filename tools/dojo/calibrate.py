@@ -10,12 +10,12 @@ from gymnasium import Space
 from native import NativeDojo
 from scripted import scripted_action
 
-from retrorig.config.env import EnvSpec, FightSpec
-from retrorig.config.resolve import resolve
+from retrorig.config.env import EnvSpec
 from retrorig.emulator.core import Emulator
 from retrorig.envs.backends.fight import FightBackend
 from retrorig.envs.base_env import BaseEnv
 from retrorig.games.states import find_state
+from retrorig.tasks.opening import open_game
 
 LEVELS = range(1, 9)
 RANDOM_LIMITS = {1: (25, 60), 8: (0, 2)}
@@ -36,8 +36,8 @@ class Result:
 class BlindBackend(FightBackend):
     """No player here looks at an observation, so none is made."""
 
-    def boxes(self, observation: str) -> dict[str, Space]:
-        return {"nothing": Space()}
+    def space_of(self, spec: EnvSpec) -> Space:
+        return Space()
 
     def observe(self) -> None:
         return None
@@ -47,8 +47,8 @@ class Arena:
     """Matches as an agent meets them, with the game's default settings."""
 
     def __init__(self, matches: int, emulate: bool = False) -> None:
-        spec = EnvSpec(game="Dojo-Genesis", fight=FightSpec(observation="features"))
-        self._build_spec = build_spec = resolve(spec)[1]
+        spec = EnvSpec(game="Dojo-Genesis", observation="features")
+        self._build_spec = build_spec = open_game(spec).build_spec
         self._console = (
             Emulator(build_spec.game, build_spec.rom, build_spec.integration)
             if emulate

@@ -1,4 +1,4 @@
-"""Dojo's rules compiled for this machine, as a stand-in for the emulator that draws nothing."""
+"""Dojo's rules compiled for this computer, as a stand-in for the emulator that draws nothing."""
 
 import ctypes
 import os
@@ -27,7 +27,7 @@ def compile_rules() -> ctypes.CDLL:
 
 
 class NativeDojo:
-    """What FightMachine needs of an Emulator, as long as it observes features."""
+    """Has what a FightBackend needs of an Emulator, as long as it observes nothing."""
 
     def __init__(self, game: Game) -> None:
         self.game, self.integration, self.input_log = game, read_integration(game), None

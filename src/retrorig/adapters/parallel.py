@@ -33,17 +33,17 @@ class Fight(ParallelEnv):  # type: ignore[misc]
         game = open_game(spec.replace(side="left"))
         spec, build_spec, self._library = game.spec, game.build_spec, game.states
         self._recording = RecordingSchedule(record, 1, False) if record else None
-        self._env = built = build(with_opponents(build_spec, [spec]), self._library.get(state))
-        assert isinstance(built.base_env.backend, FightBackend)
-        self._backend = built.base_env.backend
-        (self._right,) = built.second_players
-        depth = with_stack_default(spec, built.shapes).frame_stack
-        self._stack = FrameStack(built.shapes, depth, len(SIDES))
-        self.metadata = built.base_env.metadata | {"name": "retrorig_fight_v0"}
+        self._env = env = build(with_opponents(build_spec, [spec]), self._library.get(state))
+        assert isinstance(env.base_env.backend, FightBackend)
+        self._backend = env.base_env.backend
+        (self._right,) = env.second_players
+        depth = with_stack_default(spec, env.shapes).frame_stack
+        self._stack = FrameStack(env.shapes, depth, len(SIDES))
+        self.metadata = env.base_env.metadata | {"name": "retrorig_fight_v0"}
         self.possible_agents, self.agents = list(SIDES), list[str]()
-        self.action_names, self._action_map = built.action_names, ActionMap(built.action_space)
+        self.action_names, self._action_map = env.action_names, ActionMap(env.action_space)
         self.observation_spaces = dict.fromkeys(SIDES, self._stack.space)
-        self.action_spaces = {side: copy.deepcopy(built.action_space) for side in SIDES}
+        self.action_spaces = {side: copy.deepcopy(env.action_space) for side in SIDES}
 
     def observation_space(self, agent: str) -> Space:
         return self.observation_spaces[agent]

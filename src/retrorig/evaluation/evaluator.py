@@ -9,7 +9,7 @@ from retrorig.evaluation.summary import summarise
 from retrorig.interfaces import Policy
 from retrorig.pool.master import WorkerPool
 from retrorig.records import State
-from retrorig.rollout.opponents import Opponent, views_of
+from retrorig.rollout.opponents import Opponent, specs_of
 from retrorig.rollout.runner import open_pool
 from retrorig.tasks.opening import OpenGame
 
@@ -56,9 +56,9 @@ class Evaluator:
         )
         if self._pool is None:
             workers = min(config.workers, len(seeds) * len(states))
-            views = views_of(self._against)
+            opponent_specs = specs_of(self._against)
             self._pool = open_pool(
-                config, self._game, states[:1] * workers, views=views, habits=True
+                config, self._game, states[:1] * workers, opponent_specs=opponent_specs, habits=True
             )
         results = play_episodes(
             self._pool, policy, states, seeds, config.eval_epsilon, between_steps, self._against

@@ -20,7 +20,7 @@ from retrorig.observations import Shapes
 from retrorig.pool.isolated import load_states, probe
 from retrorig.pool.master import WorkerPool
 from retrorig.records import RANDOM, State
-from retrorig.rollout.opponents import Opponent, views_of
+from retrorig.rollout.opponents import Opponent, specs_of
 from retrorig.store.run import Run, Trust
 from retrorig.tasks.matchups import with_chosen_states
 from retrorig.tasks.opening import OpenGame, open_game
@@ -93,7 +93,7 @@ class TrainedAgent:
     ) -> WorkerPool:
         first = load_states(self.game, self.states)[:1]
         pool = WorkerPool(
-            self.game, workers, first, record=record, _views=views_of(against), _habits=True
+            self.game, workers, first, record=record, _opponents=specs_of(against), _habits=True
         )
         try:
             self.fit(pool.shapes, pool.action_space)

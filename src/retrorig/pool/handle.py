@@ -43,6 +43,10 @@ class WorkerHandle:
     def state(self) -> State:
         return self.process.state
 
+    @property
+    def memory(self) -> bytes:
+        return self._progress.memory
+
     def await_start(self) -> EnvInfo:
         env_info = self.process.env_info()
         self._numbered = bool(ActionMap(env_info.action_space).count)

@@ -53,7 +53,7 @@ class WorkerPool:
         record: str | Path | None = None,
         record_every: int = 1,
         record_best: bool = False,
-        _views: Sequence[EnvSpec] = (),
+        _opponents: Sequence[EnvSpec] = (),
         _labels: bool = False,
         _habits: bool = False,
     ) -> None:
@@ -65,7 +65,7 @@ class WorkerPool:
         self.recording = RecordingSchedule(record, record_every, record_best) if record else None
         renders = bool(record and record_every)
         build_spec = replace(game.build_spec, renders=renders, labels=_labels, habits=_habits)
-        build_spec = with_opponents(build_spec, _views)
+        build_spec = with_opponents(build_spec, _opponents)
         self._opponent_keys = [opponent_key(opponent) for opponent in build_spec.opponents]
         self.workers = workers
         self._takes_pairs = cache(partial(takes_pairs, build_spec.rules))
@@ -113,6 +113,17 @@ class WorkerPool:
     def upcoming(self) -> list[State]:
         """The state of each worker's next episode."""
         return [handle.next_state for handle in self._handles]
+
+    @property
+    def memories(self) -> list[bytes]:
+        """What the user's wrappers in each worker carried into its episode."""
+        return [handle.memory for handle in self._handles]
+
+    def remember(self, memories: Sequence[bytes]) -> None:
+        """Give the workers another pool's `memories`. Their episodes must then be started again."""
+        with self._talking():
+            for handle, memory in zip(self._handles, memories, strict=True):
+                handle.process.call("remember", memory)
 
     def reset(self, seed: int | Sequence[int | None] | None = None) -> Any:
         """Start an episode in every worker; the first observations. Worker i gets `seed` + i."""
@@ -217,7 +228,7 @@ class WorkerPool:
     def load_states(self, states: Sequence[Reference] | None) -> list[State]:
         return load_states(self.game, states)
 
-    def opponent_view(self, worker: int, spec: EnvSpec) -> Parts:
+    def opponent_frame(self, worker: int, spec: EnvSpec) -> Parts:
         """The newest frame and reward of the other side, as an agent with this spec gets them."""
         kind = self._opponent_keys.index(opponent_key(spec))
         return self._handles[worker].process.opponent_frames[kind]

@@ -83,6 +83,7 @@ class Worker:
             "record": self.record,
             "render": self.render,
             "save_state": self.save_state,
+            "remember": self.remember,
             "restore": self.restore,
             "renew": env.close,
         }
@@ -135,13 +136,17 @@ class Worker:
         for player, slot in self._second_players:
             _copy(player.frame, slot)
 
-    def restore(self, progress: Progress) -> bool:
-        """Take up another process's work. Return whether its episode lasted as it did before."""
-        if progress.memory:
+    def remember(self, memory: bytes) -> None:
+        """Give the user's wrappers what they carried in another process."""
+        if memory:
             self._env.whole_game.reset(seed=0)  # Wrappers that remember a game expect to find one.
-            self._memory.restore(progress.memory)
+            self._memory.restore(memory)
             if self._loaded.state:
                 self._env.set_state(State(*self._loaded.state))
+
+    def restore(self, progress: Progress) -> bool:
+        """Take up another process's work. Return whether its episode lasted as it did before."""
+        self.remember(progress.memory)
         self.reset(progress.seed, progress.episode)
         lasted = all(self.step(*pair)[4] is None for pair in progress.action_pairs())
         self._returns = progress.returns

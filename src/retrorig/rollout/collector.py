@@ -76,6 +76,7 @@ class LocalCollector:
                 )
         else:  # A cluster's checkpoint holds no episodes under way.
             assert pool.recording
+            pool.remember([worker["memory"].tobytes() for worker in saved["pool"]["workers"]])
             pool.recording.load_state_dict(saved["pool"]["recording"])
         upcoming = [states[worker["next_state"]] for worker in saved["pool"]["workers"]]
         for worker in anew:

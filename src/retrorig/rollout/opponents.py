@@ -26,7 +26,7 @@ class Opponent:
     spec: EnvSpec | None = None
 
 
-def views_of(opponents: Iterable[Opponent]) -> list[EnvSpec]:
+def specs_of(opponents: Iterable[Opponent]) -> list[EnvSpec]:
     """What a pool has to show to these."""
     return [opponent.spec for opponent in opponents if opponent.spec]
 
@@ -38,12 +38,12 @@ class _Side:
         self.opponent, self.action, spec = opponent, 0, opponent.spec
         self.numbers = pool.opponent_actions(spec)
         self.hidden: np.ndarray | None = None
-        self._view = lambda: pool.opponent_view(worker, spec) if spec else {}
-        shapes = {name: part.shape for name, part in self._view().items() if name != REWARD}
+        self._frame = lambda: pool.opponent_frame(worker, spec) if spec else {}
+        shapes = {name: part.shape for name, part in self._frame().items() if name != REWARD}
         self.stack = FrameStack(shapes, spec.frame_stack if spec else 0, 1)
 
     def inputs(self, first: bool) -> PolicyInput:
-        seen = self._view()
+        seen = self._frame()
         (self.stack.start if first else self.stack.push)(0, seen)
         before = np.array([self.action]), seen[REWARD].astype(np.float32)
         return PolicyInput(as_parts(self.stack.all()), np.array([first]), *before)

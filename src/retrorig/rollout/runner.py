@@ -23,7 +23,7 @@ def open_pool(
     game: OpenGame,
     states: Sequence[State],
     replays: Path | None = None,
-    views: Sequence[EnvSpec] = (),
+    opponent_specs: Sequence[EnvSpec] = (),
     habits: bool = False,
 ) -> WorkerPool:
     """A run's pool, with a worker for each of `states`."""
@@ -37,7 +37,7 @@ def open_pool(
         record=replays,
         record_every=config.record_every,
         record_best=config.record_best,
-        _views=views,
+        _opponents=opponent_specs,
         _labels=bool(config.learner.side_loss),
         _habits=habits,
     )

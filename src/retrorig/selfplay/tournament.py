@@ -18,7 +18,7 @@ from retrorig.evaluation.trained import TrainedAgent
 from retrorig.files import free_name, publish_new
 from retrorig.pool.master import WorkerPool
 from retrorig.records import RANDOM, State
-from retrorig.rollout.opponents import Opponent, views_of
+from retrorig.rollout.opponents import Opponent, specs_of
 from retrorig.selfplay.ratings import Standings
 from retrorig.store.run import Run
 from retrorig.tasks.opening import open_game
@@ -89,7 +89,7 @@ class Tournament:
             Opponent(RANDOM)
         ]
         # Random play has the game's own actions, whatever an entrant's wrappers make of them.
-        self._unwrapped = views_of(self._opponents)[0].replace(
+        self._unwrapped = specs_of(self._opponents)[0].replace(
             wrappers=(), reward=None, buttons="auto"
         )
         game = open_game(config.env.replace(game=self._unwrapped.game))
@@ -143,10 +143,10 @@ class Tournament:
             )
 
         for spec, players in groupby(self._opponents, spec_of):
-            views = views_of(self._opponents)
+            opponent_specs = specs_of(self._opponents)
             game = replace(open_game(spec), states=self._library)
             with WorkerPool(
-                game, config.workers, self._versus[:1], record=record, _views=views
+                game, config.workers, self._versus[:1], record=record, _opponents=opponent_specs
             ) as pool:
                 pool.load_states([*self._versus, *anchors])
                 for player in players:

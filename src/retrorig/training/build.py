@@ -27,7 +27,7 @@ from retrorig.pool.isolated import load_states, probe
 from retrorig.pool.protocol import EnvInfo
 from retrorig.records import Demo, State
 from retrorig.rollout.collector import Collector, LocalCollector
-from retrorig.rollout.opponents import views_of
+from retrorig.rollout.opponents import specs_of
 from retrorig.rollout.runner import Runner, open_pool
 from retrorig.selfplay.league import League
 from retrorig.store.rotation import Checkpoints
@@ -72,9 +72,11 @@ def build_trainer(
     states |= {start.state.name: start.state for one in starts for start in one}
     assigner = StateAssigner(config, states, matchmaker, matching, starts)
 
-    views, pool = views_of(opponents) + [game.spec] * config.league.self_play, None
+    opponent_specs, pool = specs_of(opponents) + [game.spec] * config.league.self_play, None
     if ray is None:
-        pool = stack.enter_context(open_pool(config, game, assigner.first, run.replays, views))
+        pool = stack.enter_context(
+            open_pool(config, game, assigner.first, run.replays, opponent_specs)
+        )
         env_info = pool.env_info
     else:
         with needing_extra("Training on a cluster", "ray", "ray"):
@@ -93,7 +95,7 @@ def build_trainer(
         collector = LocalCollector(pool, Runner(pool, acting, league.opponents if league else None))
     else:
         pick = league.pick if league else None
-        collector = RayCollector(config, run, game.build_spec, assigner.first, views, pick)
+        collector = RayCollector(config, run, game.build_spec, assigner.first, opponent_specs, pick)
         stack.callback(collector.close)
     evaluator = stack.enter_context(closing(Evaluator(config, game, states, opponents)))
 

@@ -25,7 +25,7 @@ _FORMAT_VERSION = 1
 
 def difference(open_emulator: Opener, state: State, frames: int) -> str | None:
     """What tells the two ways apart, over these frames of random play."""
-    plain = _trace(open_emulator, state, frames, fast=False)
+    whole = _trace(open_emulator, state, frames, fast=False)
     try:
         fast = _trace(open_emulator, state, frames, fast=True)
     except InputError:
@@ -34,7 +34,7 @@ def difference(open_emulator: Opener, state: State, frames: int) -> str | None:
         return str(error)
     if not fast:
         return "this cartridge has hardware of its own"
-    differing = (what for what in plain if plain[what] != fast[what])
+    differing = (what for what in whole if whole[what] != fast[what])
     return next((f"{what} of {state.name} differs without them" for what in differing), None)
 
 

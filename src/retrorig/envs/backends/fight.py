@@ -179,14 +179,14 @@ class FightBackend(Backend):
         if self._habits and (action := self._controllers[self.player].began) is not None:
             macro = self._macros[self.characters[self.player]][action]
             self._habits.note_move(self.describe(action), attacks(macro, self._rules))
-        payee = self.player if self._scenario and self._scenario.per_player else 0
-        paid_before = self._paid[payee]
+        paid_player = self.player if self._scenario and self._scenario.per_player else 0
+        paid_before = self._paid[paid_player]
         self._frame(draw)
         reward = 0.0 if self.score.winner else self._referee_frame()  # A wrapper may play on.
         if self._scenario_done:
             self.settle()
         if self._scenario and self._scenario.pays:
-            reward = self._paid[payee] - paid_before
+            reward = self._paid[paid_player] - paid_before
         return reward, bool(self.score.winner or self._scenario_done), self._stalled
 
     def _referee_frame(self) -> float:

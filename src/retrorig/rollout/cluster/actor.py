@@ -31,7 +31,9 @@ class Actor:
     def __init__(self) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="retrorig-"))
 
-    def open(self, job: Job, workers: range, states: list[State], seed: int) -> None:
+    def open(
+        self, job: Job, workers: range, states: list[State], seed: int, memories: list[bytes]
+    ) -> None:
         """Apart from the constructor, whose errors Ray would report as a death."""
         if job.version != (own := version("retrorig")):
             raise InputError(f"A node has retrorig {own}. Install {job.version} on every node.")
@@ -39,7 +41,11 @@ class Actor:
         config = job.config.replace(seed=seed)
         game = open_game(config.env, *(job.game.unpack(self._folder / "game") if job.game else ()))
         game.states.tried.update(state.name for state in states)
-        self._pool = pool = open_pool(config, game, states, self._folder / "replays", job.views)
+        self._pool = pool = open_pool(
+            config, game, states, self._folder / "replays", job.opponent_specs
+        )
+        pool.remember(memories)
+        self._memories = memories
         rng = np.random.default_rng([seed, 1])
         network = blank_network(config, pool.shapes, pool.action_map.count, torch.device("cpu"))
         self._policy = algorithm_of(config).explorer(network, config, workers, rng)
@@ -77,7 +83,10 @@ class Actor:
         replays = {r["replay"]: _taken(Path(r["replay"])) for r in results if "replay" in r}
         opening, self._opening = self._opening, None
         seconds = {"acting": acting, "emulating": pool.take_cpu_seconds()}
-        return Rollout(opening, pack(steps), playing, replays, self._updates, seconds)
+        sent, self._memories = self._memories, pool.memories
+        pairs = zip(self._workers.tolist(), sent, self._memories, strict=True)
+        changed = {worker: now for worker, before, now in pairs if now != before}
+        return Rollout(opening, pack(steps), playing, replays, self._updates, seconds, changed)
 
     def _slimmed(self, experience: Experience) -> Experience:
         """Keep only what the learner needs, such as the newest frames."""

@@ -44,7 +44,7 @@ class RayCollector:
         run: Run,
         build_spec: BuildSpec,
         first: Sequence[State],
-        views: Sequence[EnvSpec],
+        opponent_specs: Sequence[EnvSpec],
         pick: Callable[[int], Opponent] | None,
     ) -> None:
         """In a league, `pick` gives a worker's opponent. It is asked one episode ahead."""
@@ -52,6 +52,7 @@ class RayCollector:
         self._opponents: dict[str, Any] = {}
         self._config, self._run, self.workers = config, run, self
         self.playing, self.upcoming = list(first), list(first)
+        self._memories = [b""] * config.workers
         self._states = {state.name: state for state in first}
         spans, self._cpus = share_out(config.workers, config.actors, node_cpus())
         patience_seconds = _PATIENCE_DEADLINES * config.deadline_seconds
@@ -61,7 +62,7 @@ class RayCollector:
             if build_spec.game and build_spec.integration
             else None
         )
-        self._job = ray.put(Job(version("retrorig"), config, bundle, views))
+        self._job = ray.put(Job(version("retrorig"), config, bundle, opponent_specs))
         self._recording = RecordingSchedule(run.replays, config.record_every, config.record_best)
         self._unread: deque[tuple[Experience, list[str]]] = deque()
         self._weights: Any = None
@@ -77,7 +78,9 @@ class RayCollector:
     def _launch(self, actor: ActorHandle) -> None:
         own = slice(actor.workers.start, actor.workers.stop)
         self.playing[own] = self.upcoming[own]
-        actor.launch(self._job, self.playing[own], int(self._seeder.integers(2**31)))
+        actor.launch(
+            self._job, self.playing[own], int(self._seeder.integers(2**31)), self._memories[own]
+        )
 
     def set_state(self, worker: int, state: State, now: bool = False) -> None:
         self.upcoming[worker] = self._states[state.name] = state
@@ -146,6 +149,8 @@ class RayCollector:
         if rollout.opening:
             agent.begin(actor.workers, rollout.opening)
         self._rollout = rollout
+        for worker, memory in rollout.memories.items():
+            self._memories[worker] = memory
         self._unread.extend(zip(unpack(rollout.packed), rollout.playing, strict=True))
         for job, seconds in rollout.seconds.items():
             self._stopwatch.seconds[job] += seconds
@@ -206,8 +211,11 @@ class RayCollector:
         }
 
     def state_dict(self, agent: Agent) -> dict[str, Any]:
-        pairs = zip(self.playing, self.upcoming, strict=True)
-        workers = [{"state": now.name, "next_state": later.name} for now, later in pairs]
+        memories = (np.array(bytearray(memory), np.uint8) for memory in self._memories)
+        workers = [
+            {"state": now.name, "next_state": later.name, "memory": memory}
+            for now, later, memory in zip(self.playing, self.upcoming, memories, strict=True)
+        ]
         return {"pool": {"workers": workers, "recording": self._recording.state_dict()}}
 
     def resume(
@@ -215,6 +223,7 @@ class RayCollector:
     ) -> None:
         for worker, own in zip(range(self._config.workers), saved["pool"]["workers"], strict=True):
             self.set_state(worker, states[own["next_state"]])
+            self._memories[worker] = own["memory"].tobytes()
         self._recording.load_state_dict(saved["pool"]["recording"])
         self.start(agent)
 

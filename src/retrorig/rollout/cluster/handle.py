@@ -31,12 +31,12 @@ class ActorHandle:
         self._actor: Any = None
         self._calls: deque[Any] = deque()
 
-    def launch(self, job: Any, states: list[State], seed: int) -> None:
+    def launch(self, job: Any, states: list[State], seed: int, memories: list[bytes]) -> None:
         """Ray starts the actor once a node has room for it."""
         options = {"num_cpus": self._cpus, "scheduling_strategy": "SPREAD"}
         self._actor = _RemoteActor.options(**options).remote()
         self._placed, self._opening_since = self._actor.__ray_ready__.remote(), math.inf
-        self._calls = deque([self._actor.open.remote(job, self.workers, states, seed)])
+        self._calls = deque([self._actor.open.remote(job, self.workers, states, seed, memories)])
         self._weights, self.swaps, self.playing = None, [], False
 
     @property

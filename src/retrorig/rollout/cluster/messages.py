@@ -25,7 +25,7 @@ class Job:
     version: str
     config: Config
     game: Bundle | None
-    views: Sequence[EnvSpec] = ()
+    opponent_specs: Sequence[EnvSpec] = ()
     """Of the opponents that a league may have."""
 
 
@@ -59,6 +59,8 @@ class Rollout:
     updates: int
     """Of the weights that played."""
     seconds: dict[str, float]
+    memories: dict[int, bytes]
+    """By worker, what the user's wrappers carry between episodes, where that has changed."""
 
 
 def pack(steps: Sequence[Experience]) -> bytes:
