@@ -28,7 +28,7 @@ DTYPES: dict[str, type] = {
 
 
 def as_parts(obs: Any) -> Parts:
-    """Of one observation, or a batch."""
+    """Name the parts of one observation, or of a batch."""
     if isinstance(obs, dict):
         return obs
     if obs.ndim > 2:
@@ -45,7 +45,7 @@ def unlabelled(parts: dict[str, Any]) -> dict[str, Any]:
 
 
 def as_public(parts: dict[str, Any]) -> Any:
-    """What users see: the one array itself, or a dict where there are two."""
+    """Return parts as users see them: the one array itself, or a dict where there are two."""
     return next(iter(parts.values())) if len(parts) == 1 else parts
 
 

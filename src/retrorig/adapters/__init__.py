@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 def as_gymnasium(
     pool: "WorkerPool", autoreset_mode: "AutoresetMode | str" = "NextStep"
 ) -> "VectorEnv":
-    """The pool as a Gymnasium `VectorEnv`. Closing that closes the pool."""
+    """Return the pool as a Gymnasium `VectorEnv`. Closing that closes the pool."""
     from retrorig.adapters.vector import PoolVectorEnv
 
     return PoolVectorEnv(pool, autoreset_mode)
 
 
 def as_sb3(pool: "WorkerPool") -> Any:
-    """The pool as a Stable-Baselines3 `VecEnv`. Closing that closes the pool."""
+    """Return the pool as a Stable-Baselines3 `VecEnv`. Closing that closes the pool."""
     with needing_extra("as_sb3", "sb3", "stable_baselines3"):
         from retrorig.adapters.sb3 import PoolVecEnv
 
@@ -32,7 +32,7 @@ def as_sb3(pool: "WorkerPool") -> Any:
 def make_parallel_env(
     spec: "EnvSpec", state: str | Path, *, record: str | Path | None = None
 ) -> Any:
-    """A fight of two players as a PettingZoo `ParallelEnv`, in this process."""
+    """Make a fight of two players as a PettingZoo `ParallelEnv`, in this process."""
     with needing_extra("make_parallel_env", "pettingzoo", "pettingzoo"):
         from retrorig.adapters.parallel import Fight
 

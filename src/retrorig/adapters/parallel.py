@@ -24,14 +24,16 @@ BySide = dict[str, Any]
 
 
 class Fight(ParallelEnv):  # type: ignore[misc]
-    """Each side sees, and is paid, what a lone agent on that side would."""
+    """Shows and pays each side of a fight what a lone agent on that side would get."""
 
     render_mode = "rgb_array"
 
     def __init__(self, spec: EnvSpec, state: str | Path, record: str | Path | None) -> None:
         check_two_sided(spec)
         game = open_game(spec.replace(side="left"))
-        spec, build_spec, self._library = game.spec, game.build_spec, game.states
+        spec = game.spec
+        build_spec = game.build_spec
+        self._library = game.states
         self._recording = RecordingSchedule(record, 1, False) if record else None
         self._env = env = build(with_opponents(build_spec, [spec]), self._library.get(state))
         assert isinstance(env.base_env.backend, FightBackend)
@@ -40,8 +42,10 @@ class Fight(ParallelEnv):  # type: ignore[misc]
         depth = with_stack_default(spec, env.shapes).frame_stack
         self._stack = FrameStack(env.shapes, depth, len(SIDES))
         self.metadata = env.base_env.metadata | {"name": "retrorig_fight_v0"}
-        self.possible_agents, self.agents = list(SIDES), list[str]()
-        self.action_names, self._action_map = env.action_names, ActionMap(env.action_space)
+        self.possible_agents = list(SIDES)
+        self.agents = list[str]()
+        self.action_names = env.action_names
+        self._action_map = ActionMap(env.action_space)
         self.observation_spaces = dict.fromkeys(SIDES, self._stack.space)
         self.action_spaces = {side: copy.deepcopy(env.action_space) for side in SIDES}
 
@@ -64,7 +68,8 @@ class Fight(ParallelEnv):  # type: ignore[misc]
             )
         if self._recording:
             self._env.recorder.request = self._recording.next(info["state"])
-        self.agents, self._right_return = list(SIDES), 0.0
+        self.agents = list(SIDES)
+        self._right_return = 0.0
         for player, seen in enumerate((frame, self._right.frame)):
             self._stack.start(player, seen or frame)  # Its wrappers may still be starting.
         return self._observations(), _sided(info, info | self._backend.info(1))

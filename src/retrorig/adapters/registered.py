@@ -20,7 +20,7 @@ def _check(render_mode: str | None) -> None:
 
 
 class RetroEnv(gymnasium.Env):
-    """No wrapper itself, so that `unwrapped` still has the game's actions, frames and reward."""
+    """Hides our wrappers, so that `unwrapped` still has the task's actions, frames and reward."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012
 
@@ -28,14 +28,15 @@ class RetroEnv(gymnasium.Env):
         self, state: str | None = None, render_mode: str | None = None, **settings: Any
     ) -> None:
         _check(render_mode)
-        self._env, self.render_mode = make_env(EnvSpec(**settings), state), render_mode
+        self._env = make_env(EnvSpec(**settings), state)
+        self.render_mode = render_mode
         self.metadata = self._env.metadata
         self.observation_space = self._env.observation_space
         self.action_space = self._env.action_space
         self.action_names = self._env.get_wrapper_attr("action_names")
 
     def __getattr__(self, name: str) -> Any:
-        """What stable-retro's wrappers reach for, such as `data` and `buttons`."""
+        """Find what stable-retro's wrappers reach for, such as `data` and `buttons`."""
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(self._env.unwrapped, name)

@@ -13,7 +13,8 @@ from retrorig.pool.master import WorkerPool
 
 class PoolVecEnv(VecEnv):
     def __init__(self, pool: WorkerPool) -> None:
-        self.pool, self._started = pool, time.monotonic()
+        self.pool = pool
+        self._started = time.monotonic()
         super().__init__(pool.workers, pool.observation_space, pool.action_space)
 
     def reset(self) -> Any:
@@ -67,7 +68,7 @@ class PoolVecEnv(VecEnv):
         return [None] * len(workers)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        """`info["episode"]` is as a Monitor's, so evaluation counts whole, unclipped episodes."""
+        """Claim to have a Monitor, so that evaluation counts whole, unclipped episodes."""
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> list[Any]:

@@ -15,7 +15,7 @@ _MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 
 
 class PoolVectorEnv(VectorEnv):
-    """A worker resets in the step that ends its episode. For NEXT_STEP, it then sits one out."""
+    """Adapts a pool. For NEXT_STEP, a worker that has just reset sits one step out."""
 
     render_mode = "rgb_array"
 
@@ -24,7 +24,9 @@ class PoolVectorEnv(VectorEnv):
         mode = next((mode for mode in _MODES if autoreset_mode in (mode, mode.value)), None)
         if mode is None:
             raise InputError(f"autoreset_mode is {autoreset_mode!r}. Use NextStep or SameStep.")
-        self.pool, self.num_envs, self.closed = pool, pool.workers, False
+        self.pool = pool
+        self.num_envs = pool.workers
+        self.closed = False
         self.metadata = {
             "autoreset_mode": mode,
             "render_modes": ["rgb_array"],
@@ -47,7 +49,8 @@ class PoolVectorEnv(VectorEnv):
             raise InputError("A pool resets each worker by itself. Leave reset_mask out.")
         for worker in range(self.num_envs) if "state" in options else ():
             self.pool.set_state(worker, options["state"])
-        obs, self._resting = self.pool.reset(seed), set()
+        obs = self.pool.reset(seed)
+        self._resting = set()
         return obs, self._batched([{"state": state.name} for state in self.pool.playing])
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:

@@ -27,7 +27,7 @@ _PART_FRAMES = 2
 
 
 def after_script(game: Game, state: State, script: str) -> bytes:
-    """The console after a script in its own buttons; `2:START` is on the second pad."""
+    """Return the state after a script of the console's buttons; `2:START` is on pad 2."""
     names = (pad + name for pad in ("", "2:") for name in filter(None, game.console.buttons))
     bits = {name: game.console.pads(name) for name in names}
     frames = parse_inputs(script, bits, _PART_FRAMES, SCRIPT_LIMIT_FRAMES)
@@ -48,7 +48,7 @@ def from_replay(path: Path, frame: int | None, game_name: str | None) -> tuple[G
 
 
 def climb(agent: TrainedAgent, attempts: int) -> Iterator[State]:
-    """A state at each new opponent. A lost match is tried again, `attempts` times in all."""
+    """Yield a state at each new opponent. A lost match is tried again, `attempts` times in all."""
     config, rng = agent.config, np.random.default_rng(agent.config.seed)
     start, *others = agent.states
     if others:

@@ -11,11 +11,13 @@ _SLACK_FRAMES = 4  # For each part: a person is slower than a macro.
 
 class Labeller:
     def __init__(self, pads: Sequence[int], step_frames: int) -> None:
-        """`pads` are one player's, frame by frame."""
-        self._pads, self._step_frames, self._told_until = pads, step_frames, 0
+        """Label one player's `pads`, which are given frame by frame."""
+        self._pads = pads
+        self._step_frames = step_frames
+        self._told_until = 0
 
     def label(self, frame: int, actions: Sequence[Sequence[int]], lasting: int) -> tuple[int, bool]:
-        """The action for the step that starts at this frame, and whether it fits exactly."""
+        """Return the action for the step that starts at this frame, and whether it fits exactly."""
         parts = [[(pad, len(list(same))) for pad, same in groupby(action)] for action in actions]
         if frame >= self._told_until:
             for number in sorted(range(len(parts)), key=lambda n: -len(parts[n])):
@@ -36,7 +38,7 @@ class Labeller:
         return nearest, not distance(nearest)[0]
 
     def _pressed(self, frame: int, lasting: int) -> int:
-        """What went down in the step, however briefly, and what stayed down for most of it."""
+        """Return what went down in the step, however briefly, or stayed down for most of it."""
         pads = self._pads[frame : frame + self._step_frames]
         before, new = self._pads[frame - 1 : frame], 0
         for earlier, pad in zip([*before, *pads], pads, strict=False):
@@ -46,7 +48,7 @@ class Labeller:
         return new | held & lasting
 
     def _end_of(self, parts: list[tuple[int, int]], frame: int) -> int | None:
-        """Where the recording has been through these inputs in order, if it starts in this step."""
+        """Return the frame by which these inputs were all made, if they start in this step."""
         pads, at, reach = self._pads, frame, self._step_frames
         for pad, length in parts:
             if pad not in (window := pads[at : at + reach]):

@@ -35,7 +35,7 @@ def demos_of(
     with_starts: bool,
     on_frame: Callable[[], None],
 ) -> list[Demo]:
-    """One for each side that is learned from."""
+    """Play a recording as a demo for each side that is learned from."""
     replay = playback.replay
     if replay.notes.get("checksums") and (frame := verify(playback, on_frame)["first_difference"]):
         raise InputError(
@@ -123,7 +123,7 @@ def _played(
 
 
 def _in_time(state: State, steps_left: int) -> State:
-    """Playing on to the game's end would take nearly all the steps, and the start would crawl."""
+    """Limit a start's episodes. Playing on to the game's end would take nearly all the steps."""
     return replace(state, most_steps=2 * steps_left + _SPARE_STEPS)
 
 
@@ -138,13 +138,13 @@ def _batch(frame: Parts) -> Parts:
 
 
 def _phase(pads: Any, skip: int) -> int:
-    """The first frame that puts most changes of the buttons between two steps."""
+    """Return the first frame that puts most changes of the buttons between two steps."""
     changes = Counter((at - 1) % skip for at in range(1, len(pads)) if pads[at] != pads[at - 1])
     return 1 + max(changes, key=changes.__getitem__, default=0)
 
 
 def _innermost(built: BuiltEnv, action: Any) -> Any:
-    """What the user's action wrappers make of an action."""
+    """Return what the user's action wrappers make of an action."""
     env: Any = built
     while isinstance(env, gymnasium.Wrapper):
         action = env.action(action) if isinstance(env, gymnasium.ActionWrapper) else action

@@ -55,7 +55,7 @@ def examine(name: str, states: Sequence[str] = ()) -> Iterator[Finding]:
 
 
 def _fast_frames(build_spec: BuildSpec, states: Sequence[State]) -> Finding:
-    """A longer comparison than a pool's. Its verdict replaces that one."""
+    """Compare fast frames with whole ones for longer than a pool does, and keep the verdict."""
     if not (build_spec.game and build_spec.rom and build_spec.integration):
         why: str | None = f"only the {native.CONSOLE} has them"
     elif not build_spec.spec.fast_frames:

@@ -33,21 +33,24 @@ class NotCheckedError(Exception):
 
 class FightChecks:
     def __init__(self, game: OpenGame, states: Sequence[State], whole_cast: bool) -> None:
-        """With `whole_cast`, the game's other states serve to try other characters and sides."""
+        """Check some states. With `whole_cast`, the game's others add characters and sides."""
         rules = game.build_spec.rules
         assert rules
         probes = ("N", "F", "B", *rules.buttons, *special_slots(rules))
         scenario = CROP_ONLY + game.spec.scenario.removeprefix(CROP_ONLY)
         probing = open_game(game.spec.replace(macros=probes, episode="match", scenario=scenario))
-        self._spec, self._build_spec = probing.spec, probing.build_spec
+        self._spec = probing.spec
+        self._build_spec = probing.build_spec
         self._probe = {name: len(self._spec.actions) + n for n, name in enumerate(probes)}
-        self._rules, self._library, self._state = rules, game.states, states[0]
+        self._rules = rules
+        self._library = game.states
+        self._state = states[0]
         self._cast = self._one_state_each(states, whole_cast)
         self._backend = cast(FightBackend, build(self._build_spec, self._state).base_env.backend)
         self._read = self._backend.emulator.read
 
     def _one_state_each(self, given: Sequence[State], whole: bool) -> dict[tuple[str, int], State]:
-        """By the character that a pad controls, and its side."""
+        """Pick a state for each character that a pad controls, and its side."""
         rules, game, states = self._rules, self._build_spec.game, list(given)
         assert game
         if not rules.state:
@@ -85,7 +88,7 @@ class FightChecks:
         self._backend.restart(state or self._state, seed, np.random.default_rng(seed))
 
     def _play(self, frames: int, probe: str | None = None, seed: int = 0) -> Iterator[int]:
-        """Frames until the round ends: one probe, or else random actions. Yields their count."""
+        """Play a probe, or else at random, until the round ends. Yield the count of frames."""
         backend, rng = self._backend, np.random.default_rng(seed)
         if probe:
             backend.press(self._probe[probe])
@@ -223,7 +226,7 @@ class FightChecks:
 
 
 def _lead(ahead: list[float], behind: list[float]) -> float:
-    """The difference of two means, in standard errors."""
+    """Return the difference of two means, in standard errors."""
     error = math.sqrt((statistics.variance(ahead) + statistics.variance(behind)) / len(ahead))
     return (statistics.fmean(ahead) - statistics.fmean(behind)) / max(error, 1e-9)
 

@@ -28,7 +28,7 @@ def _buttons(mask: int) -> np.ndarray:
 
 
 class Emulator:
-    """One console with one game in it. A process can hold only one at a time."""
+    """Runs one game on one console. A process can hold only one at a time."""
 
     def __init__(
         self,
@@ -37,8 +37,11 @@ class Emulator:
         integration: Integration,
         on_frame: Callable[[], object] = lambda: None,
     ) -> None:
-        self.game, self.rom, self.integration = game, rom, integration
-        self.input_log, self._masks = InputLog(b""), [0] * PLAYERS
+        self.game = game
+        self.rom = rom
+        self.integration = integration
+        self.input_log = InputLog(b"")
+        self._masks = [0] * PLAYERS
         self.by_hand: dict[int, int] = {}
         """The pads that people hold, by player. They override `press`."""
         self.cheating = self.lent = False
@@ -52,8 +55,9 @@ class Emulator:
         self._pictures = native.WHOLE
         self._fast_frames: FastFrames | None = None
         self._fast: FastFrames | None = None
-        """The same, while they are in use."""
-        self._on_frame, self._script = on_frame, unnamed_file(self.integration.script or "")
+        """The fast frames, while they are in use."""
+        self._on_frame = on_frame
+        self._script = unnamed_file(self.integration.script or "")
         self.core = open_core(rom)
         self.data: Any = stable_retro.data.GameData()
         self.core.configure_data(self.data)
@@ -96,7 +100,7 @@ class Emulator:
             self.stop_fast_frames()
 
     def reset_scenario(self) -> None:
-        """This runs the scripts afresh."""
+        """Reset the scenario, which runs its scripts afresh."""
         self._script.seek(0)  # On macOS, the core's reads move this file's position.
         self.data.reset()
 
@@ -104,7 +108,8 @@ class Emulator:
         """Restore a state, or a changed `payload` of it, and run one idle frame as reset does."""
         payload = payload or (state.payload if state.packed else zlib.decompress(self._power_on))
         self.restore(payload, f"the state {state.path or state.name}")
-        self.by_hand, self._controls = {}, [0] * PLAYERS
+        self.by_hand = {}
+        self._controls = [0] * PLAYERS
         for player in range(PLAYERS):
             self.press(0, player)
         self.step()
@@ -117,17 +122,18 @@ class Emulator:
                 "another console or emulator. Use one that stable-retro or retrorig saved from "
                 f"{self.game.name}."
             )
-        self.input_log, self._fast = InputLog(payload), None if self.cheating else self._fast_frames
+        self.input_log = InputLog(payload)
+        self._fast = None if self.cheating else self._fast_frames
         self._after_frame = self._after_frame and self.ram()
 
     def seal_input_log(self) -> None:
-        """Give the tape a checksum of its last frame."""
+        """Give the input log a checksum of its last frame."""
         self.input_log.checksums[len(self.input_log.pads)] = zlib.crc32(
             self._after_frame or self.ram()
         )
 
     def lend_data(self) -> Any:
-        """For the user's code, whose writes go on the tape from now on."""
+        """Return the game's data for the user's code, whose writes are logged from now on."""
         self.lent, self._after_frame = True, self._after_frame or self.ram()
         return self.data
 
@@ -152,19 +158,19 @@ class Emulator:
             self.core.set_button_mask(_buttons(mask), player)
 
     def rewire(self, second_player: Mapping[str, str]) -> None:
-        """Atari's paddles come in pairs, so the core takes player 2's from parts of both pads."""
+        """Feed player 2's buttons from parts of both pads, as Atari's paired paddles need."""
         console = self.game.console
         self._wiring = {console.mask(own): console.pads(to) for own, to in second_player.items()}
 
     def buttons_of(self, pads: int) -> tuple[int, int]:
-        """Each player's, by the wiring."""
+        """Return each player's buttons in both pads, by the wiring."""
         if not (wires := self._wiring):
             return split_pads(pads)
         first = split_pads(pads & ~sum(wires.values()))[0]
         return first, sum(own for own, to in wires.items() if pads & to)
 
     def control(self, mask: int, player: int) -> None:
-        """As `press`, by the wiring."""
+        """Hold a player's buttons from now on, on whichever pads they are wired to."""
         if not self._wiring:
             return self.press(mask, player)
         self._controls[player], wires = mask, self._wiring
@@ -174,7 +180,7 @@ class Emulator:
             self.press(held, pad)
 
     def step(self, draw: bool = True) -> None:
-        """Without `draw`, this frame's screen is not expected to be asked for."""
+        """Play one frame. Without `draw`, its screen is not expected to be asked for."""
         for player, mask in self.by_hand.items():
             self.control(mask, player)
         if self.forced:
@@ -204,7 +210,7 @@ class Emulator:
             native.library().end_frame()
 
     def _retake(self, rewind: Callable[[], int], run: Callable[[int], object]) -> None:
-        """Go back to a frame of the tape, and have each frame from there `run` again."""
+        """Go back to a frame of the input log, and have each frame from there `run` again."""
         input_log, held, ram = self.input_log, list(self._masks), self.ram()
         unlogged = self._writes_since(self._after_frame) if self._after_frame else []
         for frame in range(rewind(), len(input_log.pads)):
@@ -233,18 +239,18 @@ class Emulator:
         return self.core.get_audio_rate()
 
     def sound(self) -> np.ndarray:
-        """The last frame's, int16 (samples, 2)."""
+        """Return the last frame's sound as int16 (samples, 2)."""
         self.stop_fast_frames()
         return self.core.get_audio()
 
     def screen(self) -> np.ndarray:
-        """RGB (height, width, 3), cropped as the scenario says, and upright."""
+        """Return the screen as RGB (height, width, 3), upright and cropped by the scenario."""
         image = self._cropped(self.whole_screen())
         turns = self.core.get_rotation() % 4
         return np.ascontiguousarray(np.rot90(image, turns)) if turns else image
 
     def packed_screen(self, layers: str) -> np.ndarray:
-        """As the core has it, in a quarter of the time: (height, width, 2), RGB565."""
+        """Return the screen as RGB565 (height, width, 2), in a quarter of the time."""
         picture = native.LAYERS[layers]
         self._draw_last(picture)
         width, height = self.core.get_resolution()

@@ -10,17 +10,17 @@ WORD = ">u4"
 
 
 def split_pads(pads: int) -> tuple[int, int]:
-    """One integer holds both pads, the first in its low bits."""
+    """Split the integer that holds both pads. The first is in its low bits."""
     return pads & (1 << PAD_BITS) - 1, pads >> PAD_BITS
 
 
 @dataclass
 class InputLog:
-    """An episode is its start state plus its inputs."""
+    """Holds an episode as its start state and its inputs."""
 
     payload: bytes
     pads: array = field(default_factory=lambda: array("I"))
     checksums: dict[int, int] = field(default_factory=dict)
-    """Of RAM, by the number of frames played."""
+    """The checksums of RAM, by the number of frames played."""
     writes: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
     """What scripts and wrappers put into RAM after that many frames: addresses and WORDs."""

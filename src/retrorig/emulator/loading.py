@@ -15,7 +15,7 @@ from retrorig.games.lua import SANDBOX
 
 
 def unnamed_file(text: str) -> IO[bytes]:
-    """It leaves nothing behind, however the process ends."""
+    """Return an open file of this text, which is gone however the process ends."""
     file = tempfile.TemporaryFile()  # noqa: SIM115
     file.write(text.encode())
     file.seek(0)
@@ -44,7 +44,7 @@ def open_core(rom: Path) -> Any:
 def load_integration(
     game_data: Any, integration: Integration, script: IO[bytes], console: Console
 ) -> None:
-    """The core reads only files, and looks for scripts from the scenario's folder, /dev/fd."""
+    """Load an integration through /dev/fd, since the core reads only files."""
     scenario = integration.scenario
     if integration.script:
         scenario = scenario | {"scripts": [f"../../..{SANDBOX}", str(script.fileno())]}

@@ -17,13 +17,13 @@ _CPU_STOPPED, _HALTED = 0x23489, 2
 
 @contextmanager
 def romless_emulator(game: Game, integration: Integration) -> Iterator[Emulator]:
-    """An emulator with another cartridge in it, for `draw_still`."""
+    """Open an emulator with another cartridge in it, for `draw_still`."""
     with closing(Emulator(game, _ANY_ROM, integration)) as emulator:
         yield emulator
 
 
 def draw_still(emulator: Emulator, state: State) -> None:
-    """One frame with the 68000 halted. What a game changes in mid-frame is therefore missing."""
+    """Draw a frame with the 68000 halted. What a game changes in mid-frame is missing."""
     if not state.packed or len(payload := bytearray(state.payload)) <= _CPU_STOPPED:
         raise InputError(f"{state.name} is not a whole Genesis state, so it has no picture.")
     payload[_VIDEO_MODE] |= _DISPLAY_ON

@@ -1,1 +1,1 @@
-"""Environments: a machine that plays frames, and the wrappers around it."""
+"""Environments: a backend that plays frames, and the wrappers around it."""

@@ -16,7 +16,7 @@ _MOST_NUMBERED = 2**30
 
 @dataclass(frozen=True)
 class Buttons:
-    """A pad that is held as it is, with a bit for each of the console's buttons."""
+    """Holds a pad that is pressed as it is, with a bit for each of the console's buttons."""
 
     mask: int
 
@@ -25,7 +25,7 @@ Action = int | Buttons
 
 
 def is_pair(action: Any) -> bool:
-    """With two human players, an action may be the agent's and the opponent's."""
+    """Tell whether an action is two: the agent's and the opponent's."""
     if isinstance(action, np.ndarray):
         return action.shape == (2,)
     return isinstance(action, tuple | list) and len(action) == 2
@@ -39,7 +39,7 @@ def checked_action(action: Any, count: int, opponent_count: int) -> tuple[int, .
 
 
 def button_mask(pressed: Any, buttons: int) -> int | None:
-    """Of a flat array of zeros and ones, of any length, as stable-retro reads it."""
+    """Read a flat array of zeros and ones, of any length, as stable-retro does."""
     try:
         flags = [int(flag) for flag in pressed[:buttons]]
     except (TypeError, ValueError, LookupError):
@@ -50,10 +50,11 @@ def button_mask(pressed: Any, buttons: int) -> int | None:
 
 
 class ActionMap:
-    """The actions of a space, counted from 0. One with endlessly many has a `count` of 0."""
+    """Numbers the actions of a space from 0. One with endlessly many has a `count` of 0."""
 
     def __init__(self, space: spaces.Space) -> None:
-        self.space, self._start = space, getattr(space, "start", 0)
+        self.space = space
+        self._start = getattr(space, "start", 0)
         self._first = int(space.start) if isinstance(space, spaces.Discrete) else None
         self._sizes: list[int] = []
         if isinstance(space, spaces.Discrete):
@@ -81,7 +82,7 @@ class ActionMap:
         raise self._refusal(action)
 
     def checked(self, action: Any) -> Any:
-        """As it goes to a worker: its number, or itself where there are none."""
+        """Return an action as it goes to a worker: its number, or itself where there are none."""
         if self.count:
             return self.number(action)
         if not isinstance(self.space, spaces.Box):

@@ -21,7 +21,7 @@ _MOST_UNSUPERVISED_FRAMES = 120_000  # Over half an hour of play.
 
 
 class BaseEnv(gymnasium.Env):
-    """These act within a step, so they are one loop that asks only for the screens it uses."""
+    """Plays a backend's frames as steps, in one loop that asks only for the screens it uses."""
 
     render_mode = "rgb_array"
 
@@ -32,7 +32,7 @@ class BaseEnv(gymnasium.Env):
         self.action_space: gymnasium.Space = gymnasium.spaces.Discrete(len(backend.action_names))
         self.observation_space = backend.observation_space
         self.opponent_action: Action | None = None
-        """For steps that are given the agent's action alone."""
+        """The opponent's action for steps that are given the agent's alone."""
         self.resets = 0
         self.drawn_frames = (1 + spec.max_pool) * shows_screen(self.observation_space)
         """How many of a step's last frames are looked at."""
@@ -40,30 +40,33 @@ class BaseEnv(gymnasium.Env):
             DelayedObservation(backend, spec, backend.observe) if spec.reaction_frames else None
         )
         self.delays = [self.delayed] if self.delayed else []
-        """Of the agent if it is late, and of any opponents that need one."""
+        """The delayed observations of the agent, if it is late, and of any opponents."""
         self._seed: int | None = None
         self._frames_left: int | None = None
-        self._settings, self._started, self._closed = spec, False, False
+        self._settings = spec
+        self._started = False
+        self._closed = False
         steps_per_second = round(backend.frame_rate / spec.frame_skip) or 1
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": steps_per_second}
 
     def __getattr__(self, name: str) -> Any:
-        """Wrappers of a Gymnasium environment find its own members here, such as ALE's `ale`."""
+        """Let wrappers find a Gymnasium environment's own members, such as ALE's `ale`."""
         if name.startswith(("_", "backend")) or not isinstance(self.backend, GymBackend):
             raise AttributeError(f"The game has no {name!r} for wrappers to use.")
         return getattr(self.backend.env.unwrapped, name)
 
     @contextmanager
     def supervised(self, seed: int | None = None) -> Iterator[None]:
-        """Around a call of the user's wrappers, which may drop the seed, or play on for ever."""
-        self._seed, self._frames_left = seed, _MOST_UNSUPERVISED_FRAMES
+        """Guard a call of the user's wrappers, which may drop the seed, or play on for ever."""
+        self._seed = seed
+        self._frames_left = _MOST_UNSUPERVISED_FRAMES
         try:
             yield
         finally:
             self._seed = self._frames_left = None
 
     def wait_frames(self) -> int:
-        """Before an episode's first step."""
+        """Draw how many frames pass before an episode's first step."""
         return int(self.np_random.integers(self._settings.noop_max_frames + 1))
 
     def decode(self, action: Any) -> Action:
@@ -73,11 +76,13 @@ class BaseEnv(gymnasium.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         self._check(started=False)
-        seed, self._seed = self._seed if seed is None else seed, None
+        seed = self._seed if seed is None else seed
+        self._seed = None
         seed = None if seed is None else checked_count(seed, "seed")
         self.resets += 1
         super().reset(seed=seed)
-        self.state, self._started = self.next_state, False
+        self.state = self.next_state
+        self._started = False
         self.backend.restart(self.state, seed, self.np_random)
         for left in reversed(range(self.wait_frames())):
             if any(self.backend.advance(not left)[1:]):

@@ -25,10 +25,15 @@ class Monitor(gymnasium.Wrapper):
         state_limit: Callable[[], int],
     ) -> None:
         super().__init__(env)
-        self.max_steps, self._outcome, self._state_limit = max_steps, outcome, state_limit
-        self._return, self._steps, self._cut = 0.0, 0, False
+        self.max_steps = max_steps
+        self._outcome = outcome
+        self._state_limit = state_limit
+        self._return = 0.0
+        self._steps = 0
+        self._cut = False
         # For what follows episodes outside the user's wrappers, and clears these when it likes.
-        self.total, self.over = 0.0, False
+        self.total = 0.0
+        self.over = False
         self.result: dict[str, Any] | None = None
 
     def cut(self) -> None:
@@ -36,7 +41,10 @@ class Monitor(gymnasium.Wrapper):
         self._cut = True
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
-        self._return, self._steps, self._cut, self.over = 0.0, 0, False, False
+        self._return = 0.0
+        self._steps = 0
+        self._cut = False
+        self.over = False
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> Transition:
@@ -54,7 +62,8 @@ class Monitor(gymnasium.Wrapper):
             return obs, reward, False, False, info
         info["result"] = {"return": self._return, "steps": self._steps, "ending": ending}
         info["result"] |= self._outcome()
-        self.result, self.over = info["result"], True
+        self.result = info["result"]
+        self.over = True
         return obs, reward, terminated, truncated and not terminated, info
 
 
@@ -67,7 +76,8 @@ class EpisodicLife(gymnasium.Wrapper):
         self.between_lives: Reset | None = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
-        resumed, self.between_lives = self.between_lives, None
+        resumed = self.between_lives
+        self.between_lives = None
         if resumed and seed is None and "state" not in (options or {}):
             return resumed
         obs, info = self.env.reset(seed=seed, options=options)
@@ -79,7 +89,8 @@ class EpisodicLife(gymnasium.Wrapper):
         lives = info.get("lives", 0)
         # At zero the game's own ending follows, and one episode should not end twice.
         if 0 < lives < self._lives and not (terminated or truncated):
-            terminated, self.between_lives = True, (obs, dict(info))
+            terminated = True
+            self.between_lives = (obs, dict(info))
         self._lives = lives
         return obs, reward, terminated, truncated, info
 

@@ -28,7 +28,7 @@ _LEAST_SIDE, _LEAST_SIDE_FROM_SCREEN = 36, 16
 
 
 def _planes(image: np.ndarray) -> np.ndarray:
-    """(channels, height, width), whether the channels came first or last, and frames before all."""
+    """Return an image as (channels, height, width), with any frames joined to the channels."""
     if image.ndim > 2 and image.shape[-1] <= image.shape[-3]:
         image = np.moveaxis(image, -1, -3)
     return image.reshape(math.prod(image.shape[:-2]), *image.shape[-2:])
@@ -47,7 +47,7 @@ def _kind(space: gymnasium.Space, spec: "EnvSpec", least_side: int) -> str | Non
 
 
 class Layout:
-    """At most one picture, or RAM; and whatever else there is, as one vector."""
+    """Splits an observation into at most one picture or RAM, and one vector of all the rest."""
 
     def __init__(self, space: Any, spec: "EnvSpec", before_wrappers: gymnasium.Space) -> None:
         least_side = _LEAST_SIDE_FROM_SCREEN if shows_screen(before_wrappers) else _LEAST_SIDE
@@ -59,7 +59,8 @@ class Layout:
                 self._arranged: Callable[[np.ndarray], np.ndarray] = (
                     channels_first if is_screen(entry) else np.ravel if name == RAM else _planes
                 )
-                self._main, self._declared = (name, key), entries.pop(key).shape
+                self._main = (name, key)
+                self._declared = entries.pop(key).shape
                 self.shapes[name] = self._arranged(entry.low).shape
                 break
         self._rest = spaces.Dict(entries) if self._main and entries else None

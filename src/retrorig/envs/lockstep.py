@@ -24,7 +24,7 @@ _NESTED = ("data", "memory", "em")
 
 
 class _Looking:
-    """The agent's wrappers change the game. A second copy would make each change twice."""
+    """Lets an opponent's wrappers read the game. Only the agent's may change it."""
 
     def __init__(self, real: Any) -> None:
         self._real = real
@@ -72,24 +72,28 @@ def _pause(pending_action: Action | None) -> Any:
 
 class Lockstep:
     def __init__(self, base_env: RetroBaseEnv, spec: "EnvSpec", space: gymnasium.Space) -> None:
-        self._base_env, self._game = base_env, _SharedGame(base_env, spec, space)
+        self._base_env = base_env
+        self._game = _SharedGame(base_env, spec, space)
         self.env = wrapped(self._game, spec.wrappers)
         self.action_map = ActionMap(self.env.action_space)
         self.choice = 0
         """The number of the action that the wrappers are given, each time that they are ready."""
         self.latest: tuple[Any, float] | None = None
-        """Their last observation and reward."""
-        self._coroutine, self._pending_action = greenlet(), None
+        """The wrappers' last observation and reward."""
+        self._coroutine = greenlet()
+        self._pending_action = None
 
     def begin(self, obs: Any, info: dict[str, Any]) -> None:
         if self._coroutine:
             self._coroutine.throw()
-        self._game.now, self.choice, self.latest = (obs, info), 0, None
+        self._game.now = (obs, info)
+        self.choice = 0
+        self.latest = None
         self._coroutine = greenlet(self._play)
         self._pending_action = self._coroutine.switch(self._base_env.np_random_seed % 2**31)
 
     def pending_action(self) -> Action | None:
-        """What the wrappers want pressed in the coming step."""
+        """Return what the wrappers want pressed in the coming step."""
         if self._pending_action is None:
             self._pending_action = self._coroutine.switch()
         return self._pending_action
@@ -100,11 +104,13 @@ class Lockstep:
             self._pending_action = self._coroutine.switch(transition)
 
     def _play(self, seed: int) -> None:
-        """Only the agent's wrappers end the game. If these think it over, they start again."""
-        self.latest, ended = (reset_wrappers(self.env, seed=seed)[0], 0.0), False
+        """Step the wrappers for ever. They start again if they think the game is over."""
+        self.latest = (reset_wrappers(self.env, seed=seed)[0], 0.0)
+        ended = False
         while True:
             _pause(None)
             if ended:
                 reset_wrappers(self.env)
             obs, reward, *ends, _ = step_wrappers(self.env, self.action_map.action(self.choice))
-            self.latest, ended = (obs, float(reward)), any(ends)
+            self.latest = (obs, float(reward))
+            ended = any(ends)

@@ -20,7 +20,7 @@ _TO_GREY = {3: cv2.COLOR_RGB2GRAY, 2: cv2.COLOR_BGR5652GRAY}  # They give the sa
 
 
 def screen_key(space: gymnasium.Space) -> str | None:
-    """In a Dict space, the first entry that is a screen."""
+    """Return the key of the first screen in a Dict space."""
     entries = space.items() if isinstance(space, spaces.Dict) else ()
     return next((key for key, entry in entries if is_screen(entry)), None)
 
@@ -30,7 +30,7 @@ def shows_screen(space: gymnasium.Space) -> bool:
 
 
 def brighter(earlier: Any, latest: Any, packed: bool) -> Any:
-    """Pools pictures only; and a game can change its resolution between two frames."""
+    """Max-pool two observations' pictures, unless the resolution changed between them."""
     if isinstance(earlier, dict):
         return {name: brighter(earlier[name], latest[name], packed) for name in latest}
     if getattr(earlier, "ndim", 0) < 2 or earlier.shape != latest.shape:
@@ -39,7 +39,7 @@ def brighter(earlier: Any, latest: Any, packed: bool) -> Any:
 
 
 def shrink(image: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Close to an area resize, in a quarter of the time.
+    """Resize an image nearly as an area resize does, in a quarter of the time.
 
     A bilinear resize drops no pixel while it shrinks by two at most. So one of those goes to a
     power-of-two multiple of the size, and exact halvings, which are fast, do the rest.

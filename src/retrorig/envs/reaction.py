@@ -12,13 +12,14 @@ if TYPE_CHECKING:
 
 
 class DelayedObservation:
-    """It looks once in each step, at the frame that will be `reaction_frames` old when it is due.
+    """Observes once a step, the frame that will be `reaction_frames` old when it is due.
 
     Until then, the episode's first frame stands in.
     """
 
     def __init__(self, backend: Backend, spec: "EnvSpec", look: Callable[[], Any]) -> None:
-        self._backend, self._look = backend, look
+        self._backend = backend
+        self._look = look
         steps, self._phase = divmod(spec.reaction_frames, spec.frame_skip)
         pools = spec.max_pool and spec.frame_skip > 1
         self._pooled_phase = (self._phase + 1) % spec.frame_skip if pools else None
@@ -35,7 +36,7 @@ class DelayedObservation:
         self._earlier = first if self._pooled_phase == 0 else None
 
     def wants(self, frames_left: int) -> bool:
-        """`frames_left` is how many of the step come after this one."""
+        """Tell whether to observe the frame that has `frames_left` of its step after it."""
         return frames_left in (self._phase, self._pooled_phase)
 
     def note(self, frames_left: int) -> None:

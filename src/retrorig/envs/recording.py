@@ -18,17 +18,17 @@ from retrorig.replays.recording import Decisions, save_replay
 
 @dataclass(frozen=True)
 class RecordRequest:
-    """What to do with the episode under way."""
+    """Says what to do with the episode under way."""
 
     folder: Path
     number: int
     always: bool = True
-    """Keep it, even unfinished. Otherwise it is kept only if its rank is above `to_beat`."""
+    """Whether to keep it even unfinished. Otherwise its rank must be above `to_beat`."""
     to_beat: tuple[float, ...] = ()
 
 
 class Recorder(gymnasium.Wrapper):
-    """A finished episode's result gets `replay`, the path of its file."""
+    """Records episodes on request. A finished one's result gets `replay`, its file's path."""
 
     def __init__(self, env: gymnasium.Env, base_env: BaseEnv) -> None:
         super().__init__(env)
@@ -36,8 +36,9 @@ class Recorder(gymnasium.Wrapper):
         self.value: float | None = None
         """The agent's estimate for the coming step."""
         self.follows_game = True
-        """Otherwise the user's wrappers decide what an episode is, and `finish` is called."""
-        self._base_env, self._played = base_env, False
+        """Whether episodes are the game's. If the user's wrappers end them, call `finish`."""
+        self._base_env = base_env
+        self._played = False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
         if self.follows_game:
@@ -47,7 +48,8 @@ class Recorder(gymnasium.Wrapper):
     def step(self, action: Any) -> Transition:
         if self.request:
             self._before(action)
-            self._played, self._state = True, self._base_env.state.name
+            self._played = True
+            self._state = self._base_env.state.name
         obs, reward, terminated, truncated, info = self.env.step(action)
         if self.follows_game and "result" in info:
             self.finish(info["result"])
@@ -60,8 +62,10 @@ class Recorder(gymnasium.Wrapper):
             self.env.close()
 
     def finish(self, result: dict[str, Any] | None) -> None:
-        """Without a result, the episode is unfinished."""
-        request, played, self._played = self.request, self._played, False
+        """Save the episode if it is wanted. One without a result is unfinished."""
+        request = self.request
+        played = self._played
+        self._played = False
         if request and played and (request.always or (result and rank(result) > request.to_beat)):
             stem = f"{self._state[:100]}-{request.number:06d}"
             path = self._save(request.folder, stem if result else f"{stem}-unfinished", result)
@@ -86,7 +90,7 @@ class ReplayRecorder(Recorder):
         super().__init__(env, base_env)
         self._emulator = emulator
         self._takes: list[tuple[InputLog, str, Decisions]] = []
-        """One for each load of a state. Only the user's wrappers make an episode of several."""
+        """An input log for each load of a state. Wrappers may make an episode of several."""
 
     def _before(self, action: Any) -> None:
         input_log, base_env = self._emulator.input_log, self._base_env
@@ -108,7 +112,7 @@ class ReplayRecorder(Recorder):
 
 
 class VideoRecorder(Recorder):
-    """One picture a step. Filming begins with the episode, so it cannot go by rank."""
+    """Films one picture a step. It begins with the episode, so it cannot go by rank."""
 
     def __init__(self, env: gymnasium.Env, base_env: BaseEnv, steps_per_second: float) -> None:
         super().__init__(env, base_env)

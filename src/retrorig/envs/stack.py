@@ -13,7 +13,7 @@ def stacked_shapes(shapes: Shapes, depth: int) -> Shapes:
 
 
 class FrameStack:
-    """An episode's first frame stands in for the frames before it. What is returned is a copy."""
+    """Stacks frames, and hands out copies. An episode's first stands in for those before it."""
 
     def __init__(self, shapes: Shapes, depth: int, count: int) -> None:
         self.frames: Parts = {
@@ -23,7 +23,7 @@ class FrameStack:
 
     @property
     def space(self) -> spaces.Space:
-        """Of one environment's stack."""
+        """The space of one environment's stack."""
         return space_of(self.shapes)
 
     def start(self, index: int, frame: Parts) -> None:

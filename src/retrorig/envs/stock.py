@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Core:
-    """A `RetroEmulator` whose frames, buttons and loaded states go into the replay."""
+    """Acts as a `RetroEmulator`, and logs its frames, buttons and loaded states for the replay."""
 
     def __init__(self, emulator: Emulator) -> None:
         self._emulator = emulator
@@ -56,7 +56,7 @@ class Core:
 
 
 class RetroBaseEnv(BaseEnv):
-    """It has the members of stable-retro's `RetroEnv`, and takes that one's arrays of buttons."""
+    """Adds the members of stable-retro's `RetroEnv`, and takes its arrays of buttons."""
 
     players = 1
     """A wrapper plays one side. In a fight of two, the other side has a copy of it."""
@@ -64,9 +64,12 @@ class RetroBaseEnv(BaseEnv):
     def __init__(self, backend: Backend, spec: "EnvSpec", state: State) -> None:
         super().__init__(backend, spec, state)
         assert backend.emulator
-        self._emulator, game = backend.emulator, backend.emulator.game
-        self.gamename, self.system = game.retro_name, game.console.name
-        self.buttons, self.num_buttons = list(game.console.buttons), len(game.console.buttons)
+        self._emulator = backend.emulator
+        game = backend.emulator.game
+        self.gamename = game.retro_name
+        self.system = game.console.name
+        self.buttons = list(game.console.buttons)
+        self.num_buttons = len(game.console.buttons)
         self.button_space = spaces.MultiBinary(self.num_buttons)
         self.locked_buttons = backend.locked_buttons
         if spec.buttons != "auto":
@@ -127,5 +130,5 @@ class RetroBaseEnv(BaseEnv):
         self.next_state = State(self.next_state.name, pack(payload))
 
     def load_state(self, statename: str, inttype: Any = None) -> None:
-        """From the next reset on."""
+        """Start from this state at each later reset."""
         self.next_state = find_state(self._emulator.game, str(statename))

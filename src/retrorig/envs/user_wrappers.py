@@ -19,7 +19,7 @@ _OLD_RESET = re.compile(r"unexpected keyword argument '(seed|options)'|values to
 
 
 def wrapped(env: gymnasium.Env, wrappers: Sequence[Code]) -> gymnasium.Env:
-    """A wrapper that cannot be built on numbered actions is offered stable-retro's buttons."""
+    """Put wrappers on. One that fails on numbered actions is offered stable-retro's buttons."""
     base: Any = env.unwrapped
     for code in wrappers:
         wrapper = imported(code)
@@ -49,7 +49,7 @@ def _put_on(wrapper: Any, env: gymnasium.Env, name: str) -> gymnasium.Env:
 
 
 def reset_wrappers(env: gymnasium.Env, **arguments: Any) -> Reset:
-    """It is given only those arguments that it takes, as a user's own loop would."""
+    """Reset wrappers with only those arguments that they take, as a user's own loop would."""
     parameters = inspect.signature(env.reset).parameters
     takes_any = any(one.kind == one.VAR_KEYWORD for one in parameters.values())
     given = {k: v for k, v in arguments.items() if v is not None and (takes_any or k in parameters)}
@@ -77,7 +77,7 @@ def step_wrappers(env: gymnasium.Env, action: Any) -> Transition:
 
 
 class Outermost(gymnasium.Wrapper):
-    """An episode ends where the user's wrappers end it, or at a limit that they cannot hide.
+    """Ends an episode where the user's wrappers do, or at a limit that they cannot hide.
 
     Its result counts their steps, and has the sum of their rewards as `trained_return`.
     """
@@ -91,15 +91,21 @@ class Outermost(gymnasium.Wrapper):
         lives: EpisodicLife | None,
     ) -> None:
         super().__init__(env)
-        self._base_env, self._monitor, self._recorder = base_env, monitor, recorder
-        self._lives, self._between_lives = lives, False
-        self._return, self._steps = 0.0, 0
+        self._base_env = base_env
+        self._monitor = monitor
+        self._recorder = recorder
+        self._lives = lives
+        self._between_lives = False
+        self._return = 0.0
+        self._steps = 0
         recorder.follows_game = False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
         if not (self._between_lives and seed is None and "state" not in (options or {})):
             self._recorder.finish(None)
-            self._return, self._steps, self._monitor.total = 0.0, 0, 0.0
+            self._return = 0.0
+            self._steps = 0
+            self._monitor.total = 0.0
             if self._lives:
                 self._lives.between_lives = None
         self._between_lives = False

@@ -18,7 +18,7 @@ def menu_buttons(rules: Rules, console: Console) -> int:
 
 
 def attack_buttons(rules: Rules, reader: Reader, player: int) -> list[str] | None:
-    """The console's button for each attack, as the player set them; None if it cannot be told."""
+    """Return the button that a player has set for each attack, or None if that is unclear."""
     table = rules.button_table
     if table is None or player >= len(table.addresses):
         return list(rules.buttons.values())
@@ -65,17 +65,18 @@ class Controller:
         return len(self._queue)
 
     def choose(self, action: int) -> None:
-        self._waiting, self._by_hand = action, None
+        self._waiting = action
+        self._by_hand = None
 
     def hold(self, pad: int) -> None:
-        """The console's own buttons, in place of any macro."""
+        """Hold the console's own buttons, in place of any macro."""
         self._queue.clear()
         self._waiting = None
         self._held = 0
         self._by_hand = pad | self._pad(self._always, True)
 
     def next_pad(self, faces_right: bool) -> int:
-        """The console's buttons for the coming frame."""
+        """Return the console's buttons for the coming frame."""
         self.began = None
         if self._by_hand is not None:
             return self._by_hand
@@ -90,7 +91,7 @@ class Controller:
         return self._pad(held, faces_right)
 
     def pads_of(self, faces_right: bool) -> tuple[list[list[int]], int]:
-        """Each macro in the console's buttons; and those of them that stay down."""
+        """Return each macro in the console's buttons, and the mask of those that stay down."""
         macros = [[self._pad(held, faces_right) for held in macro] for macro in self._macros]
         return macros, self._pad(self._lasting, faces_right)
 

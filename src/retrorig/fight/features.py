@@ -17,7 +17,7 @@ def _highest(variable: Variable) -> int:
 
 
 def identity(rules: Rules, character: str, player: int, busy_frames: int) -> list[float]:
-    """What a picture does not show, each from 0 to 1: side, macro under way, and character."""
+    """Return what a picture does not show, from 0 to 1: side, macro under way, and character."""
     busy = min(1.0, 0.25 + busy_frames / _LONG_MACRO_FRAMES) if busy_frames else 0.0
     return [float(player == 0), float(player == 1), busy, *_one_hot(character, rules)]
 
@@ -25,7 +25,7 @@ def identity(rules: Rules, character: str, player: int, busy_frames: int) -> lis
 def features(
     rules: Rules, reader: Reader, player: int, faces_right: bool, busy_frames: int
 ) -> np.ndarray:
-    """Horizontal distances count towards the opponent, as the actions do."""
+    """Return a player's features. Horizontal distances count towards the opponent."""
     ram, names = rules.ram, rules.character_names(reader)
     x, scale = ram.x.read(reader) if ram.x else (), (1 if faces_right else -1) / _UNIT_PIXELS
     values = identity(rules, names[player], player, busy_frames)

@@ -10,20 +10,23 @@ _COLUMNS = ("used", "landed", "dealt", "taken")
 
 
 class Habits:
-    """Damage dealt goes to the latest attack that came out, and damage taken to the latest move."""
+    """Counts moves. Damage dealt goes to the latest attack, and damage taken to the latest move."""
 
     def __init__(self, rules: Rules, reader: Reader, player: int) -> None:
-        self._ram, self._reader, self._player = rules.ram, reader, player
+        self._ram = rules.ram
+        self._reader = reader
+        self._player = player
         busy = (rules.statuses.get(name) for name in ("attacking", "special"))
         self._attacking = {status for status in busy if status is not None}
         self._moves = defaultdict[str, Counter[str]](Counter)
         self._bands = Counter[int]()
         self._latest = self._pressed = self._out = self._shot = ""
         self._status: int | None = None
-        self._flying, self._landed = False, set[str]()
+        self._flying = False
+        self._landed = set[str]()
 
     def note_move(self, name: str, attacks: bool) -> None:
-        """Its inputs begin."""
+        """Count a move whose inputs begin on this frame."""
         self._moves[name]["used"] += 1
         self._latest = name
         if attacks:
@@ -37,13 +40,12 @@ class Habits:
 
     def note_frame(self, lost: tuple[int, int]) -> None:
         ram, read, player = self._ram, self._reader, self._player
-        before, self._status = self._status, ram.status.read(read)[player] if ram.status else None
+        before = self._status
+        self._status = ram.status.read(read)[player] if ram.status else None
         if self._status != before and self._status in self._attacking:
             self._come_out()
-        flew, self._flying = (
-            self._flying,
-            bool(ram.projectile and ram.projectile.read(read)[player]),
-        )
+        flew = self._flying
+        self._flying = bool(ram.projectile and ram.projectile.read(read)[player])
         if self._flying and not flew:
             self._shot = self._out
         if dealt := lost[1 - player]:

@@ -35,7 +35,7 @@ def lasting(rules: Rules) -> int:
 
 
 def attacks(macro: Macro, rules: Rules) -> bool:
-    """Held buttons count only in a game that has no others."""
+    """Tell whether a macro attacks. Held buttons count only in a game that has no others."""
     idle = STICK if len(rules.held) == len(rules.buttons) else lasting(rules)
     return any(inputs & ~idle for inputs in macro)
 
@@ -46,13 +46,13 @@ def compile_macro(text: str, rules: Rules) -> Macro:
         frames = parse_inputs(text, inputs, rules.part_frames, MACRO_LIMIT_FRAMES)
     except InputError as error:
         raise InputError(f"In the move {text[:80]!r}: {error}") from None
-    # The stick stays where a macro leaves it, so a plain direction need not hold up the next.
-    plain = "*" not in text and len(set(frames)) == 1 and not frames[0] & ~lasting(rules)
-    return tuple(frames[:1] if plain else frames)
+    # The stick stays where a macro leaves it, so a mere direction need not hold up the next.
+    one_frame = "*" not in text and len(set(frames)) == 1 and not frames[0] & ~lasting(rules)
+    return tuple(frames[:1] if one_frame else frames)
 
 
 def special_slots(rules: Rules) -> tuple[str, ...]:
-    """As many as the character with the most needs, so that one network can play them all."""
+    """Name enough slots for any character's specials, so that one network can play them all."""
     most = max((len(character.specials) for character in rules.characters.values()), default=0)
     return tuple(f"special{number + 1}" for number in range(most))
 
@@ -68,14 +68,14 @@ def default_actions(rules: Rules) -> tuple[str, ...]:
 
 
 def move_name(character: str, action: str, rules: Rules) -> str:
-    """What a special's slot holds for this character; any other action is its own name."""
+    """Return the name of a character's special in this slot, or any other action's own."""
     slot, known = _SLOT.fullmatch(action.strip()), rules.characters.get(character)
     names = list(known.specials) if known else []
     return names[(int(slot[1]) - 1) % len(names)] if slot and names else action
 
 
 def macros_for(character: str, actions: Sequence[str], rules: Rules) -> list[Macro]:
-    """A character with fewer specials than slots repeats them; one with none stands still."""
+    """Compile a character's actions. Too few specials repeat, and with none it stands still."""
     known = rules.characters.get(character)
     specials = known.specials if known else {}
 

@@ -13,7 +13,7 @@ _PART = re.compile(r"([^*]+)(?:\*\s*([0-9]{1,9}))?")
 def parse_inputs(
     text: str, bits: Mapping[str, int], part_frames: int, limit_frames: int
 ) -> list[int]:
-    """What is held on each frame. Commas and line ends separate parts; # starts a comment."""
+    """Return what is held on each frame. Commas and line ends separate parts; # is a comment."""
     known = {"N": 0, "NOOP": 0} | {name.upper(): value for name, value in bits.items()}
     frames: list[int] = []
     for part in filter(None, map(str.strip, re.split(r"[,\n]", re.sub(r"#.*", "", text)))):

@@ -9,9 +9,9 @@ from retrorig.config.rules import Reader, Rules
 @dataclass(frozen=True)
 class RoundEnd:
     winner: int | None
-    """Player 0 or 1; None for a draw."""
+    """The winner is player 0 or 1, or None in a draw."""
     finish: str
-    """knock-out or time-out."""
+    """The finish is knock-out or time-out."""
 
 
 def _ahead(one: Any, two: Any) -> int | None:
@@ -24,30 +24,37 @@ def _knocks_out(rules: Rules) -> bool:
 
 
 def can_end(rules: Rules) -> bool:
-    """Whether anything in the profile tells that a round is over."""
+    """Tell whether anything in the profile shows that a round is over."""
     return bool(_knocks_out(rules) or rules.ram.timer or rules.ram.rounds_won or rules.ram.lives)
 
 
 class Referee:
-    """Call `round_starts` after each frame until it is true, then `watch` until a round ends.
+    """Follows rounds: call `round_starts` each frame until it is true, then `watch` until the end.
 
     Health and timer mean nothing in between: they are zero before a fight, and health refills
     before control returns. The game's own win counter rises late, so marks are counted here.
     """
 
     def __init__(self, rules: Rules, reader: Reader) -> None:
-        self._rules, self._ram, self._rounds, self._reader = rules, rules.ram, rules.rounds, reader
+        self._rules = rules
+        self._ram = rules.ram
+        self._rounds = rules.rounds
+        self._reader = reader
         self._knocks_out = _knocks_out(rules)
         # A timer tells of a time-out long before a counter does.
         counted = self._ram.lives or self._rounds.by_counter or not self._ram.timer
         self._counter = (self._ram.lives or self._ram.rounds_won) if counted else None
-        self._timer, self._counts = self._read_timer(), (0, 0)
+        self._timer = self._read_timer()
+        self._counts = (0, 0)
         # A state may have been saved in mid-round. Later, a timer that falls without having
         # rested at its start belongs to a bonus stage.
         self._expecting = self._first = True
         self._loser: int | None = None
-        self.health, self.marks, self._played = (0, 0), [0, 0], 0
-        self.full_health, self.match_over = rules.bar, False
+        self.health = (0, 0)
+        self.marks = [0, 0]
+        self._played = 0
+        self.full_health = rules.bar
+        self.match_over = False
         self.match_winner: int | None = None
 
     def _read_timer(self) -> float:
@@ -70,9 +77,13 @@ class Referee:
             self.marks = [n * (n < rounds.to_win) for n in self._ram.rounds_won.read(self._reader)]
             self._played = sum(self.marks)
         elif self.match_over:
-            self.marks, self._played, self.match_over = [0, 0], 0, False
+            self.marks = [0, 0]
+            self._played = 0
+            self.match_over = False
         self._counts = self._counter.read(self._reader) if self._counter else (0, 0)
-        self.health, self._expecting, self._first = health, False, False
+        self.health = health
+        self._expecting = False
+        self._first = False
         return True
 
     def _refilled(self, health: tuple[int, int]) -> bool:
@@ -80,7 +91,7 @@ class Referee:
         return all(health[p] > self.health[p] or health[p] >= self.full_health for p in losers)
 
     def watch(self, stopped: bool = False) -> tuple[tuple[int, int], RoundEnd | None]:
-        """The health that each player lost on this frame, and the round's end if it has come.
+        """Return the health that each player lost on this frame, and the round's end if it came.
 
         A game that has `stopped` is decided as by a time-out.
         """
@@ -106,7 +117,7 @@ class Referee:
         return lost, end
 
     def _scorers(self) -> list[int]:
-        """The players to whom the game's own count has just given a round."""
+        """Return the players to whom the game's own count has just given a round."""
         if not self._counter:
             return []
         before, now = self._counts, self._counter.read(self._reader)
@@ -116,7 +127,8 @@ class Referee:
         return [p for p in (0, 1) if now[p] > max(before[p], self.marks[p])]
 
     def _note(self, end: RoundEnd, timed_out: bool) -> None:
-        rounds, self._loser = self._rounds, None if end.winner is None else 1 - end.winner
+        rounds = self._rounds
+        self._loser = None if end.winner is None else 1 - end.winner
         self._played += 1
         if end.winner is not None:
             self.marks[end.winner] += 1

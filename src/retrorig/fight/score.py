@@ -10,13 +10,15 @@ if TYPE_CHECKING:
 
 class Score:
     def __init__(self, spec: "FightSpec", full_health: int, player: int, matches: int) -> None:
-        """`matches` is how many wins are left to the top of the ladder."""
-        self._spec, self._full_health, self._player = spec, full_health, player
+        """Begin an episode that is `matches` wins from the top of the ladder."""
+        self._spec = spec
+        self._full_health = full_health
+        self._player = player
         self._matches = matches if spec.episode == "ladder" else 1
         self._in_special = False
         self.finish: str | None = None
         self.winner: str | None = None
-        """agent, opponent or draw, once the episode is over."""
+        """The winner is agent, opponent or draw, once the episode is over."""
         self.dealt = self.taken = self.specials = 0
         self.rounds = self.rounds_won = self.rounds_lost = self.matches_won = 0
 
@@ -35,7 +37,7 @@ class Score:
         return (spec.dealt_weight * dealt - taken_weight * taken) / self._full_health
 
     def earned(self, spec: "FightSpec") -> float:
-        """The reward so far, by any weights."""
+        """Return the reward so far, by any weights."""
         rounds = self.rounds_won - self.rounds_lost
         return self._worth(spec, self.dealt, self.taken) + spec.round_weight * rounds
 
@@ -54,7 +56,7 @@ class Score:
         return self._spec.round_weight * (won - lost)
 
     def settle(self) -> None:
-        """An episode that is ended early goes by the rounds that it had, if it had any."""
+        """Decide an episode that is ended early by the rounds that it had, if it had any."""
         if self.rounds and not self.winner:
             lead = self.rounds_won - self.rounds_lost
             self.winner = "agent" if lead > 0 else "opponent" if lead < 0 else "draw"

@@ -13,7 +13,7 @@ _KEYS = {n: (f"agent_{n}", f"opponent_{n}") for n in ("health", "rounds_won", *_
 
 @dataclass(frozen=True)
 class Ending:
-    """A round's end. Its values are kept, because the step goes on into the next round."""
+    """Keeps the values at a round's end, because the step goes on into the next round."""
 
     game_variables: dict[str, Any]
     pairs: dict[str, tuple[int, int]]
@@ -29,7 +29,7 @@ class Ending:
 
 
 def read_pairs(rules: Rules, reader: Reader, marks: list[int]) -> dict[str, tuple[int, int]]:
-    """What each player has, player 1's first."""
+    """Read each variable of both players, player 1's first."""
     ram, (one, two) = rules.ram, rules.health(reader)
     pairs = {"health": (max(one, 0), max(two, 0)), "rounds_won": (marks[0], marks[1])}
     return pairs | {name: pair.read(reader) for name in _OPTIONAL if (pair := getattr(ram, name))}
@@ -44,7 +44,7 @@ def sided(pairs: dict[str, tuple[int, int]], ending: Ending | None, player: int)
 
 
 def mirrored(variables: dict[str, Any]) -> dict[str, Any]:
-    """The game's variables as player 2 would name them: each enemy_NAME trades with its twin."""
+    """Return the variables as player 2 would name them: each enemy_NAME trades with its twin."""
     swapped = dict(variables)
     for enemy in (name for name in variables if name.startswith("enemy_")):
         stem = enemy.removeprefix("enemy_")

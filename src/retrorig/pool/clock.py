@@ -1,4 +1,4 @@
-"""Time as one process has it. On a busy machine a healthy worker can wait long for a core."""
+"""Time as one process has it. On a busy computer a healthy worker can wait long for a core."""
 
 import sys
 from contextlib import suppress
@@ -11,7 +11,7 @@ _STATUS_IS_EXACT = sys.platform == "linux"  # macOS calls a sleeping process run
 
 
 class OwnClock:
-    """Ticks are counted and no wall clock is read, so time spent suspended is left out too."""
+    """Counts a process's time in ticks and reads no wall clock, so a suspension is left out."""
 
     def __init__(self, pid: int) -> None:
         self._pid = pid
@@ -23,7 +23,7 @@ class OwnClock:
         return self._used_seconds
 
     def tick(self) -> float:
-        """Of the tick that has just passed, the seconds in which the process ran or slept."""
+        """Return the seconds of the tick just past in which the process ran or slept."""
         before, self._at_last_tick = self._at_last_tick, self.cpu_seconds()
         with suppress(psutil.Error):
             if _STATUS_IS_EXACT and psutil.Process(self._pid).status() == psutil.STATUS_RUNNING:

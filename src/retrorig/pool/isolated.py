@@ -35,7 +35,7 @@ def _started(
 
 
 def probe(build_spec: BuildSpec, state: State, deadline_seconds: float) -> EnvInfo:
-    """The shapes and the actions that a worker would have, once the user's code has worked."""
+    """Return the env info that a worker would give, once the user's code has worked."""
     with _started("A worker", build_spec, state, deadline_seconds) as process:
         env_info = process.env_info()
         if (build_spec.spec.wrappers or build_spec.spec.reward) and ActionMap(
@@ -81,7 +81,7 @@ def try_states(build_spec: BuildSpec, states: Sequence[State]) -> None:
 
 
 def run_isolated(job: Job, source: Path) -> Any:
-    """What a job that emulates `source` returns. This process may hold an emulator meanwhile."""
+    """Run a job that emulates `source` in a process of its own, and return its result."""
     try:
         with _started("The playback", job, State(source.name, b""), _JOB_HANG_SECONDS) as process:
             process.receive()

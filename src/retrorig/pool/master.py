@@ -34,7 +34,7 @@ _SEEDS = 2**63
 
 
 class WorkerPool:
-    """Workers that each play one environment, and reset it when an episode ends.
+    """Runs workers that each play one environment, and reset it when an episode ends.
 
     `states` are dealt to the workers in turn. A worker that raises, dies, or emulates no frame
     for `deadline_seconds` is replaced, up to `max_failures` times in a row; one more closes the
@@ -126,7 +126,7 @@ class WorkerPool:
                 handle.process.call("remember", memory)
 
     def reset(self, seed: int | Sequence[int | None] | None = None) -> Any:
-        """Start an episode in every worker; the first observations. Worker i gets `seed` + i."""
+        """Start every worker's episode, and return the observations. Worker i gets `seed` + i."""
         seeds = _seeds(seed, self.workers)
         with self._talking():
             for handle, own in zip(self._handles, seeds, strict=True):
@@ -138,7 +138,7 @@ class WorkerPool:
         return self._stack.all()
 
     def restart(self, worker: int, state: Reference, seed: int | None) -> Any:
-        """Have one worker begin the episode that this state and seed give; its observation."""
+        """Have one worker begin the episode of this state and seed, and return its observation."""
         self.set_state(worker, state)
         with self._talking():
             self._handles[worker].send_reset(seed)
@@ -190,7 +190,8 @@ class WorkerPool:
         """Wait for the step that `send` started."""
         if self._busy is None:
             raise RetrorigError("No step is under way. Call send() before receive().")
-        busy, self._busy = self._busy, None
+        busy = self._busy
+        self._busy = None
         reward = np.zeros(self.workers, np.float32)
         terminated, truncated = np.zeros((2, self.workers), bool)
         final_obs: list[Any] = [None] * self.workers
@@ -229,12 +230,12 @@ class WorkerPool:
         return load_states(self.game, states)
 
     def opponent_frame(self, worker: int, spec: EnvSpec) -> Parts:
-        """The newest frame and reward of the other side, as an agent with this spec gets them."""
+        """Return the other side's newest frame and reward, as an agent with this spec gets them."""
         kind = self._opponent_keys.index(opponent_key(spec))
         return self._handles[worker].process.opponent_frames[kind]
 
     def opponent_actions(self, spec: EnvSpec | None) -> range:
-        """The numbers to send for the actions of an agent with this spec, or of random play."""
+        """Return the numbers to send for an agent with this spec, or for random play."""
         if spec is None:
             return self.env_info.basic_actions
         return self.env_info.opponent_actions[self._opponent_keys.index(opponent_key(spec))]
@@ -252,12 +253,12 @@ class WorkerPool:
             self._handles[worker].set_state(found, bool(now))
 
     def get_total_rewards(self) -> list[list[float]]:
-        """Per worker, the unclipped returns of all its finished episodes."""
+        """Return for each worker the unclipped returns of all its finished episodes."""
         with self._talking():
             return [handle.get_total_rewards() for handle in self._handles]
 
     def render(self) -> list[Any]:
-        """Each worker's screen."""
+        """Return each worker's screen."""
         self._check_started()
         with self._talking():
             screens = [handle.process.call("render") for handle in self._handles]
@@ -270,11 +271,11 @@ class WorkerPool:
             return self._handles[worker].process.call("save_state")
 
     def take_cpu_seconds(self) -> float:
-        """What all the workers have used since the last call."""
+        """Return the CPU time that all the workers have used since the last call."""
         return sum(handle.process.take_cpu_seconds() for handle in self._handles)
 
     def hurry(self) -> None:
-        """Somebody is waiting to stop: give up soon on a worker that hangs."""
+        """Give up soon on a worker that hangs, since somebody is waiting to stop."""
         for handle in self._handles:
             handle.process.deadline_seconds = min(handle.process.deadline_seconds, _HURRIED_SECONDS)
 
@@ -322,7 +323,7 @@ class WorkerPool:
 
     @contextmanager
     def _closing_on_failure(self) -> Iterator[None]:
-        """After half a conversation the pipes are out of step, so the pool cannot go on."""
+        """Close the pool on any failure, since half a conversation leaves the pipes out of step."""
         if not self._close.alive:
             raise RetrorigError("The pool is closed. Make a new one.")
         try:

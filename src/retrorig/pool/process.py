@@ -26,7 +26,7 @@ from retrorig.records import State
 from retrorig.tasks.build_spec import BuildSpec
 
 Job = Callable[[Callable[[], None]], Any]
-"""In place of an environment: a function to run once, given what to call on each frame."""
+"""A job is a function to run once in place of an environment, given what to call on each frame."""
 
 _CLOSE_SECONDS = 2.0
 # Collecting garbage during the imports finds none, and takes a tenth of the start.
@@ -35,15 +35,18 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 
 class WorkerProcess:
-    """A fresh interpreter, which neither inherits an emulator nor re-imports the user's script."""
+    """Runs a fresh interpreter, which has neither an emulator nor the user's script in it."""
 
     def __init__(self, label: str, state: State, deadline_seconds: float) -> None:
         self.label = label
         self.state = state
         """The state being played, for error messages."""
         self.deadline_seconds = deadline_seconds
-        self._stopped, self._cpu_seconds = "", 0.0
-        self._starting, self._seen_frames, self._stalled_seconds = True, 0, 0.0
+        self._stopped = ""
+        self._cpu_seconds = 0.0
+        self._starting = True
+        self._seen_frames = 0
+        self._stalled_seconds = 0.0
         self._shared_file = new_shared_file()
         self._frames = frame_counter(self._shared_file)
         ours, theirs = socket.socketpair()
@@ -80,16 +83,17 @@ class WorkerProcess:
         return env_info
 
     def send(self, *message: Any) -> None:
-        """If the worker has gone, the next `receive` says how."""
+        """Send a message. If the worker has gone, the next `receive` says how."""
         self._stalled_seconds = 0.0
         with suppress(OSError):
             self._pipe.send(message)
 
     def _watch(self) -> None:
-        """Once a tick, while the pipe waits."""
+        """Stop a worker that has stalled. The pipe calls this once a tick while it waits."""
         self._stalled_seconds += self._clock.tick()
         if self._frames[0] != self._seen_frames:
-            self._seen_frames, self._stalled_seconds = self._frames[0], 0.0
+            self._seen_frames = self._frames[0]
+            self._stalled_seconds = 0.0
         seconds = max(self.deadline_seconds, START_SECONDS if self._starting else 0)
         if self._stalled_seconds >= seconds:
             self._stopped = f"made no progress for {seconds:g} seconds and was stopped"
@@ -152,7 +156,9 @@ class WorkerProcess:
         os.close(self._lifeline)
         os.close(self._shared_file)
         self._frames.release()
-        self.newest, self.final, self.opponent_frames = {}, {}, []
+        self.newest = {}
+        self.final = {}
+        self.opponent_frames = []
         return seconds
 
 

@@ -72,7 +72,7 @@ def finished_returns(info: dict[str, Any]) -> list[float]:
 
 
 class Pipe:
-    """Pickled messages over a socket. `multiprocessing` would build a pickler for each.
+    """Sends pickled messages over a socket. `multiprocessing` would build a pickler for each.
 
     `on_wait` is called after each `tick_seconds` in which nothing moved, and may raise to give up.
     """
@@ -83,7 +83,9 @@ class Pipe:
         tick_seconds: float | None = None,
         on_wait: Callable[[], None] = lambda: None,
     ) -> None:
-        self.socket, self._on_wait, self._unread = end, on_wait, bytearray()
+        self.socket = end
+        self._on_wait = on_wait
+        self._unread = bytearray()
         end.settimeout(tick_seconds)
 
     def send(self, message: Any) -> None:
@@ -96,7 +98,7 @@ class Pipe:
         return pickle.loads(self._read(int.from_bytes(self._read(_LENGTH_BYTES))))
 
     def _read(self, size: int) -> bytearray:
-        """It reads ahead, so that most messages cost one system call."""
+        """Read ahead, so that most messages cost one system call."""
         while len(self._unread) < size:
             if not (more := self._patiently(self.socket.recv, _READ_BYTES)):
                 raise EOFError
@@ -124,7 +126,7 @@ def new_shared_file() -> int:
 
 
 def frame_counter(descriptor: int) -> memoryview:
-    """One integer that rises while the worker emulates. Deadlines watch it."""
+    """Map the integer that rises while the worker emulates. Deadlines watch it."""
     return memoryview(mmap.mmap(descriptor, 8)).cast("Q")
 
 

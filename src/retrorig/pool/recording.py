@@ -13,20 +13,22 @@ _NEVER = (float("inf"),)
 
 
 class RecordingSchedule:
-    """Every Nth episode to start, over all workers; with `best`, each state's records too."""
+    """Picks every Nth episode to start, over all workers, and with `best` each state's records."""
 
     def __init__(self, folder: str | Path, every: int, best: bool) -> None:
         if not isinstance(folder, str | os.PathLike):
             raise InputError(f"record should be the path of a folder, not {folder!r:.80}.")
         self.folder = Path(folder).expanduser().absolute()
-        self._every, self._best = checked_count(every, "record_every"), best
+        self._every = checked_count(every, "record_every")
+        self._best = best
         self._started = 0
         self.best_ranks: dict[str, tuple[float, ...]] = {}
 
     def next(self, state: str) -> RecordRequest:
         if not self._started:
             make_folder(self.folder)
-        number, self._started = self._started, self._started + 1
+        number = self._started
+        self._started = self._started + 1
         always = bool(self._every) and number % self._every == 0
         to_beat = self.best_ranks.get(state, ()) if self._best else _NEVER
         return RecordRequest(self.folder, number, always, to_beat)

@@ -175,7 +175,7 @@ class Worker:
 
 
 def _episode_seed(seed: int, episode: int) -> int:
-    """Each episode has a seed of its own, so that any one can be played again by itself."""
+    """Give each episode a seed of its own, so that any one can be played again by itself."""
     if not episode:
         return seed
     return int(np.random.SeedSequence([seed, episode]).generate_state(1)[0] >> 1)
@@ -215,7 +215,7 @@ def _serve(pipe: Pipe, shared_file: int) -> None:
 
 
 def _die_with_master(lifeline: int) -> None:
-    """On Linux, the master's end closing raises SIGIO, which ends us even inside native code."""
+    """Have Linux raise SIGIO when the master's end closes, which ends even native code."""
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 

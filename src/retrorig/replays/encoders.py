@@ -13,7 +13,7 @@ _GIF_FRAME_MS = 50
 
 
 def _fitted(image: np.ndarray, height: int, width: int) -> np.ndarray:
-    """A game can change its resolution, and a video cannot."""
+    """Fit a picture to the video's size, since a game can change its resolution."""
     if image.shape[:2] == (height, width):
         return np.ascontiguousarray(image)
     canvas, kept = np.zeros((height, width, 3), np.uint8), image[:height, :width]
@@ -23,28 +23,32 @@ def _fitted(image: np.ndarray, height: int, width: int) -> np.ndarray:
 
 class Mp4:
     def __init__(self, path: Path, rate: float, sound_rate: float = 0, quality: int = 18) -> None:
-        """`quality` is H.264's constant rate factor: lower is better."""
+        """Open a video whose `quality` is H.264's constant rate factor: lower is better."""
         self._file = av.open(str(path.absolute()), "w", "mp4", options={"movflags": "faststart"})
         options = {"crf": str(quality), "preset": "veryfast"}
         self._video = self._file.add_stream(
             "libx264", Fraction(rate).limit_denominator(1001), options
         )
         self._sound = self._file.add_stream("aac", _SOUND_RATE) if sound_rate else None
-        self._sound_rate, self._samples, self._frames = round(sound_rate), 0, 0
+        self._sound_rate = round(sound_rate)
+        self._samples = 0
+        self._frames = 0
 
     def add(self, image: np.ndarray) -> None:
         video = self._video
         if not self._frames:
             video.height, video.width = (side + side % 2 for side in image.shape[:2])
         frame = av.VideoFrame.from_ndarray(_fitted(image, video.height, video.width), "rgb24")
-        frame.pts, self._frames = self._frames, self._frames + 1
+        frame.pts = self._frames
+        self._frames = self._frames + 1
         self._file.mux(video.encode(frame))
 
     def add_sound(self, samples: np.ndarray) -> None:
-        """int16 (count, 2), after the first picture."""
+        """Add samples as int16 (count, 2), after the first picture."""
         if self._sound and len(samples):
             frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", "stereo")
-            frame.sample_rate, frame.pts = self._sound_rate, self._samples
+            frame.sample_rate = self._sound_rate
+            frame.pts = self._samples
             self._samples += len(samples)
             self._file.mux(self._sound.encode(frame))
 
@@ -59,7 +63,8 @@ class Gif:
     RATE = 1000 / _GIF_FRAME_MS
 
     def __init__(self, path: Path, on_picture: Callable[[], None]) -> None:
-        self._path, self._on_picture = path, on_picture
+        self._path = path
+        self._on_picture = on_picture
         self._pictures: list[Image.Image] = []
 
     def add(self, image: np.ndarray) -> None:
@@ -67,7 +72,7 @@ class Gif:
         self._pictures.append(Image.fromarray(_fitted(image, height, width)).quantize())
 
     def add_sound(self, samples: np.ndarray) -> None:
-        """A GIF is silent."""
+        """Drop the samples, since a GIF is silent."""
 
     def close(self) -> None:
         def later_pictures() -> Iterator[Image.Image]:

@@ -13,13 +13,15 @@ _BACK, _IDLE, _PRESSED, _TEXT = "#14141c", "#4a4a5a", "#ffd23c", "#f0f0f0"
 
 class Overlay:
     def __init__(self, replay: Replay, scale: int) -> None:
-        self._buttons, self._players, self._scale = replay.console.buttons, replay.players, scale
+        self._buttons = replay.console.buttons
+        self._players = replay.players
+        self._scale = scale
         self._decisions = replay.notes.get("decisions", {})
         self._font = ImageFont.load_default(9 * scale)
         self._caption = ""
 
     def follow(self, played: int) -> None:
-        """Call on every frame, shown or not."""
+        """Follow the replay's decisions. Call this on every frame, shown or not."""
         if decision := self._decisions.get(played - 1):
             action, value = decision
             self._caption = ("" if value is None else f"value {value:+.2f}   ") + action[:60]

@@ -30,7 +30,7 @@ class Playback:
     integration: Integration
 
     def frames(self, on_frame: OnFrame) -> Iterator[tuple[int, Emulator]]:
-        """The number of frames played, and the console, after each."""
+        """Play each frame, and yield how many have been played and the emulator."""
         with closing(Emulator(self.game, self.rom, self.integration, on_frame)) as emulator:
             emulator.restore(self.replay.payload, f"the start state of {self.path}")
             for played, pads in enumerate(self.replay.pads, 1):
@@ -69,7 +69,7 @@ def open_playback(path: Path, game_name: str | None = None) -> Playback:
 
 
 def verify(playback: Playback, on_frame: OnFrame) -> dict[str, Any]:
-    """`first_difference` is the first frame whose RAM is not as recorded, if there is one."""
+    """Play a replay. Its `first_difference` is the first frame whose RAM is not as recorded."""
     checksums, count = playback.replay.notes.get("checksums", {}), len(playback.replay.pads)
     differing, variables = [frame for frame in checksums if frame > count], {}
     for played, emulator in playback.frames(on_frame):
@@ -90,7 +90,7 @@ def verify(playback: Playback, on_frame: OnFrame) -> dict[str, Any]:
 
 
 def state_at(playback: Playback, frame: int, on_frame: OnFrame) -> bytes:
-    """The console once that many frames have been played."""
+    """Return the console's state once that many frames have been played."""
     count = len(playback.replay.pads)
     if frame > count:
         raise InputError(f"{playback.path} has no frame {frame}. Use 0 to {count}.")

@@ -15,7 +15,7 @@ from retrorig.games.states import without_tail
 from retrorig.replays.bk2 import Replay, replay_bytes
 
 Decisions = dict[int, tuple[str, float | None]]
-"""By the number of frames played before it: the action chosen, and its estimated value."""
+"""Each action chosen and its estimated value, by the number of frames played before it."""
 
 _rom_facts = cache(rom_facts)  # A worker saves many episodes of one ROM.
 

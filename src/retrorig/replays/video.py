@@ -19,11 +19,11 @@ class Look:
     start_seconds: float = 0
     seconds: float | None = None
     small: bool = False
-    """Half the frame rate, more compression and no sound, for a page to embed."""
+    """A small video, for a page to embed, has half the frames, more compression and no sound."""
 
 
 def write_video(playback: Playback, out: Path, look: Look, on_frame: OnFrame) -> float:
-    """The video's length in seconds."""
+    """Film a replay, and return the video's length in seconds."""
     replay, video = playback.replay, None
     overlay = Overlay(replay, look.scale) if look.overlay else None
     for played, emulator in playback.frames(on_frame):
@@ -50,7 +50,7 @@ def write_video(playback: Playback, out: Path, look: Look, on_frame: OnFrame) ->
 
 
 def _span(playback: Playback, look: Look, rate: float) -> range:
-    """The frames to show, counted from 1."""
+    """Return the frames to show, counted from 1."""
     count, first = len(playback.replay.pads), 1 + round(look.start_seconds * rate)
     if first > count:
         raise InputError(f"{playback.path} lasts {count / rate:.1f} seconds. Lower --start.")

@@ -44,7 +44,7 @@ class Pair:
 
 
 def pairs(spec: EnvSpec, references: Sequence[str]) -> list[Pair]:
-    """At the start of an episode on each state; or without the ROM, as the state has it."""
+    """Picture the start of an episode on each state, or without the ROM the state itself."""
     game = retro_game(spec)
     if not game or game.rom or game.console.name != native.CONSOLE:
         opened = open_game(spec)

@@ -18,11 +18,11 @@ class BuildSpec:
     spec: "EnvSpec"
     """An EnvSpec's fields as a namespace, which spares each worker 10 MB of pydantic."""
     game: Game | None = None
-    """None for a Gymnasium environment."""
+    """The Retro game, or None for a Gymnasium environment."""
     rom: Path | None = None
     integration: Integration | None = None
     rules: Rules | None = None
-    """None unless the game is a fighter."""
+    """The rules of a fight, or None if the game is not played as one."""
     renders: bool = False
     """Whether a Gymnasium environment will be asked for pictures."""
     labels: bool = False

@@ -17,7 +17,7 @@ CONTROLS = ("game", "actions", "macros", "frame_skip", "max_pool")
 
 
 def humans(rules: Rules, state: State) -> list[int] | None:
-    """The players that pads control, or None if only playing the state tells."""
+    """Return the players that pads control, or None if only playing the state tells."""
     if not rules.ram.human:
         return rules.humans(None, state.name)
     return SavedFight(rules, state.payload).humans if rules.state and state.packed else None
@@ -32,7 +32,7 @@ def takes_pairs(rules: Rules | None, state: State) -> bool:
 
 
 def versus_states(game: OpenGame, references: Sequence[str]) -> list[State]:
-    """Those named, which must have two human players; by default the game's first that has."""
+    """Find the named states, which need two human players, or else the game's first such."""
     build_spec, library = game.build_spec, game.states
     assert build_spec.game
     if references:

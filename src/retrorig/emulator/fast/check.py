@@ -24,7 +24,7 @@ _FORMAT_VERSION = 1
 
 
 def difference(open_emulator: Opener, state: State, frames: int) -> str | None:
-    """What tells the two ways apart, over these frames of random play."""
+    """Return what tells fast frames from whole ones over some random play, if anything."""
     whole = _trace(open_emulator, state, frames, fast=False)
     try:
         fast = _trace(open_emulator, state, frames, fast=True)
@@ -57,7 +57,7 @@ def _trace(open_emulator: Opener, state: State, frames: int, fast: bool) -> dict
 
 
 def why_not_fast(open_emulator: Opener, game: Game, rom: Path, state: State) -> str | None:
-    """The stored verdict. Whoever comes first works it out, and says so if it is bad."""
+    """Return why a ROM has no fast frames. The first caller finds out, says so and stores it."""
     obstacle = native.obstacle(game.console)
     if game.console.name != native.CONSOLE:
         return obstacle
@@ -77,7 +77,7 @@ def keep_verdict(rom: Path, verdict: str | None) -> None:
 
 
 def _verdict_file(rom: Path, obstacle: str | None) -> IO[str]:
-    """It is locked, and holds for this ROM and this library only."""
+    """Open and lock the file of the verdict on this ROM and this library."""
     parts = rom.read_bytes(), obstacle.encode() if obstacle else native.LIBRARY.read_bytes()
     name = "".join(f"{zlib.crc32(part):08x}" for part in parts)
     path = store().with_name("fast-frames") / f"{name}.json"

@@ -24,21 +24,22 @@ class _Snapshot:
         self._frame = frame
 
     def restore(self) -> int:
-        """The number of the frame that comes next."""
+        """Restore the snapshot, and return the number of the frame that comes next."""
         self._library.restore_snapshot(self._bytes)
         return self._frame
 
 
 class FastFrames:
-    """Whether to draw a frame is only a forecast. A wrong one costs time, and nothing else."""
+    """Runs frames without sound or pictures. A picture that is missed after all costs only time."""
 
     def __init__(self) -> None:
         self._run_frame = native.library().run_frame
-        self._first, self._recent = _Snapshot(), _Snapshot()
+        self._first = _Snapshot()
+        self._recent = _Snapshot()
         self._drawn = self._snapshot_due = 0
 
     def run(self, frame: int, pictures: int) -> int:
-        """`frame` counts from the last load of a state. Anything but 0 calls for `mend`."""
+        """Run a frame, counted from the last load. Any result but 0 calls for `mend`."""
         if not frame:
             self._first.take(frame)
             native.library().malloc_trim(0)  # Unzipping the state has left megabytes of free heap.

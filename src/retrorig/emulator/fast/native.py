@@ -15,7 +15,7 @@ LIBRARY = Path(__file__).with_name("genesis.so")
 WHOLE, SPRITES = 1, 2
 LAYERS = {"all": WHOLE, "sprites": SPRITES}
 BUILD_ID = "d897ef5ad8042b94bbfd52b779550ebed53387f4"
-"""Of the core that symbols.h describes. It stands near the start of the file."""
+"""The id of the core that symbols.h describes. It stands near the start of the file."""
 
 
 def core_path() -> Path:
@@ -23,7 +23,7 @@ def core_path() -> Path:
 
 
 def obstacle(console: Console) -> str | None:
-    """Why no game of this console can have fast frames here."""
+    """Return why no game of this console can have fast frames here, if none can."""
     if console.name != CONSOLE:
         return f"only the {CONSOLE} has them"
     if not core_path().is_file():
@@ -47,7 +47,7 @@ def library() -> ctypes.CDLL:
 
 
 def attach() -> dict[int, np.ndarray]:
-    """To the core that is loaded. Views of its two RGB565 bitmaps, with the screen at top left."""
+    """Attach to the loaded core, and return its two RGB565 bitmaps. The screen is at top left."""
     loaded = library()
     loaded.attach(os.fsencode(core_path()))
     return {
@@ -57,6 +57,6 @@ def attach() -> dict[int, np.ndarray]:
 
 
 def brighten(picture: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """In place, the greater of each colour of two RGB565 pictures."""
+    """Give an RGB565 picture, in place, the greater of its own and another's colours."""
     library().brighten(picture.ctypes.data, other.ctypes.data, picture.size // 2)
     return picture

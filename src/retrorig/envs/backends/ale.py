@@ -15,7 +15,7 @@ _BODY_LENGTH_AT = 24  # In a serialised ALEState, after six counters.
 
 
 def is_unwrapped_ale(env: gymnasium.Env) -> bool:
-    """Whether it gives RGB screens, with nothing around it that a step would have to pass."""
+    """Tell whether an environment is ALE's with RGB screens, and has no wrapper that matters."""
     spec = env.spec
     return (
         type(env.unwrapped).__module__ == "ale_py.env"
@@ -25,14 +25,14 @@ def is_unwrapped_ale(env: gymnasium.Env) -> bool:
 
 
 def _generator(seed: int) -> bytes:
-    """A freshly seeded std::mt19937, as a state holds it."""
+    """Return a freshly seeded std::mt19937, as a state holds it."""
     words = np.random.RandomState(seed).get_state(legacy=False)["state"]["key"].tolist()
     text = " ".join(map(str, [*words, len(words)])).encode()
     return _LENGTH.pack(len(text)) + text
 
 
 def _reseeded(state: bytes, old_seed: int, seed: int) -> bytes | None:
-    """None if the generator is not found, as when a game has drawn from it while loading."""
+    """Replace a state's generator. Return None if the game has drawn from it while loading."""
     before, found, after = state.rpartition(_generator(old_seed))
     if not found:
         return None
@@ -53,7 +53,7 @@ class AleBackend(GymBackend):
         """The state just after a load of the ROM, and the seed that it had."""
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
-        """To take a seed, ALE would load its ROM again, which is as slow as 200 steps.
+        """Take a seed without ALE's reload of the ROM, which is as slow as 200 steps.
 
         Only the generator of sticky actions differs from one load to the next, so a saved state
         with that replaced does the same.

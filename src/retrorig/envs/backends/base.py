@@ -12,7 +12,7 @@ from retrorig.records import State
 
 
 class Backend(Protocol):
-    """A game that advances one frame at a time, and draws only when it is asked to."""
+    """Advances a game one frame at a time, and draws only when it is asked to."""
 
     action_names: tuple[str, ...]
     observation_space: gymnasium.Space
@@ -21,7 +21,7 @@ class Backend(Protocol):
     locked_buttons: int = 0
     """The mask of the buttons that no array of buttons can press."""
     layers: str | None = None
-    """If an observation's screen is one of the emulator's packed ones: which."""
+    """The layers of an observation's screen, if that is one of the emulator's packed ones."""
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
         """Begin an episode with nothing pressed. `seed` is the one that `rng` just got, if any."""
@@ -32,7 +32,7 @@ class Backend(Protocol):
     def press_fire(self) -> None: ...
 
     def action_pads(self) -> tuple[list[list[int]], int]:
-        """What each action would press from now on, frame by frame; and which buttons stay down."""
+        """Return each action's pads, frame by frame, and the mask of the buttons that stay down."""
         return [], 0
 
     def press_opponent(self, action: Action) -> None:
@@ -58,15 +58,15 @@ class Backend(Protocol):
         return
 
     def variables(self, opponent: bool = False) -> dict[str, Any]:
-        """What a reward function gets."""
+        """Return the variables that a reward function gets."""
         return self.info()
 
     def settle(self) -> None:
-        """The user's scenario or wrapper has ended the episode."""
+        """Decide an episode that the user's scenario or wrapper has ended."""
         return
 
     def outcome(self) -> dict[str, Any]:
-        """What the episode's result should say beside its return."""
+        """Return what the episode's result should say beside its return."""
         return {}
 
     def observe(self) -> Any: ...

@@ -30,16 +30,19 @@ _PARTS = {"pixels": [PIXELS], "features": [FEATURES], "both": [PIXELS, FEATURES]
 
 
 class FightBackend(Backend):
-    """The agent sees live rounds only: every other scene passes within one `advance`."""
+    """Shows the agent live rounds only. Every other scene passes within one `advance`."""
 
     emulator: Emulator
 
     def __init__(
         self, emulator: Emulator, spec: "EnvSpec", rules: Rules, habits: bool = False
     ) -> None:
-        self.emulator, self._notes_habits = emulator, habits
+        self.emulator = emulator
+        self._notes_habits = habits
         self.action_names = (*spec.actions, *spec.fight.macros)
-        self._spec, self._rules, self._read = spec.fight, rules, emulator.read
+        self._spec = spec.fight
+        self._rules = rules
+        self._read = emulator.read
         self.locked_buttons = menu_buttons(rules, emulator.game.console)
         self._macros: dict[str, list[Macro]] = {}
         self._special = rules.statuses.get("special")
@@ -68,13 +71,18 @@ class FightBackend(Backend):
             saved.seed(rng)
             payload = bytes(saved.payload)
         self.emulator.load(state, payload)
-        self._state, self._rng = state, rng
+        self._state = state
+        self._rng = rng
         self._join()
 
     def _join(self) -> None:
         """Take up the fight that has just been loaded."""
-        rules, state, self._input_log = self._rules, self._state, self.emulator.input_log
-        self._referee, self._stalled, self._judging = Referee(rules, self._read), False, False
+        rules = self._rules
+        state = self._state
+        self._input_log = self.emulator.input_log
+        self._referee = Referee(rules, self._read)
+        self._stalled = False
+        self._judging = False
         self._ending: Ending | None = None
         if not self._skip_to_round():
             raise InputError(
@@ -88,7 +96,8 @@ class FightBackend(Backend):
         health = self._referee.full_health
         self.scores = {p: Score(self._spec, health, p, matches) for p in self._controllers}
         self._habits = Habits(rules, self._read, self.player) if self._notes_habits else None
-        self._paid, self._scenario_done = [0.0, 0.0], False
+        self._paid = [0.0, 0.0]
+        self._scenario_done = False
         if self._scenario:
             self._scenario.reset()
             self._judging = True
@@ -121,7 +130,7 @@ class FightBackend(Backend):
         return False
 
     def _frame(self, draw: bool = False) -> bool:
-        """Whether the user's scenario, which judges the scenes between rounds too, goes on."""
+        """Play a frame of any scene, and return whether the user's scenario goes on."""
         self.emulator.step(draw)
         if not (self._scenario and self._judging):
             return True
@@ -140,7 +149,7 @@ class FightBackend(Backend):
         return Controller(self._macros[name], buttons, mask, lasting(rules), always)
 
     def _note_facing(self) -> None:
-        """Without positions, the players are taken to stay on the sides where they began."""
+        """Note who is on the left. Without positions, the players keep their first sides."""
         one, two = self._rules.ram.x.read(self._read) if self._rules.ram.x else (0, 0)
         if one != two:
             self._left_player = int(two < one)
@@ -171,7 +180,7 @@ class FightBackend(Backend):
         return self._controllers[self.player].pads_of(self.player == self._left_player)
 
     def press_fire(self) -> None:
-        """A round starts by itself."""
+        """Press nothing, since a round starts by itself."""
 
     def advance(self, draw: bool = True) -> tuple[float, bool, bool]:
         for player, controller in self._controllers.items():
@@ -223,7 +232,7 @@ class FightBackend(Backend):
             score.settle()
 
     def earned_by_opponent(self, weights: "FightSpec") -> float:
-        """The other human's reward so far."""
+        """Return the other human's reward so far."""
         if self._scenario and self._scenario.pays:
             return self._paid[1 - self.player if self._scenario.per_player else 1]
         return self.scores[1 - self.player].earned(weights)

@@ -1,4 +1,4 @@
-"""Any Gymnasium environment with discrete actions, as a machine."""
+"""Any Gymnasium environment with discrete actions, as a backend."""
 
 from collections.abc import Callable
 from typing import Any
@@ -35,7 +35,8 @@ class GymBackend(Backend):
                 f"The actions are {env.action_space}, and retrorig needs Discrete ones. "
                 "Give a factory that wraps the environment in a discretizer."
             )
-        self.env, self._on_frame = env, on_frame
+        self.env = env
+        self._on_frame = on_frame
         self.frame_rate = env.metadata.get("render_fps") or self.frame_rate
         self._first_action = int(env.action_space.start)
         meanings: list[str] = getattr(env.unwrapped, "get_action_meanings", list)()
@@ -73,7 +74,7 @@ class GymBackend(Backend):
         return dict(self._info)
 
     def render(self) -> Any:
-        """RGB: the environment's own rendering, or else its observation if that is a picture."""
+        """Return in RGB the environment's own rendering, or else its observation's picture."""
         try:
             image: Any = self.env.render() if self.env.render_mode == "rgb_array" else self._obs
         except gymnasium.error.DependencyNotInstalled:
