@@ -9,6 +9,7 @@ from support import DOJO, payload_of, with_ram
 from retrorig import EnvSpec, InputError, WorkerPool, make_env
 
 HEALTH, TIMER, LADDER, BUTTONS = (0x8042, 0x82C2), 0x972A, 0x96C5, 0xFE55
+EVEN = {"taken_weight": 1, "round_weight": 1}
 
 
 def poke(env, health=(None, None), timer=None):
@@ -20,7 +21,7 @@ def poke(env, health=(None, None), timer=None):
 
 def duel(**settings):
     """Two pads, so that nothing happens unless the test does it."""
-    return make_env(EnvSpec(**{"noop_max_frames": 0} | settings), "versus")
+    return make_env(EnvSpec(**{"noop_max_frames": 0} | EVEN | settings), "versus")
 
 
 def finish(env, action=0):

@@ -83,7 +83,7 @@ def test_rollouts_fill_the_buffer_as_a_local_pool_does(settings, tmp_path):
 
 def test_a_node_with_another_release_is_refused():
     with closing(Actor()) as actor, pytest.raises(InputError, match=r"Install 0\.0 on every node"):
-        actor.open(Job("0.0", Config(), None), range(1), [], 0)
+        actor.open(Job("0.0", Config(), None), range(1), [], 0, [])
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_every_actor_fits_on_the_cluster(workers, actors, cpus, sizes, reserved)
 
 
 def test_an_actor_hands_on_what_its_wrappers_carry():
-    config = Config(factory=Counter, wrappers=[CountsGames], workers=1, hidden_units=4)
+    config = Config(factory=Counter, wrappers=[CountsGames], workers=1, network="mlp")
     job, memories, rewards = Job(version("retrorig"), config, None), [b""], []
     for _ in range(2):
         with closing(Actor()) as actor:
