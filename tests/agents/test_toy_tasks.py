@@ -2,9 +2,10 @@
 
 import json
 
+import gymnasium
 import numpy as np
 import pytest
-from support import Corridor, CueRecall, DeepSea, rows
+from support import Corridor, CueRecall, DeepSea, TwoChoices, rows
 
 import retrorig
 
@@ -63,3 +64,15 @@ def test_held_actions_find_a_far_reward_and_then_give_way():
     assert searching[0] == 2000
     assert len(searching) < 15
     assert run("plain", search=False) == (0, [])
+
+
+def pays_500(env):
+    return gymnasium.wrappers.TransformReward(env, lambda reward: 500.0 * reward)
+
+
+def test_a_value_beyond_hand_set_bins_stops_the_run_and_one_within_them_does_not():
+    settings = {"factory": TwoChoices, "wrappers": pays_500, "clip_rewards": False, "workers": 1}
+    settings |= {"value_bins": 32, "steps": 40}
+    with pytest.raises(retrorig.RetrorigError, match=r"from -100 to 100.*value_bins = 0"):
+        retrorig.train(settings)
+    assert retrorig.train(settings, squash_values=True).mean_return > 100

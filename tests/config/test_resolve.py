@@ -107,6 +107,7 @@ def test_no_preset_clashes_with_an_option(game, option):
         ("Airstriker-Genesis", {"algo": "ensemble"}),
         ("Airstriker-Genesis", {"wrappers": ["gymnasium:Wrapper"]}),
         ("Dojo-Genesis", {"dealt_weight": 176}),
+        ("Dojo-Genesis", {"dealt_weight": 60, "round_weight": 60}),
         ("Dojo-Genesis", {"wrappers": ["gymnasium:Wrapper"]}),
     ],
     ids=str,

@@ -1,5 +1,7 @@
 import json
 import shutil
+import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ from retrorig.agents.onnx import onnx_bytes
 from retrorig.agents.policy import QPolicy
 from retrorig.config.learner import LearnerConfig
 from retrorig.records import PolicyInput, PolicyState
-from retrorig.store.agent_file import SHIPPED_AGENTS
+from retrorig.store.agent_file import SHIPPED_AGENTS, AgentNotes
 
 BRIEF = {"workers": 1, "buffer_size": 999, "max_episode_steps": 30}
 
@@ -52,6 +54,23 @@ def test_a_damaged_foreign_or_newer_file_is_refused(cli):
         assert f"{name} is damaged" in cli("eval", name, status=2)
 
 
+@pytest.mark.parametrize("part", ["agent", "notes", "config", "retrorig", "tree"])
+def test_a_file_with_a_deeply_nested_part_is_refused(part, cli):
+    with safe_open(SHIPPED_AGENTS["dojo"], "np") as file:
+        metadata = file.metadata()
+    nested = "[" * 100_000 + "]" * 100_000
+    if part == "config":
+        notes = replace(AgentNotes.read(SHIPPED_AGENTS["dojo"]), config=f"seed = {nested}".encode())
+        metadata |= notes.metadata()
+    else:  # The checksums are right, so that the text is really parsed.
+        checksum = {"checksum": zlib.crc32(nested.encode())}
+        if header := {"notes": "agent", "tree": "retrorig"}.get(part):
+            metadata[header] = json.dumps(json.loads(metadata[header]) | checksum)
+        metadata[part] = nested
+    save_file({}, "nested", metadata)
+    assert "nested" in cli("eval", "nested", status=2)
+
+
 @pytest.mark.parametrize(
     "settings",
     [
@@ -69,7 +88,10 @@ def test_onnxruntime_chooses_the_same_actions(settings):
     network.learned.encoders["pixels"].centre_on(torch.rand(9, 2, 36, 36) * 255)
     for weight in network.learned.heads.out.parameters():
         weight.data *= 100
-    session = onnxruntime.InferenceSession(onnx_bytes(network, {}))
+    exported = onnx_bytes(network, {})
+    for private in (Path(retrorig.__file__).parent, Path(torch.__file__).parent, "networks.py"):
+        assert str(private).encode() not in exported
+    session = onnxruntime.InferenceSession(exported)
     state, hidden = PolicyState(), np.zeros((7, 256), np.float32)
     for step in range(4):
         obs = {"pixels": rng.integers(255, size=(7, 2, 36, 36), dtype=np.uint8)}

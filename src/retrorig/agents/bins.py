@@ -2,17 +2,20 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from retrorig.config.learner import MOST_BINNED_VALUE
+from retrorig.agents.losses import unsquash
+from retrorig.config.learner import MOST_BINNED_VALUE, LearnerConfig
+from retrorig.records import Experience
 
 _BLUR = 0.75  # The deviation of a target's Gaussian, in bins.
 _SPARE_BINS = 2  # At each end, so that no target's Gaussian is cut off.
 
 
 class Bins(nn.Module):
-    """They are evenly spaced in asinh(value): narrow near 0, and wide where values are large.
+    """The bins are evenly spaced in asinh(value): narrow near 0, and wide where values are large.
 
     So one set of bins suits a game of rare points and one that pays on every step.
     """
@@ -27,14 +30,30 @@ class Bins(nn.Module):
         self.values = nn.Buffer(self.centres.sinh() / swelling, persistent=False)
 
     def forward(self, logits: Tensor) -> Tensor:
-        """The mean of each histogram."""
+        """Return the mean of each histogram."""
         return logits.softmax(-1) @ self.values
 
     def histogram(self, value: Tensor) -> Tensor:
-        """(..., bins), whose mean is the value."""
+        """Return a histogram, (..., bins), whose mean is the value."""
         at = value.clamp(-MOST_BINNED_VALUE, MOST_BINNED_VALUE).asinh().unsqueeze(-1)
         below = torch.special.ndtr((self.edges - at) / (_BLUR * self._width))
         return below.diff() / (below[..., -1:] - below[..., :1])
 
     def cross_entropy(self, logits: Tensor, targets: Tensor) -> Tensor:
         return -(self.histogram(targets) * logits.log_softmax(-1)).sum(-1)
+
+
+class BinWatch:
+    """The watch sums each worker's discounted rewards, to notice a value beyond the bins."""
+
+    def __init__(self, config: LearnerConfig, workers: int) -> None:
+        top = torch.tensor(MOST_BINNED_VALUE)
+        self.limit = int(unsquash(top) if config.squash_values else top)
+        self._gamma = config.gamma
+        self._sums = np.zeros(workers)
+
+    def overflows(self, experience: Experience) -> bool:
+        step = experience.step
+        sums = self._gamma * self._sums[experience.workers] + step.reward
+        self._sums[experience.workers] = sums * ~(step.terminated | step.truncated)
+        return bool(np.abs(sums).max().round() > self.limit)

@@ -25,6 +25,7 @@ _NO_FRAMES = {"frame_skip": 1, "noop_max_frames": 0, "max_pool": False, "clip_re
 _BACKWARD = {"n_step": 1, "double_q": False, "prioritized": False, "advantage_learning": 0}
 _FOR_FIGHTS = frozenset({*FightSpec.model_fields, "side_loss"})
 _OWN_EXPLORING = {"epsilon_start", "epsilon_end", "epsilon_spread", "parameter_noise", "demos"}
+_MOST_ROUNDS = 5
 _FINE_TUNING_EPSILON = 0.1
 _RAM_BUFFER_BYTES = 2 * 10**9
 
@@ -177,7 +178,7 @@ def _suits_bins(config: Config, game: GameFacts) -> bool:
     if env.as_fight and not env.clip_rewards:
         weights = env.fight.dealt_weight, env.fight.taken_weight, env.fight.round_weight
         theirs = env.reward or game.scenario_payees
-        return not theirs and max(map(abs, weights)) <= MOST_BINNED_VALUE
+        return not theirs and _MOST_ROUNDS * sum(map(abs, weights)) <= MOST_BINNED_VALUE
     return env.clip_rewards and learner.gamma <= 1 - 1 / MOST_BINNED_VALUE
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
+from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
 from retrorig.evaluation.policy import TrainedPolicy
 from retrorig.evaluation.trained import TrainedAgent, open_agent
@@ -18,17 +19,23 @@ def is_reference(agent: Any) -> bool:
 
 def any_agent(
     agent: Any,
-    checkpoint: str,
+    checkpoint: str | None,
     settings: dict[str, Any],
     trust_code: bool,
     spec: EnvSpec | None = None,
 ) -> TrainedAgent:
-    """From a run, a loaded policy, or an agent from elsewhere.
+    """Open a run, a loaded policy, or an agent from elsewhere.
 
     A model that is attached to a pool of ours plays that pool's game, and any other plays `spec`.
     """
     if is_reference(agent):
-        return open_agent(agent, checkpoint, settings, trust_code)
+        name = "latest" if checkpoint is None else str(checkpoint)
+        return open_agent(agent, name, settings, trust_code)
+    if checkpoint is not None:
+        raise InputError(
+            "checkpoint chooses among a run's weights, and this agent has its own. Give the run "
+            "itself, or give the checkpoint to load_policy."
+        )
     if isinstance(agent, TrainedPolicy):
         agent.run.config(trust_code or agent.trust_code)  # Its wrappers have not been run yet.
         config = with_chosen_states(agent.agent.config.replace(**settings), settings)

@@ -29,7 +29,7 @@ def evaluate(
     spec: EnvSpec | None = None,
     *,
     episodes: int = 10,
-    checkpoint: str = "latest",
+    checkpoint: str | None = None,
     epsilon: float | None = None,
     against: Any = (),
     record: bool | str | Path | None = False,
@@ -50,7 +50,7 @@ def evaluate(
     if constant:
         run = RANDOM
         stated.setdefault("eval_epsilon", 0)
-    agent = any_agent(run, str(checkpoint), stated, trust_code)
+    agent = any_agent(run, checkpoint, stated, trust_code)
     opponents: list[Opponent] = []
     if against := list(against) if isinstance(against, list | tuple) else [against]:
         agent, opponents = challenge(agent, against, stated, trust_code)

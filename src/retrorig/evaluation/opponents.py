@@ -57,7 +57,7 @@ def open_opponents(
             if checkpoint != run.checkpoint_path("latest"):
                 name += f"@{agent.steps}"
         else:
-            agent = any_agent(reference, "latest", {}, trust_code, host.env)
+            agent = any_agent(reference, None, {}, trust_code, host.env)
             name = agent.name
         check_same_controls(host.env, agent.config.env, "This agent", name)
         if name.startswith("snapshot-"):

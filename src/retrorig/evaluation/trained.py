@@ -108,6 +108,8 @@ def open_agent(
 ) -> TrainedAgent:
     """`settings` override the run's own. Random play does not wait for PyTorch to load."""
     if name == RANDOM:
+        if checkpoint != "latest":
+            raise InputError("Only a run has checkpoints. Name one, or leave out the checkpoint.")
         return TrainedAgent(with_chosen_states(Config(**settings)))
     from retrorig.agents.stored import read_policy
 

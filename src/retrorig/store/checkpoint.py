@@ -15,6 +15,15 @@ from retrorig.files import write_bytes
 from retrorig.store.migrate.checkpoints import upgrade_checkpoint
 
 FORMAT_VERSION = 2
+_DAMAGE = (
+    SafetensorError,
+    OSError,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    RecursionError,
+)
 
 
 class DamagedCheckpointError(InputError):
@@ -51,7 +60,7 @@ def save_checkpoint(path: Path, tree: dict[str, Any]) -> None:
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:
-    """The tree, with its tensors on the CPU."""
+    """Return the tree in today's format, with its tensors on the CPU."""
     try:
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["retrorig"])
@@ -67,7 +76,9 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
             return tensors[node["$tensor"]] if "$tensor" in node else node
 
         return upgrade_checkpoint(json.loads(text, object_hook=resolved), header["format_version"])
-    except (SafetensorError, OSError, KeyError, TypeError, json.JSONDecodeError) as error:
+    except InputError:
+        raise
+    except _DAMAGE as error:
         raise DamagedCheckpointError(
             f"{path.resolve() if path.is_symlink() else path} is damaged or not a retrorig "
             f"checkpoint ({error}). Choose another one."

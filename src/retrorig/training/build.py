@@ -33,6 +33,7 @@ from retrorig.selfplay.league import League
 from retrorig.store.rotation import Checkpoints
 from retrorig.store.run import Run
 from retrorig.tasks.opening import OpenGame, open_game
+from retrorig.tasks.own_copy import with_own_copy
 from retrorig.tasks.versus import check_two_sided
 from retrorig.training.logger import Callback, Logger
 from retrorig.training.loop import Trainer
@@ -120,7 +121,7 @@ def build_trainer(
     else:
         trainer.start()
     run.rewind(agent.steps)
-    run.write_config(config.replace(demos=recordings.keep_in(run)))
+    run.write_config(with_own_copy(run, config).replace(demos=recordings.keep_in(run)))
     logger.open_tensorboard(agent.steps)
     return trainer
 

@@ -19,7 +19,6 @@ from retrorig.report.page import write_report
 from retrorig.store.config_file import read_config
 from retrorig.store.rotation import newest_whole
 from retrorig.store.run import Run
-from retrorig.tasks.own_copy import with_own_copy
 from retrorig.training.build import build_trainer
 from retrorig.training.logger import Callback, checked_callbacks
 from retrorig.training.loop import Trainer
@@ -134,9 +133,6 @@ def _usable(device: str) -> str:
 
 def _finish(trainer: Trainer, stack: ExitStack) -> Finished:
     run, agent = trainer.run, trainer.agent
-    run.write_config(
-        with_own_copy(run, run.config(trust_code=True, integration=trainer.config.env.integration))
-    )
     tracker = Tracker(run, trainer.config.wandb_project, agent.steps)
     trainer.logger.copy_to = tracker.log
     with ExitStack() as last:

@@ -2,18 +2,21 @@
 
 import math
 import statistics
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from retrorig.agents.agent import Agent, diverged
+from retrorig.agents.bins import BinWatch
 from retrorig.agents.dqn.explorer import QExplorer
 from retrorig.agents.dqn.learner import QLearner
 from retrorig.agents.policy import QPolicy
 from retrorig.buffers.base import ReplayBuffer
 from retrorig.buffers.build import demo_buffer, make_buffer
 from retrorig.config.run import Config
+from retrorig.errors import RetrorigError
 from retrorig.observations import LABELS, Parts, Shapes
 from retrorig.records import Demo, Experience, Progress
 
@@ -36,6 +39,8 @@ class QAgent(Agent):
         self._warmup_steps = max(settings.learning_starts, config.workers * settings.n_step)
         self._calibrates = not config.init_from
         self._buffer_since_step = 0
+        self._bin_watch = BinWatch(settings, config.workers) if settings.value_bins else None
+        self._may_clamp = False
         stack = config.env.frame_stack
         self.buffer = make_buffer(frame_shapes, stack, config.workers, settings, rng)
         self._demos = None
@@ -69,9 +74,20 @@ class QAgent(Agent):
         self.buffer.begin(workers, obs)
 
     def observe(self, experience: Experience) -> None:
+        if self._bin_watch and self._bin_watch.overflows(experience):
+            self._report_overflow(self._bin_watch.limit)
         self.buffer.add(experience)
         rewards = self.policy.progress.rewards_seen + int(np.count_nonzero(experience.step.reward))
         self.policy.progress = Progress(self.steps + len(experience.workers), rewards)
+
+    def _report_overflow(self, limit: int) -> None:
+        complaint = (
+            f"value_bins holds values from -{limit:,} to {limit:,}, and this game has paid more. "
+            "Train a new run with value_bins = 0, or with smaller or clipped rewards."
+        )
+        if not self._may_clamp:
+            raise RetrorigError(complaint)
+        warnings.warn(complaint, stacklevel=1)
 
     def update(self, coming_steps: int) -> None:
         past_warmup = self.steps - self._warmup_steps
@@ -102,6 +118,7 @@ class QAgent(Agent):
             "rewards_seen": self.policy.progress.rewards_seen,
             "learner": self.learner.state_dict(),
             "buffer_since_step": self._buffer_since_step,
+            "may_clamp": self._may_clamp,
             "under_way": self.learner.under_way(self.buffer) if to_resume else None,
         }
 
@@ -109,4 +126,5 @@ class QAgent(Agent):
         """Without its buffer, the agent warms up again."""
         self.policy.progress = Progress(state["steps"], state["rewards_seen"])
         self._buffer_since_step = state["steps" if lost_buffer else "buffer_since_step"]
+        self._may_clamp = state["may_clamp"]
         self.learner.load_state_dict(state["learner"], state["under_way"])

@@ -24,6 +24,7 @@ def upgrade_checkpoint(tree: Tree, version: int) -> Tree:
     tree["policy"] = learner.pop("averaged", None) or learner["network"]
     if "optimizer" in learner:
         tree = {"rewards_seen": 0, "under_way": None, "learner": _learner(learner)} | tree
+        tree["may_clamp"] = True  # A run whose values outgrew its bins must still go on.
     if "pool" in tree:
         tree["pool"] = pool = _renamed(tree["pool"], lanes="workers", orders="recording")
         nothing = {"memory": np.zeros(0, np.uint8)}
