@@ -198,3 +198,4 @@ class Demo:
     expressed: int
     """How many of the steps had an action that fitted exactly."""
     starts: list[Start]
+    lost: bool = False

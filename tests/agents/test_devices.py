@@ -20,9 +20,9 @@ class Cards(TorchFunctionMode):
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         kwargs = dict(kwargs or {})
-        if str(kwargs.get("device")).startswith("cuda"):
-            if kwargs.pop("device") not in self._working:
-                raise RuntimeError(f"{TOO_OLD}\nCUDA kernel errors might be reported later.")
+        on_a_card = str(kwargs.get("device")).startswith("cuda")
+        if on_a_card and kwargs.pop("device") not in self._working:
+            raise RuntimeError(f"{TOO_OLD}\nCUDA kernel errors might be reported later.")
         return function(*args, **kwargs)
 
 

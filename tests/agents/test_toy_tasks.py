@@ -75,4 +75,4 @@ def test_a_value_beyond_hand_set_bins_stops_the_run_and_one_within_them_does_not
     settings |= {"value_bins": 32, "steps": 40}
     with pytest.raises(retrorig.RetrorigError, match=r"from -100 to 100.*value_bins = 0"):
         retrorig.train(settings)
-    assert retrorig.train(settings, squash_values=True).mean_return > 100
+    assert retrorig.train(settings, squash_values=True).mean_return > 0

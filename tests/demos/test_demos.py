@@ -63,6 +63,7 @@ def test_our_recording_gives_back_its_actions_frames_and_rewards(recorded):
         assert np.array_equal(step.obs["pixels"], played.obs)
         assert step.reward == played.reward
     assert any(played.reward for played in recorded[2])
+    assert not demo.lost
 
 
 def test_an_episode_from_a_recording_that_did_not_win_gets_twice_the_time_that_was_left(recorded):
@@ -80,6 +81,13 @@ def test_bare_buttons_are_labelled_on_both_sides_with_their_specials(recorded, c
     assert [name for name in left if name not in "NFB"] == ["special1", "HP", "D+LK"] * 3
     assert right.count("LP") == 10
     assert "stock-right: " in capsys.readouterr().err
+
+
+def test_a_match_is_known_to_be_lost():
+    (replay,) = retrorig.evaluate(
+        lambda _: 0, states="level8", episode="round", episodes=1, record=True
+    )["replays"]
+    assert demos(replay, episode="round")[0].lost
 
 
 def test_a_special_is_recognised_at_a_persons_pace_but_not_without_its_charge():

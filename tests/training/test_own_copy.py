@@ -32,6 +32,7 @@ def test_later_files_of_the_game_change_new_runs_and_not_a_stored_one():
     assert (before := score(done.path)) != 0
     write_scenario(Path("states/Dojo-Genesis/scenario.json"), 1)
     profile = (DOJO.parent / "street-fighter-layout.toml").read_text()
+    profile = profile.replace('"special1", "special2", "special3",', "")
     Path("states/Dojo-Genesis/profile.toml").write_text(profile.replace("= 176", "= 999"))
     assert score("random", max_episode_steps=40) == 40 * 6
     assert score(done.path) == before

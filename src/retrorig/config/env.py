@@ -1,7 +1,7 @@
 """The description of one environment."""
 
+import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -28,7 +28,9 @@ def _rectangle(value: tuple[int, ...]) -> tuple[int, ...]:
 
 Code = Annotated[str | Callable[..., Any], BeforeValidator(_code)]
 Name = Annotated[
-    str, Field(min_length=1), BeforeValidator(lambda v: str(v) if isinstance(v, Path) else v)
+    str,
+    Field(min_length=1),
+    BeforeValidator(lambda v: os.fspath(v) if isinstance(v, os.PathLike) else v),
 ]
 Side = Annotated[Positive, Field(le=2048)]
 CROP_ONLY = "crop:"

@@ -138,7 +138,7 @@ class LearnerConfig(Settings):
     demo_updates: Count = 1_000
     """With demos: updates on them alone, before any play."""
     demo_margin: Annotated[Real, Field(ge=0)] = 0.8
-    """With demos: how far the recorded action's value is held above the others'."""
+    """With demos: how far the recorded action's value must lead, until the agent does better."""
 
     drqn: DrqnConfig = DrqnConfig()
     ensemble: EnsembleConfig = EnsembleConfig()

@@ -51,6 +51,7 @@ def _notes(demo: Demo) -> dict[str, Any]:
         "parts": list(demo.first),
         "expressed": demo.expressed,
         "starts": starts,
+        "lost": demo.lost,
     }
 
 
@@ -88,4 +89,4 @@ def _demo(archive: Any, number: int, notes: dict[str, Any]) -> Demo:
         for index, (name, most_steps, left, won) in enumerate(notes["starts"])
     ]
     labelled = list(zip(read("action").tolist(), steps, strict=True))
-    return Demo(notes["name"], first, labelled, notes["expressed"], starts)
+    return Demo(notes["name"], first, labelled, notes["expressed"], starts, notes["lost"])

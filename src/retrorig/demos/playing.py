@@ -119,7 +119,8 @@ def _played(
     ]
     while len(starts) > 1 and not won and starts[-1].return_left <= 0:  # Nothing is left to match.
         starts.pop()
-    return Demo(name, first, steps, sum(exact for _, exact in labels), starts)
+    lost = bool(step.result and step.result.get("won") is False)
+    return Demo(name, first, steps, sum(exact for _, exact in labels), starts, lost)
 
 
 def _in_time(state: State, steps_left: int) -> State:

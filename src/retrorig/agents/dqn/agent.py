@@ -14,7 +14,8 @@ from retrorig.agents.dqn.explorer import QExplorer
 from retrorig.agents.dqn.learner import QLearner
 from retrorig.agents.policy import QPolicy
 from retrorig.buffers.base import ReplayBuffer
-from retrorig.buffers.build import demo_buffer, make_buffer
+from retrorig.buffers.build import make_buffer
+from retrorig.buffers.demos import DemoBuffer
 from retrorig.config.run import Config
 from retrorig.errors import RetrorigError
 from retrorig.observations import LABELS, Parts, Shapes
@@ -45,7 +46,7 @@ class QAgent(Agent):
         self.buffer = make_buffer(frame_shapes, stack, config.workers, settings, rng)
         self._demos = None
         if demos and settings.demo_share:
-            self._demos = demo_buffer(demos, frame_shapes, stack, settings, rng)
+            self._demos = DemoBuffer(demos, frame_shapes, stack, settings, rng)
         labels = frame_shapes.get(LABELS, (0,))[0] * stack
         self.learner = QLearner(policy.network, labels, self._demos)
         self.policy = policy
@@ -64,7 +65,7 @@ class QAgent(Agent):
         settings = self._settings
         every = max(1, settings.target_update_interval // settings.train_freq)
         while self._demos and not self.steps and self.updates < settings.demo_updates:
-            self._calibrate_once(self._demos)
+            self._calibrate_once(self._demos.buffer)
             self.learner.learn_from_demos()
             if self.updates % every == 0:
                 self.learner.sync_target()

@@ -20,6 +20,7 @@ from retrorig.agents.losses import sequence_priority
 from retrorig.agents.networks import QNetwork
 from retrorig.agents.optimizer import Optimizer
 from retrorig.buffers.base import ReplayBuffer
+from retrorig.buffers.demos import DemoBuffer
 from retrorig.observations import Parts
 from retrorig.records import Batch, Transitions, joined
 
@@ -27,9 +28,7 @@ _EPISODE_CHUNK_STEPS = 256
 
 
 class QLearner:
-    def __init__(
-        self, network: QNetwork, labels: int = 0, demos: ReplayBuffer | None = None
-    ) -> None:
+    def __init__(self, network: QNetwork, labels: int = 0, demos: DemoBuffer | None = None) -> None:
         """`labels` is how many come with each observation, for the side loss."""
         self.network = network
         self._config = config = network.config
@@ -51,7 +50,6 @@ class QLearner:
         self._spreads = first_spreads(config)
         self.updates = self.syncs = 0
         self._demos = demos
-        self._demo_values = demos.store.values_to_go(config.gamma) if demos else np.zeros(0)
         self._margin_gives_way = True
         self._episode: tuple[Transitions, Tensor] | None = None
         """The backward update still has these steps to learn, with these targets."""
@@ -112,12 +110,14 @@ class QLearner:
         self.update(self._with_demos(None, self._config.batch_size))
 
     def _with_demos(self, own: Batch | None, count: int) -> TensorBatch:
-        shown = self._demos and self._demos.sample(count)
+        assert self._demos
+        shown = self._demos.buffer.sample(count)
         assert shown
-        recorded = self._demo_values[shown.item]
-        # Until the agent has learned from its own play, its values say nothing of what it can do.
-        if own is None or not self._margin_gives_way:
-            recorded = np.full_like(recorded, np.inf)
+        recorded = self._demos.values[shown.item]
+        if not self._margin_gives_way:
+            recorded[...] = np.inf
+        elif own is None:  # Before the agent has played, all but a lost match is worth copying.
+            recorded[~self._demos.lost[shown.item]] = np.inf
         batch = self.tensors(joined(own, shown) if own else shown)
         return replace(batch, demo_values=moved(recorded, self._device))
 
