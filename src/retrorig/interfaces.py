@@ -19,6 +19,9 @@ class Workers(Protocol):
     def set_state(self, worker: int, state: State, now: bool = False) -> None: ...
     def hurry(self) -> None: ...
 
+    def screens(self) -> dict[int, Any]:
+        """Return the RGB screens of those workers that can show one now. Play goes on unchanged."""
+
 
 class Matchmaker(Protocol):
     """Decides who plays what. A subclass needs only `choose`."""

@@ -134,3 +134,25 @@ def test_assign_pins_and_releases_a_worker_and_a_bad_request_changes_nothing(cli
     assert [event["event"] for event in rows("r/events.jsonl")] == ["setup", "pin", "release"]
     assert Path("r/states/my hard.state").is_file()
     assert "not training now" in cli("assign", "r", "--worker", 0, "--release", status=2)
+
+
+def test_assign_changes_the_difficulty_or_opponent_of_several_workers_and_lists_them(cli):
+    def upcoming(*arguments):
+        cli("assign", "r", *arguments)
+        return [row["upcoming"] for row in json.loads(cli("assign", "r", "--list", "--json"))]
+
+    Path("mine.state").write_bytes(with_ram(payload_of(DOJO / "level1.state"), 0xF000, [7]))
+    with in_background(retrorig.train, out="r", states=["level1", "mine.state"], **SHORT):
+        assert upcoming("--worker", "all", "--difficulty", 8) == ["level8", "mine@8"]
+        assert upcoming("--worker", 1, "--difficulty", 3) == ["level8", "mine@3"]
+        assert upcoming("--worker", "0,1", "--opponent", "bruno") == ["vs-bruno@8", "vs-bruno@3"]
+        for cause, *arguments in (
+            ("no worker 2", "--worker", "0..2", "--release"),
+            ("no difficulty 9", "--worker", 0, "--difficulty", 9),
+            ("no character", "--worker", 0, "--opponent", "Ryu"),
+            ("which workers", "--difficulty", 2),
+            ("or else --release", "--worker", 0),
+        ):
+            assert cause in cli("assign", "r", *arguments, status=2)
+        assert cli("assign", "r").count("yes") == 2
+        assert upcoming("--worker", "all", "--release") == ["level1", "mine"]

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from retrorig.cli import (
+    assign,
     doctor,
     evaluate,
     export,
@@ -32,7 +33,10 @@ def build_parser() -> Parser:
     parser = Parser(prog="retrorig", description="Train agents on fighting and other retro games.")
     parser.add_argument("--version", action="version", version=version("retrorig"))
     commands = parser.add_commands()
-    training, using = (train, sweep, evaluate, league, runs, export), (replay, play, preview)
+    training, using = (
+        (train, sweep, evaluate, league, assign, runs, export),
+        (replay, play, preview),
+    )
     for module in (*training, *using, games, states, ram, doctor):
         module.register(commands)
     return parser

@@ -1,25 +1,16 @@
-"""retrorig assign, and retrorig report"""
+"""retrorig report"""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from retrorig.cli.output import console, print_json
-from retrorig.cli.parsing import Commands, Options, at_least, user_path
+from retrorig.cli.parsing import Commands, Options, user_path
 from retrorig.store.outputs import REPORT, RUNS_CSV, check_apart, checked_output
 from retrorig.store.run import Run
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("assign", "Pin a worker of a run in progress to a state.", assign)
-    parser.add_argument("run", metavar="RUN", help="The run's folder.")
-    parser.add_argument("--worker", type=at_least(0), required=True, metavar="I", help="From 0.")
-    either = parser.add_mutually_exclusive_group(required=True)
-    either.add_argument("--state", metavar="S", help="Any state of the game.")
-    either.add_argument("--release", action="store_true", help="Hand it back to the matchmaker.")
-    parser.add_argument("--now", action="store_true", help="Cut its current episode short.")
-    parser.add_json()
-
     parser = commands.add("report", "Write one HTML page about a run, or compare several.", report)
     parser.add_argument("runs", nargs="+", metavar="RUN", help="Run folders.")
     parser.add_argument(
@@ -34,18 +25,6 @@ def register(commands: Commands) -> None:
     parser.add_argument("--csv", type=user_path, metavar="FILE", help="Write a row for each run.")
     parser.add_trust("the first run's")
     parser.add_json()
-
-
-def assign(options: Options) -> None:
-    from retrorig.training.pins import assign
-
-    answer = assign(Run.open(options.run), options.worker, options.state, options.now)
-    if options.json:
-        print_json(answer)
-        return
-    what = "is pinned to" if answer["pinned"] else "is released, and plays"
-    when = "now" if answer["now"] else "its next episode"
-    print(f"Worker {answer['worker']} {what} {answer['state']} from {when} on.")
 
 
 def compare(

@@ -4,7 +4,7 @@ import os
 import warnings
 import weakref
 from collections.abc import Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -265,6 +265,17 @@ class WorkerPool:
         for refusal in (screen for screen in screens if isinstance(screen, InputError)):
             raise refusal
         return screens
+
+    def screens(self) -> dict[int, Any]:
+        """Return the screens that can be had. A worker that fails is replaced at its next step."""
+        screens = {}
+        with self._talking():
+            for handle in self._handles:
+                handle.process.send("render")
+            for index, handle in enumerate(self._handles):
+                with suppress(RetrorigError):
+                    screens[index] = handle.process.receive()
+        return {i: screen for i, screen in screens.items() if isinstance(screen, np.ndarray)}
 
     def save_state(self, worker: int) -> bytes:
         with self._talking():

@@ -20,6 +20,8 @@ from retrorig.store.config_file import config_text, read_config, read_settings
 from retrorig.store.logs import Row, cut_back, read_rows
 from retrorig.store.migrate.settings import SHIMS, with_stored_shims
 
+KILLED = "killed"
+FAILED = "failed"
 _LOGS = ("metrics", "episodes", "evaluations", "events")
 # What a run's file leaves out, no profile may fill in with code that nobody has trusted.
 _NO_CODE = {"factory": None, "reward": None, "wrappers": ()}
@@ -170,6 +172,18 @@ class Run:
         except OSError as error:
             return isinstance(error, BlockingIOError)
         return False
+
+    def note_stop(self, stop: str) -> None:
+        """Keep in the lock's file what ended training. A full disk does without."""
+        with suppress(OSError):
+            (self.path / ".lock").write_text(stop)
+
+    @property
+    def last_stop(self) -> str:
+        """A setting, a signal, request, KILLED or FAILED; or nothing, if the run does not tell."""
+        with suppress(OSError, ValueError), (self.path / ".lock").open() as lock:
+            return word if re.fullmatch(r"\w+", word := lock.read(20)) else ""
+        return ""
 
     def config(self, trust_code: Trust = False, **changes: Any) -> Config:
         """The run's settings. Those that would import somebody's code need `trust_code`."""

@@ -37,7 +37,7 @@ from retrorig.tasks.own_copy import with_own_copy
 from retrorig.tasks.versus import check_two_sided
 from retrorig.training.logger import Callback, Logger
 from retrorig.training.loop import Trainer
-from retrorig.training.pins import PinServer
+from retrorig.training.requests import RequestServer
 from retrorig.training.starts import with_named_states, with_versus_apart
 from retrorig.training.stops import Stops
 from retrorig.training.summary import setup, summary
@@ -101,10 +101,10 @@ def build_trainer(
     evaluator = stack.enter_context(closing(Evaluator(config, game, states, opponents)))
 
     logger = stack.enter_context(closing(Logger(run, config, callbacks)))
-    pins, stops = PinServer(run, game, assigner, collector.workers), Stops(config, logger)
-    trainer = Trainer(
-        config, run, agent, collector, assigner, league, evaluator, logger, checkpoints, pins, stops
-    )
+    stops = Stops(config, logger)
+    requests = RequestServer(config, run, game, agent, assigner, collector.workers, logger, stops)
+    parts = (collector, assigner, league, evaluator, logger, checkpoints, requests, stops)
+    trainer = Trainer(config, run, agent, *parts)
 
     if new:
         print(summary(config, game, env_info), file=sys.stderr)
@@ -112,7 +112,7 @@ def build_trainer(
         held.enter_context(run.training())
         keep_opponents(run, fixed)
         for state in states.values():
-            pins.keep_state(state)
+            requests.keep_state(state)
     if pool and pool.recording:
         pool.recording.folder = run.replays.absolute()  # Now it follows a rename.
     run.log_event(saved["steps"] if saved else 0, "setup", **setup(config))

@@ -16,9 +16,9 @@ from retrorig.records import Infos, State
 from retrorig.rollout.collector import Collector
 from retrorig.selfplay.league import League
 from retrorig.store.rotation import Checkpoints
-from retrorig.store.run import Run
+from retrorig.store.run import FAILED, KILLED, Run
 from retrorig.training.logger import Logger
-from retrorig.training.pins import PinServer
+from retrorig.training.requests import RequestServer
 from retrorig.training.stops import Stops
 
 
@@ -37,18 +37,19 @@ class Trainer:
     evaluator: Evaluator
     logger: Logger
     checkpoints: Checkpoints
-    pins: PinServer
+    requests: RequestServer
     stops: Stops
 
     def loop(self) -> str:
         agent, collector, config = self.agent, self.collector, self.config
         while not (stop := self.stops.reached(agent.steps)):
-            self.pins.serve(agent.steps)  # Answer `retrorig assign`.
+            self.requests.serve()  # Answer `retrorig assign` and the page.
             if not (count := collector.send(agent)):  # The workers emulate.
                 continue  # No actor of a cluster has a step yet.
             agent.update(count)  # Meanwhile, whatever learning is due.
             experience = collector.receive()
             agent.observe(experience)
+            self.requests.see(experience)
 
             self._follow_episodes(experience.infos)
             if agent.steps % config.log_every_steps < count:
@@ -66,6 +67,7 @@ class Trainer:
         self._logged_step = self._saved_step = first_step = self.agent.steps
         with self.stops.catching_signals(self.collector.workers.hurry), self._saving_on_failure():
             for _ in self.agent.pretrain():
+                self.requests.serve()
                 if self.stops.signal:
                     break
             stop, steps = self.loop(), self.agent.steps
@@ -76,15 +78,18 @@ class Trainer:
             stale = steps > first_step and self.evaluator.last_step not in (None, steps)
             if stale and not self.stops.signal:
                 self._evaluate()
+        self.run.note_stop(stop)
         return stop
 
     @contextmanager
     def _saving_on_failure(self) -> Iterator[None]:
+        self.run.note_stop(KILLED)  # This stays if nothing gets the chance to say otherwise.
         try:
             yield
-        except (RetrorigError, OSError) as error:
+        except Exception as error:
+            self.run.note_stop(FAILED)
             steps = self.agent.steps
-            if self.run.is_gone:
+            if self.run.is_gone and isinstance(error, RetrorigError | OSError):
                 raise RetrorigError(
                     f"{self.run.given_path} was deleted or moved to another disk. Step {steps:,} "
                     f"is saved as {self.checkpoints.rescue(self._state_dict())}. To resume, put "
@@ -118,7 +123,7 @@ class Trainer:
 
     def _evaluate(self) -> None:
         def between_steps() -> None:
-            self.pins.serve(steps)
+            self.requests.serve(evaluating=True)
             if self.stops.signal:
                 raise _StopRequestedError
 

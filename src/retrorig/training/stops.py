@@ -32,6 +32,10 @@ class Stops:
             return "target_return" if (logger.mean_return or 0) >= config.target_return else None
         return None
 
+    def request(self) -> None:
+        """Stop between two steps, as on a signal. The page asks for this."""
+        self.signal = self.signal or "request"
+
     @contextmanager
     def catching_signals(self, on_signal: Callable[[], None]) -> Iterator[None]:
         """The first signal asks to stop between two steps. A second interrupts at once."""

@@ -4,7 +4,7 @@ import errno
 import os
 import shlex
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from retrorig.interfaces import Matchmaker
 from retrorig.report.clips import make_clips
 from retrorig.report.page import write_report
 from retrorig.store.config_file import read_config
+from retrorig.store.requests import drop_unanswered
 from retrorig.store.rotation import newest_whole
 from retrorig.store.run import Run
 from retrorig.training.build import build_trainer
@@ -47,6 +48,7 @@ def train(
     on_episode: Callback | None = None,
     on_evaluation: Callback | None = None,
     stop_when: Callback | None = None,
+    on_start: Callable[[Path], object] = lambda _: None,
     ray: str | None = None,
     trust_code: bool = False,
     **settings: Any,
@@ -69,7 +71,7 @@ def train(
         trainer = build_trainer(
             stack, config, run, callbacks, matchmaker, ray, trust_code, new=True
         )
-        return _finish(trainer, stack)
+        return _finish(trainer, stack, on_start)
 
 
 def resume(
@@ -84,6 +86,7 @@ def resume(
     on_episode: Callback | None = None,
     on_evaluation: Callback | None = None,
     stop_when: Callback | None = None,
+    on_start: Callable[[Path], object] = lambda _: None,
     ray: str | None = None,
     wrappers: Any = None,
     factory: Any = None,
@@ -99,6 +102,7 @@ def resume(
     config = folder.config(trust_code, **own_code)
     with _naming_a_full_disk(folder), ExitStack() as stack:
         stack.enter_context(folder.training())
+        drop_unanswered(folder)
         saved = newest_whole(folder)
         if saved and saved["assigner"]["own"] and not matchmaker:
             raise InputError(
@@ -115,7 +119,7 @@ def resume(
         trainer = build_trainer(
             stack, config, folder, callbacks, matchmaker, ray, trust_code, saved=saved
         )
-        return _finish(trainer, stack)
+        return _finish(trainer, stack, on_start)
 
 
 def _given(**values: Any) -> dict[str, Any]:
@@ -131,12 +135,13 @@ def _usable(device: str) -> str:
     return device
 
 
-def _finish(trainer: Trainer, stack: ExitStack) -> Finished:
+def _finish(trainer: Trainer, stack: ExitStack, on_start: Callable[[Path], object]) -> Finished:
     run, agent = trainer.run, trainer.agent
     tracker = Tracker(run, trainer.config.wandb_project, agent.steps)
     trainer.logger.copy_to = tracker.log
     with ExitStack() as last:
         last.callback(lambda: tracker.close(agent.steps))
+        on_start(run.location)
         stop = trainer.train()
         stack.close()
         last.callback(write_report, [run], run.report)

@@ -92,6 +92,10 @@ class RayCollector:
     def hurry(self) -> None:
         """No wait here is long."""
 
+    def screens(self) -> dict[int, Any]:
+        """Return none, because screens stay on their nodes."""
+        return {}
+
     def send(self, agent: Agent) -> int:
         """The actors play by themselves, so this waits briefly for a step that one has played."""
         if not self._unread:
