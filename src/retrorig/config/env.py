@@ -1,6 +1,7 @@
 """The description of one environment."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
@@ -54,6 +55,8 @@ class FightSpec(Settings):
     """Reward for a round won, and penalty for one lost."""
     zero_sum: bool = False
     """Damage taken weighs as much as damage dealt, so one side gains what the other loses."""
+    mirror: bool = False
+    """Flip the picture whenever the agent faces left, so that its own figure is the left one."""
 
 
 class EnvSpec(Settings):
@@ -122,8 +125,14 @@ class EnvSpec(Settings):
     def shows_screen(self) -> bool:
         return self.observation in ("pixels", "both")
 
+    @property
+    def moves_by_screen(self) -> bool:
+        """Whether an action presses left or right on the screen, wherever the opponent is."""
+        moves = " ".join([*self.actions, *self.fight.macros]).upper()
+        return self.buttons != "auto" or bool(re.search(r"\b(LEFT|RIGHT)\b", moves))
+
 
 _VIEW = {"observation", "max_pool", "fast_frames", "layers", "crop", "grey", "resize", "size"}
-_SHAPING = {"blank_probability", "frame_stack", "clip_rewards", "episodic_life"}
+_SHAPING = {"mirror", "blank_probability", "frame_stack", "clip_rewards", "episodic_life"}
 TASK = frozenset(EnvSpec.leaves().keys() - _VIEW - _SHAPING)
 """The settings that say what is played. The others say how a learner sees and learns that."""

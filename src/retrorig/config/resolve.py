@@ -159,6 +159,9 @@ def _suited_layer(config: Config, game: GameFacts) -> dict:
     # Without lives it does nothing. With fire_on_reset it would change the task.
     if not (env.as_fight or env.raw or env.fire_on_reset or any(config.code().values())):
         layer["episodic_life"] = True
+    # A wrapper may press LEFT itself.
+    if env.as_fight and env.shows_screen and not (env.moves_by_screen or env.wrappers):
+        layer["mirror"] = True
     if config.init_from or (config.demos and learner.demo_share):
         layer["epsilon_start"] = max(_FINE_TUNING_EPSILON, learner.epsilon_end)
     if learner.ensemble.heads > 1 or _OWN_EXPLORING & {*config.given(), *layer}:
@@ -208,6 +211,8 @@ def _unfit_settings(config: Config, game: GameFacts) -> list[str]:
         names += ["observation = ram"] * (env.observation == "ram")
         faults += [f"{name}: is for Retro games, and {env.game} is none" for name in names]
     if env.as_fight and game.profile.fight and not env.raw:
+        if env.fight.mirror and env.moves_by_screen:
+            faults.append("mirror: hides which way LEFT is. Write moves in F and B, or turn it off")
         return faults
     names = env.fight.changed(FightSpec.model_fields) + config.learner.changed(["side_loss"])
     names += ["as_fight"] * env.as_fight

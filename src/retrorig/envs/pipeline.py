@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
@@ -53,7 +54,8 @@ class RewardFunction:
 class Pipeline:
     """Preprocesses, stamps and blanks a player's observations, and replaces and clips its rewards.
 
-    `identity` gives the numbers that are stamped on each picture.
+    `identity` gives the numbers that are stamped on each picture, and `flipped` says when to
+    mirror it.
     """
 
     def __init__(
@@ -62,7 +64,9 @@ class Pipeline:
         space: Any,
         identity: Callable[[], list[float]] | None = None,
         own_reward: RewardFunction | None = None,
+        flipped: Callable[[], bool] | None = None,
     ) -> None:
+        self._flipped = flipped
         self._spec = spec
         self._identity = identity
         self.own_reward = own_reward
@@ -82,6 +86,8 @@ class Pipeline:
         """Return the player's observation. Without `rng`, it is never blanked."""
         if self._preprocess:
             picture = self._preprocess(obs[self._key] if self._key else obs)
+            if self._flipped and self._flipped():
+                picture = picture[:, ::-1].copy()
             if self._identity:
                 stamp(picture, self._identity())
             obs = {**obs, self._key: picture} if self._key else picture
@@ -99,9 +105,11 @@ def player_pipeline(
 ) -> Pipeline:
     """Make the pipeline of the agent, or of its opponent, for observations from `space`."""
     own_reward = RewardFunction(spec.reward, backend, opponent) if spec.reward else None
-    if isinstance(backend, FightBackend) and spec.observation == "pixels":
-        return Pipeline(spec, space, lambda: backend.identity(opponent), own_reward)
-    return Pipeline(spec, space, None, own_reward)
+    if not isinstance(backend, FightBackend):
+        return Pipeline(spec, space, None, own_reward)
+    identity = partial(backend.identity, opponent) if spec.observation == "pixels" else None
+    flipped = partial(backend.faces_left, opponent) if spec.fight.mirror else None
+    return Pipeline(spec, space, identity, own_reward, flipped)
 
 
 class PipelineWrapper(gymnasium.Wrapper):

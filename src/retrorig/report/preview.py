@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from gymnasium import Space
 
 from retrorig.config.env import EnvSpec
 from retrorig.config.rules import Rules
@@ -91,16 +92,22 @@ def _still(
             on_frame()
             screen = emulator.screen()
             source = emulator.packed_screen(spec.layers) if sprites else screen
-            numbers = partial(_identity, rules, spec, state) if rules and rules.state else None
-            frame = Pipeline(spec, byte_space(screen), numbers).observation(source)
+            pipeline = _still_pipeline(rules, spec, state, byte_space(screen))
+            frame = pipeline.observation(source)
             found.append(Pair(state.name, screen, {PIXELS: channels_first(frame)}))
     return found
 
 
-def _identity(rules: Rules, spec: EnvSpec, state: State) -> list[float]:
+def _still_pipeline(rules: Rules | None, spec: EnvSpec, state: State, space: Space) -> Pipeline:
+    """Return the agent's pipeline, with what it needs of the fight read from the state's bytes."""
+    if not (rules and rules.state):
+        return Pipeline(spec, space)
     saved = SavedFight(rules, state.payload)
     player = int(spec.fight.side == "right" or saved.humans == [1])
-    return identity(rules, rules.character_names(saved.read)[player], player, 0)
+    numbers = identity(rules, rules.character_names(saved.read)[player], player, 0)
+    x = rules.ram.x.read(saved.read) if rules.ram.x else (0, 1)
+    flipped = spec.fight.mirror and x[player] > x[1 - player]
+    return Pipeline(spec, space, lambda: numbers, flipped=lambda: flipped)
 
 
 def caption(seen: Parts) -> str:

@@ -74,7 +74,8 @@ def _view(config: Config, env_info: EnvInfo) -> str:
         channels, height, width = picture
         colours = {1: "grey", 3: "colour"}.get(channels, f"{channels} channels")
         drawn = "sprites alone" if env.layers == "sprites" else "the screen"
-        parts.append(f"{drawn}{', cropped' * bool(env.crop)}, at {height}x{width} in {colours}")
+        drawn += ", cropped" * bool(env.crop) + ", mirrored to face right" * env.fight.mirror
+        parts.append(f"{drawn}, at {height}x{width} in {colours}")
     units = {RAM: "bytes of RAM", FEATURES: "numbers"}
     parts += [f"{shapes[name][0]:,} {unit}" for name, unit in units.items() if name in shapes]
     stacked = f", in stacks of {env.frame_stack}" if env.frame_stack > 1 else ""

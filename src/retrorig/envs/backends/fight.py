@@ -244,6 +244,9 @@ class FightBackend(Backend):
     def _or_agent(self, player: int | None) -> int:
         return self.player if player is None else player
 
+    def faces_left(self, opponent: bool = False) -> bool:
+        return self.player ^ opponent != self._left_player
+
     def identity(self, opponent: bool = False) -> list[float]:
         player = self.player ^ opponent
         busy = self._controllers[player].busy_frames

@@ -114,6 +114,7 @@ def _run_to_version_2(values: Table) -> Table:
 
 
 def _run_to_version_3(values: Table) -> Table:
+    values = {"mirror": False} | values
     if values.get("algo") != "drqn":
         return {name: value for name, value in values.items() if name != "sequence_overlap"}
     return values

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+import retrorig
+from retrorig import EnvSpec, InputError, make_env, make_parallel_env
+
+SEEN = {"frame_stack": 1, "noop_max_frames": 0}
+
+
+def test_the_picture_is_flipped_whenever_the_agent_faces_left():
+    def played(mirror):
+        with make_env(EnvSpec(mirror=mirror, **SEEN), "versus") as env:
+            jump = env.get_wrapper_attr("action_names").index("UF")
+            env.reset(seed=0)
+            return [env.step(jump) for _ in range(60)]
+
+    flips = set()
+    for (plain, *paid, info), (seen, *paid_too, _) in zip(played(False), played(True), strict=True):
+        assert paid == paid_too
+        assert np.array_equal(seen[:, 0], plain[:, 0])  # The stamp reads the same way.
+        if info["agent_x"] != info["opponent_x"]:
+            flips.add(flipped := info["agent_x"] > info["opponent_x"])
+            assert np.array_equal(seen[:, 1:], plain[:, 1:, ::-1] if flipped else plain[:, 1:])
+    assert flips == {False, True}
+
+
+def test_each_side_of_a_fight_sees_itself_on_the_left():
+    env = make_parallel_env(EnvSpec(mirror=True, **SEEN), "versus")
+    try:
+        obs, _ = env.reset(seed=0)
+    finally:
+        env.close()
+    assert np.array_equal(obs["left"][:, 1:], obs["right"][:, 1:, ::-1])
+    assert not np.array_equal(obs["left"][:, 1:], obs["right"][:, 1:])
+
+
+def test_training_mirrors_unless_an_action_goes_by_the_screen():
+    def mirrors(**settings):
+        return retrorig.preset(hardware="cpu", **settings).env.fight.mirror
+
+    assert mirrors()
+    assert mirrors(game="Boxing-Atari2600")
+    assert not mirrors(macros=["D, left+LP"])
+    assert not mirrors(game="Airstriker-Genesis")
+    with pytest.raises(InputError, match="mirror: hides which way LEFT is"):
+        mirrors(mirror=True, actions=["LEFT", "LP"])
