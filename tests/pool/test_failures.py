@@ -135,10 +135,10 @@ def test_a_script_without_a_main_guard_works_and_its_spinning_worker_ends_with_i
 @pytest.mark.parametrize("game", ["Boxing-Atari2600", "Dojo-Genesis"])
 def test_resets_leave_a_workers_memory_flat(game):
     with WorkerPool(EnvSpec(game=game, noop_max_frames=0), 1) as pool:
-        worker, sizes = psutil.Process(pool.pids[0]), []
+        sizes = []
         for _ in range(120):
             pool.reset()
-            sizes.append(worker.memory_info().vms / 1e6)
+            sizes.append(psutil.Process(pool.pids[0]).memory_info().vms / 1e6)
     assert max(sizes[60:]) - max(sizes[:60]) < 3
 
 

@@ -8,6 +8,7 @@ import pytest
 from support import LEVEL1, Counter, Spy, with_ram
 
 from retrorig import EnvSpec, InputError, RetrorigError, WorkerError, WorkerPool, make_env
+from retrorig.pool.forking import start_server
 
 AIRSTRIKER = partial(EnvSpec, game="Airstriker-Genesis")
 COUNTER = partial(EnvSpec, factory=Counter)
@@ -122,8 +123,9 @@ def test_an_unknown_command_is_an_error():
 def test_closing_leaves_nothing_behind():
     def held():
         me = psutil.Process()
-        return me.num_fds(), {child.pid for child in me.children()}
+        return me.num_fds(), {child.pid for child in me.children(recursive=True)}
 
+    start_server()
     before = held()
     with WorkerPool(COUNTER(), 2) as pool:
         pool.reset()

@@ -242,7 +242,7 @@ def test_a_run_that_a_signal_stopped_resumes_exactly(number, whole):
         while not Path("r/checkpoints/previous-2.safetensors").exists():
             assert trainer.poll() is None
             time.sleep(0.02)
-        workers = [child.pid for child in psutil.Process(trainer.pid).children()]
+        workers = [child.pid for child in psutil.Process(trainer.pid).children(True)]
         os.killpg(trainer.pid, number)
         out, err = trainer.communicate()
     assert (err, all(map(ends_soon, workers))) == ("", True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from retrorig.envs.actions import ActionMap
 from retrorig.errors import WorkerError
-from retrorig.pool.process import WorkerProcess
+from retrorig.pool.process import WorkerProcess, close_all
 from retrorig.pool.protocol import ALONE, EnvInfo, Progress, finished_returns
 from retrorig.records import State
 from retrorig.tasks.build_spec import BuildSpec
@@ -119,11 +119,16 @@ class WorkerHandle:
         self.process.call("restore", self._progress)
 
     def _renew_if_worn(self) -> None:
-        """Between episodes, swap an interpreter whose core has leaked enough for a new one."""
+        """Between episodes, swap a process whose core has leaked enough for a new one."""
         if self._most_loads and self._loads >= self._most_loads:
             try:
-                self.process.call("renew")
+                old = self.process
+                final = old.final
+                close_all([old])
+                self.process = WorkerProcess(old.label, old.state, old.deadline_seconds)
                 self._hand_over()
+                for name, part in final.items():
+                    self.process.final[name][:] = part
             except WorkerError as error:
                 self._replace(error, None)
 

@@ -3,8 +3,6 @@
 import os
 import signal
 import socket
-import subprocess
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -13,6 +11,7 @@ import cloudpickle
 
 from retrorig.errors import InputError, WorkerError
 from retrorig.pool.clock import START_SECONDS, TICK_SECONDS, OwnClock
+from retrorig.pool.forking import Child
 from retrorig.pool.protocol import (
     BAD_INPUT,
     OK,
@@ -29,13 +28,10 @@ Job = Callable[[Callable[[], None]], Any]
 """A job is a function to run once in place of an environment, given what to call on each frame."""
 
 _CLOSE_SECONDS = 2.0
-# Collecting garbage during the imports finds none, and takes a tenth of the start.
-_WORKER = "import gc; gc.disable(); from retrorig.pool.worker import main; main()"
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class WorkerProcess:
-    """Runs a fresh interpreter, which has neither an emulator nor the user's script in it."""
+    """Holds one process that plays an environment or runs a job, and the pipe to it."""
 
     def __init__(self, label: str, state: State, deadline_seconds: float) -> None:
         self.label = label
@@ -50,18 +46,8 @@ class WorkerProcess:
         self._shared_file = new_shared_file()
         self._frames = frame_counter(self._shared_file)
         ours, theirs = socket.socketpair()
-        their_lifeline, self._lifeline = os.pipe()
-        inherited = (theirs.fileno(), self._shared_file, their_lifeline)
         with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _WORKER, *map(str, inherited)],
-                pass_fds=inherited,
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # Cores and wrappers print, and our own output may be JSON.
-                process_group=0,  # Ctrl-C is for the master alone.
-                env=os.environ | _ONE_THREAD,
-            )
-        os.close(their_lifeline)
+            self._process = Child([theirs.fileno(), self._shared_file])
         self.pid = self._process.pid
         self._clock = OwnClock(self.pid)
         self._pipe = Pipe(ours, TICK_SECONDS, self._watch)
@@ -75,7 +61,7 @@ class WorkerProcess:
                 "Let them open their files and connections themselves."
             ) from None
         self._starting = True
-        self.send([*sys.path, ""], packed_task, self.state)
+        self.send(packed_task, self.state)
 
     def env_info(self) -> EnvInfo:
         env_info: EnvInfo = self.receive()
@@ -123,8 +109,8 @@ class WorkerProcess:
         if self._stopped:
             return self._stopped
         self._await_exit(_CLOSE_SECONDS)
-        if (status := self._process.poll()) is None:
-            return "stopped answering"
+        if (status := self._process.exit_status) is None:
+            return "ended" if self._process.ended else "stopped answering"
         if status < 0:
             return f"was killed by {signal.Signals(-status).name}"
         return f"exited with status {status}"
@@ -138,11 +124,8 @@ class WorkerProcess:
             self._pipe.send(("close",))
 
     def _await_exit(self, seconds: float) -> float:
-        while seconds > 0 and self._process.returncode is None:
-            try:
-                self._process.wait(TICK_SECONDS)
-            except subprocess.TimeoutExpired:
-                seconds -= self._clock.tick()
+        while seconds > 0 and not self._process.await_end():
+            seconds -= self._clock.tick()
         return seconds
 
     def reap(self, seconds: float = 0.0) -> float:
@@ -150,10 +133,8 @@ class WorkerProcess:
         if self._pipe.socket.fileno() < 0:
             return seconds
         seconds = self._await_exit(seconds)
-        self._process.kill()
-        self._process.wait()
+        self._process.close()
         self._pipe.socket.close()
-        os.close(self._lifeline)
         os.close(self._shared_file)
         self._frames.release()
         self.newest = {}

@@ -84,13 +84,17 @@ class Pipe:
         on_wait: Callable[[], None] = lambda: None,
     ) -> None:
         self.socket = end
-        self._on_wait = on_wait
+        self.on_wait = on_wait
         self._unread = bytearray()
         end.settimeout(tick_seconds)
 
-    def send(self, message: Any) -> None:
+    @staticmethod
+    def packed(message: Any) -> bytes:
         data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-        rest = memoryview(len(data).to_bytes(_LENGTH_BYTES) + data)
+        return len(data).to_bytes(_LENGTH_BYTES) + data
+
+    def send(self, message: Any) -> None:
+        rest = memoryview(self.packed(message))
         while rest:
             rest = rest[self._patiently(self.socket.send, rest) :]
 
@@ -112,7 +116,7 @@ class Pipe:
             try:
                 return move(data)
             except TimeoutError:
-                self._on_wait()
+                self.on_wait()
 
 
 def new_shared_file() -> int:

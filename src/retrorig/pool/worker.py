@@ -1,19 +1,14 @@
 """The worker process: one environment that obeys the master's commands."""
 
-import fcntl
-import gc
-import os
 import pickle
 import random
 import socket
-import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
-import cv2
 import numpy as np
 
 from retrorig.envs.actions import ActionMap
@@ -85,7 +80,6 @@ class Worker:
             "save_state": self.save_state,
             "remember": self.remember,
             "restore": self.restore,
-            "renew": env.close,
         }
 
     def step(
@@ -187,8 +181,7 @@ def _copy(frame: Parts, slot: Parts) -> None:
 
 
 def _serve(pipe: Pipe, shared_file: int) -> None:
-    search_path, packed_task, state = pipe.receive()
-    sys.path[:] = search_path  # So that users' modules import as they do in the master.
+    packed_task, state = pipe.receive()
     task = pickle.loads(packed_task)
     if not isinstance(task, BuildSpec):
         pipe.send((OK, None))
@@ -206,34 +199,14 @@ def _serve(pipe: Pipe, shared_file: int) -> None:
             answer = worker.commands[command](*arguments)
             if command not in _UNANSWERED:
                 pipe.send((OK, answer))
-            if command == "renew":  # The same pid and pipes, without what a core has leaked.
-                os.execv(sys.executable, sys.orig_argv)
     except Exception:
         with suppress(Exception):
             worker.commands["close"]()  # It keeps the episode being recorded.
         raise
 
 
-def _die_with_master(lifeline: int) -> None:
-    """Have Linux raise SIGIO when the master's end closes, which ends even native code."""
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-
-
 @forgiving_output()
-def main() -> None:
-    pipe_descriptor, shared_file, lifeline = map(int, sys.argv[1:])
-    _die_with_master(lifeline)
-    gc.freeze()  # No later collection, and not the exit, need walk through the imports.
-    gc.enable()
-    cv2.setNumThreads(0)
-    # The learner cannot be spread over cores as the workers can, so it goes first.
-    os.nice(max(0, os.getpriority(os.PRIO_PROCESS, os.getppid()) + 5 - os.nice(0)))
-    if sys.platform == "linux":
-        # A batch process does not push the master off its core on waking, so the master gets
-        # all its commands out, and starts to learn, at once.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+def main(pipe_descriptor: int, shared_file: int) -> None:
     pipe = Pipe(socket.socket(fileno=pipe_descriptor))
     try:
         _serve(pipe, shared_file)
