@@ -1,6 +1,7 @@
 """Absurd input is refused quickly, and text is read as people save it."""
 
 import codecs
+import re
 import resource
 import subprocess
 import sys
@@ -59,11 +60,16 @@ def replay_with(name, data):
         ("train --steps 0xDIGITS", "steps = "),
         ("eval random --episodes DIGITS", "--episodes"),
         ("eval random --episodes 1000000000", "over the limit"),
+        ("sweep --seeds 1000000000", "over the limit"),
+        ("sweep --vary lr 1e-5..1 --trials 1000000000", "over the limit"),
+        ("sweep --vary steps 1..9 --vary n_step 1..DIGITS", "too large"),
+        ("sweep --vary steps 100 --vary n_step 100 --vary heads 100 --vary size 100", "limit"),
     ],
 )
 def test_an_absurd_file_or_number_is_refused_under_a_cap_on_time_and_memory(words, cause):
     for name, text in FILES.items():
         Path(name).write_text(text)
+    words = re.sub(r"\b100\b", " ".join(map(str, range(1, 101))), words)
     assert cause in refusal(*words.replace("DIGITS", DIGITS).split())
 
 

@@ -1,6 +1,6 @@
 """retrorig report"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,12 @@ def register(commands: Commands) -> None:
 
 
 def compare(
-    runs: Sequence[Run], out: Path, csv: Path | None, plays: bool, trust_code: bool = False
+    runs: Sequence[Run],
+    out: Path,
+    csv: Path | None,
+    plays: bool,
+    trust_code: bool = False,
+    swept: Mapping[Path, float] | None = None,
 ) -> dict[str, Any]:
     """Write the report of some runs, and return what --json prints."""
     page = checked_output(out, REPORT)
@@ -47,7 +52,7 @@ def compare(
             make_baselines(
                 next((run for run in runs if run.baselines.exists()), runs[0]), trust_code
             )
-    groups = write_report(runs, page)
+    groups = write_report(runs, page, swept)
     records, (winner, said) = run_records(groups), verdict(groups)
     if csv:
         write_csv(csv, records)

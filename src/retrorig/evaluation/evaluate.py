@@ -15,6 +15,7 @@ from retrorig.evaluation.constant import CONSTANT, ConstantPolicy, action_name, 
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.opponents import challenge
 from retrorig.evaluation.summary import MOST_EPISODES, summarise
+from retrorig.evaluation.trained import TrainedAgent
 from retrorig.files import replacing
 from retrorig.interfaces import Policy
 from retrorig.pool.isolated import run_isolated
@@ -73,21 +74,30 @@ def evaluate(
         with agent.open_pool(workers, folder if record or video else None, opponents) as pool:
             results = play(pool, policy)
     summary = summarise(results, win_return=win_return) | named
-    if agent.run:
-        with suppress(OSError):  # The run may be somebody else's, and not ours to write in.
-            row = {"step": agent.steps, "source": "eval"}
-            row |= {"as_trained": True} if _as_trained(agent.run, stated, summary) else {}
-            agent.run.append("evaluations", row | summary)
+    _log(agent, opponents, summary)
     replays = [one["replay"] for played in results.values() for one in played if "replay" in one]
     return summary | {"replays": replays} | ({"videos": _filmed(replays)} if video else {})
 
 
-def _as_trained(run: Run, stated: dict[str, Any], summary: dict[str, Any]) -> bool:
-    """Whether it was the run's own task, so that a report may take it as the run's score."""
-    settings = run.settings()
-    own_states = set(settings.get("eval_states") or settings.get("states", ()))
-    return set(stated) <= {"seed", "workers", "device", "states"} and own_states == set(
-        summary["states"]
+def _log(agent: TrainedAgent, opponents: Sequence[Opponent], summary: dict[str, Any]) -> None:
+    """Add an evaluation to a run's log, unless the checkpoint was some other run's."""
+    run, file = agent.run, agent.checkpoint
+    if run and file and file.parent.resolve() == run.checkpoints.resolve():
+        row = {"step": agent.steps, "source": "eval"}
+        row |= {"as_trained": True} if _as_trained(run, agent, opponents) else {}
+        with suppress(OSError):  # The run may be somebody else's, and not ours to write in.
+            run.append("evaluations", row | summary)
+
+
+def _as_trained(run: Run, agent: TrainedAgent, opponents: Sequence[Opponent]) -> bool:
+    """Tell whether the run's own task was played, so that a report may take it as the score."""
+    stored, own, played = run.settings(), run.config(trust_code=True).flat(), agent.config.flat()
+    against = stored.get("against", ())
+    states = stored.get("eval_states") or stored.get("versus_states" if against else "states", ())
+    return (
+        all(own[name] == played[name] for name in (*EnvSpec.leaves(), "eval_epsilon", "win_return"))
+        and set(states) == {state.name for state in agent.states}
+        and set(against) == {opponent.name for opponent in opponents}
     )
 
 

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,11 @@ def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
     reach = Z_95 * math.sqrt(wins * (episodes - wins) / episodes + Z_95**2 / 4)
     total = episodes + Z_95**2
     return max(0.0, (centre - reach) / total), min(1.0, (centre + reach) / total)
+
+
+def headline(figures: Mapping[str, Any]) -> float:
+    """Return the one figure that agents are ranked by: the win rate, or else the return."""
+    return figures["mean_return"] if figures["win_rate"] is None else figures["win_rate"]
 
 
 def action_variety(counts: np.ndarray) -> float:
@@ -56,6 +62,7 @@ def _figures(episodes: list[dict[str, Any]], win_return: float | None) -> dict[s
         "std_return": statistics.pstdev(episode["return"] for episode in episodes),
         "mean_trained_return": mean("trained_return"),
         "mean_steps": mean("steps"),
+        "timed_out": sum(episode["ending"] == "step_limit" for episode in episodes),
         "damage_dealt": mean("damage_dealt"),
         "damage_taken": mean("damage_taken"),
         "specials": mean("specials"),

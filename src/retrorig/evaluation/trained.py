@@ -35,6 +35,7 @@ class TrainedAgent:
     policy: "NetworkPolicy | ForeignPolicy | None" = None
     run: Run | None = None
     steps: int = 0
+    checkpoint: Path | None = None
 
     @cached_property
     def game(self) -> OpenGame:
@@ -118,9 +119,9 @@ def open_agent(
         key: value for key, value in settings.items() if key in ("wrappers", "reward", "network")
     }
     config = run.config(trust_code, **named).replace(**{"device": "auto"} | settings)
-    policy, steps = read_policy(run.find_checkpoint(checkpoint), config)
+    policy, steps = read_policy(file := run.find_checkpoint(checkpoint), config)
     config = config.replace(states=[run.own_state(state) for state in config.states])
-    return TrainedAgent(with_chosen_states(config, settings), policy, run, steps)
+    return TrainedAgent(with_chosen_states(config, settings), policy, run, steps, file)
 
 
 def open_without_game(

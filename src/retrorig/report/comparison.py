@@ -4,14 +4,22 @@ import json
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from retrorig.evaluation.summary import wilson_interval
+from retrorig.config.env import TASK
+from retrorig.config.league import LeagueConfig
+from retrorig.config.matchmaking import MatchmakingConfig
+from retrorig.evaluation.summary import headline, wilson_interval
 from retrorig.matchmaking.tally import Z_95, is_win
+from retrorig.store.logs import Row
 
 _INCIDENTAL = ("seed", "device", "threads", "wandb_project")
-_TASK = ("game", "factory", "scenario", "episode", "win_return")
+_MEANS = {"actions", "macros", "buttons", "frame_skip", "fire_on_reset", "reward", "wrappers"}
+"""These parts of a task help an agent to its score, and do not change what the score measures."""
+_WEIGHTS = {"dealt_weight", "taken_weight", "round_weight", "zero_sum"}
+_RULES = (TASK - _MEANS - _WEIGHTS) | {"win_return", "blank_probability"}
+_IN_TRAINING = {"states", "epsilon_end", *LeagueConfig.leaves(), *MatchmakingConfig.leaves()}
 _CHANCE = 0.05
 
 
@@ -23,40 +31,41 @@ class Logs:
     episodes: list[dict[str, Any]]
     evaluations: list[dict[str, Any]]
 
+    swept: float | None = None
+    """The score that a sweep gave the run."""
+    scenario_checksum: int | None = None
+
     @property
-    def final_evaluation(self) -> dict[str, Any] | None:
-        """The fullest one of the last agent under the run's own settings."""
+    def final_evaluations(self) -> list[Row]:
+        """Return the sweep's evaluation, or else those of the last agent on the run's own task."""
+        by_eval = [row for row in self.evaluations if row.get("source") == "eval"]
+        if swept := [row for row in by_eval if headline(row) == self.swept]:
+            return swept[-1:]
         last = self.metrics[-1]["step"] if self.metrics else 0
-        own = (
-            row for row in self.evaluations if row.get("source") != "eval" or row.get("as_trained")
-        )
-        final = [row for row in own if row["step"] >= last]
-        return max(reversed(final), key=lambda row: row["episodes"], default=None)
+        own = (r for r in self.evaluations if r.get("source") != "eval" or r.get("as_trained"))
+        return [row for row in own if row["step"] >= last]
 
 
 @dataclass(frozen=True)
 class Score:
     mean: float
     interval: tuple[float, float]
-    """At 95 %, over its episodes."""
+    """The interval is at 95 %, over the episodes."""
     is_share: bool
+    figures: Row = field(compare=False, repr=False)
 
     @property
     def error(self) -> float:
-        """Standard."""
+        """Return the standard error."""
         return (self.interval[1] - self.interval[0]) / 2 / Z_95
 
     @classmethod
     def of(cls, figures: dict[str, Any]) -> "Score":
-        if (rate := figures["win_rate"]) is not None:
-            return cls(
-                rate, wilson_interval(round(rate * figures["episodes"]), figures["episodes"]), True
-            )
-        mean, reach = (
-            figures["mean_return"],
-            Z_95 * figures["std_return"] / figures["episodes"] ** 0.5,
-        )
-        return cls(mean, (mean - reach, mean + reach), False)
+        mean, count = headline(figures), figures["episodes"]
+        if figures["win_rate"] is not None:
+            return cls(mean, wilson_interval(round(mean * count), count), True, figures)
+        reach = Z_95 * figures["std_return"] / count**0.5
+        return cls(mean, (mean - reach, mean + reach), False, figures)
 
 
 @dataclass(frozen=True)
@@ -67,7 +76,11 @@ class Group:
 
     @property
     def known(self) -> list[Score]:
-        return [score for score in self.scores if score]
+        """Return a score for each seed. A run's copy is no second opinion."""
+        seeds = [run.settings.get("seed") for run in self.runs] or [None]  # A baseline has no run.
+        return list(
+            {seed: one for seed, one in zip(seeds, self.scores, strict=True) if one}.values()
+        )
 
     @property
     def mean(self) -> float:
@@ -81,7 +94,7 @@ class Group:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """At 95 %: over seeds, or for a single run over its episodes."""
+        """Return the 95 % interval: over seeds, or for a single run over its episodes."""
         if (count := len(self.known)) == 1:
             return self.known[0].interval
         from scipy.special import stdtrit  # A run's own report need not wait for it.
@@ -97,59 +110,98 @@ def differing(runs: Sequence[Logs]) -> list[str]:
 
 
 def are_evaluated(runs: Sequence[Logs]) -> bool:
-    """Otherwise all go by their latest training episodes, so that like meets like."""
-    return all(run.final_evaluation for run in runs)
+    """Tell whether all have an evaluation. If not, all go by their latest training episodes."""
+    return all(run.final_evaluations for run in runs)
+
+
+def _matchups(figures: Row) -> frozenset[str]:
+    return frozenset(figures.get("states", ()))
+
+
+def _scores(runs: Sequence[Logs]) -> list[Score | None]:
+    """Score each run by its fullest evaluation, on match-ups that all have played if possible."""
+    if not are_evaluated(runs):
+        return [_from_training(run) for run in runs]
+    shared = set.intersection(*(set(map(_matchups, run.final_evaluations)) for run in runs))
+
+    def fitness(row: Row) -> tuple[bool, int]:
+        return _matchups(row) in shared, row["episodes"]
+
+    return [Score.of(max(reversed(run.final_evaluations), key=fitness)) for run in runs]
 
 
 def _from_training(run: Logs) -> Score | None:
     played = [row for row in run.episodes if row["ending"] != "cut"]
     recent = played[-run.settings.get("recent_episodes", 20) :]
-    if not (returns := [row["return"] for row in recent]):
-        return None
-    wins = [is_win(row, run.settings.get("win_return")) for row in recent]
-    figures = {"mean_return": statistics.fmean(returns), "std_return": statistics.pstdev(returns)}
-    rate = None if None in wins else wins.count(True) / len(wins)
-    return Score.of(figures | {"episodes": len(recent), "win_rate": rate})
+    return Score.of(tallied(recent, run.settings.get("win_return"))) if recent else None
+
+
+def tallied(episodes: Sequence[Row], win_return: float | None) -> Row:
+    """Return the main figures of an evaluation, for some episodes of training."""
+    returns = [row["return"] for row in episodes]
+    wins = [is_win(row, win_return) for row in episodes]
+    return {
+        "episodes": len(episodes),
+        "win_rate": None if None in wins else wins.count(True) / len(wins),
+        "mean_return": statistics.fmean(returns),
+        "std_return": statistics.pstdev(returns),
+        "timed_out": sum(row["ending"] == "step_limit" for row in episodes),
+    }
 
 
 def ranked(runs: Sequence[Logs]) -> list[Group]:
-    """The best first."""
-    names, evaluated = differing(runs), are_evaluated(runs)
-    members: dict[str, list[Logs]] = {}
-    for run in runs:
-        members.setdefault(", ".join(f"{n} = {run.settings.get(n)}" for n in names), []).append(run)
-    groups = [
-        Group(
-            label if 0 < len(names) <= 4 else own[0].name + " and its other seeds" * (len(own) > 1),
-            own,
-            [
-                Score.of(r.final_evaluation)
-                if evaluated and r.final_evaluation
-                else _from_training(r)
-                for r in own
-            ],
-        )
-        for label, own in members.items()
-    ]
-    return sorted(groups, key=lambda group: -group.mean)
+    """Return the runs' groups, best first."""
+    names, groups = differing(runs), dict[tuple[str, int | None], Group]()
+    edited = _scenarios_differ(runs)
+    for run, score in zip(runs, _scores(runs), strict=True):
+        label = ", ".join(f"{name} = {run.settings.get(name)}" for name in names)
+        key = label, run.scenario_checksum if edited else None
+        name = label if 0 < len(names) <= 4 and not edited else run.name
+        if key not in groups:
+            groups[key] = Group(name, [], [])
+        elif groups[key].name == groups[key].runs[0].name:
+            groups[key] = replace(groups[key], name=f"{groups[key].name} and its other seeds")
+        groups[key].runs.append(run)
+        groups[key].scores.append(score)
+    return sorted(groups.values(), key=lambda group: -group.mean)
+
+
+def _scenarios_differ(runs: Sequence[Logs]) -> bool:
+    """Tell whether a scenario's file was edited between two runs that name it alike."""
+    known = [run for run in runs if run.scenario_checksum is not None]
+    named = {(run.settings.get("game"), run.settings.get("scenario")) for run in known}
+    return len({run.scenario_checksum for run in known}) > len(named)
+
+
+def unlike(groups: Sequence[Group]) -> list[str]:
+    """Name whatever keeps the groups' scores from being compared."""
+    runs = [run for group in groups for run in group.runs]
+    scores = [score for group in groups for score in group.known]
+    evaluated = are_evaluated(runs)
+    deciding = _RULES | ({"eval_epsilon"} if evaluated else _IN_TRAINING)
+    if not all(score.is_share for score in scores):
+        deciding |= _WEIGHTS
+    if any(score.figures.get("timed_out") for score in scores):
+        deciding |= {"frame_skip"}  # The limit is in steps, so it then gives another time.
+    found = {
+        "the scenario's file": _scenarios_differ(runs),
+        "the set of states": len({_matchups(score.figures) for score in scores}) > 1,
+        "the kind of score": len({score.is_share for score in scores}) > 1,
+        "the opponent in self-play": not evaluated
+        and any(r.settings.get("self_play") for r in runs),
+    }
+    return sorted(deciding.intersection(differing(runs))) or [*filter(found.get, found)]
 
 
 def verdict(groups: Sequence[Group]) -> tuple[Group | None, str]:
-    """The winner if there is one, and a sentence. It must beat each other by Welch's test."""
-    runs, scored = [run for g in groups for run in g.runs], [g for g in groups if g.known]
+    """Return the winner if there is one, and a sentence. It beats each other by Welch's test."""
+    scored = [group for group in groups if group.known]
     if len(scored) < 2:
         return None, ""
-    unlike = {*_TASK, *_measure_settings(runs)} & set(differing(runs))
-    if unlike or len({group.known[0].is_share for group in scored}) > 1:
-        return (
-            None,
-            f"No winner: the scores do not compare, since {', '.join(sorted(unlike))} differs.",
-        )
+    if causes := unlike(groups):
+        return None, f"No winner: the scores do not compare, since {', '.join(causes)} differs."
     best, *others = scored
-    if (
-        min(len({run.settings.get("seed") for run in group.runs}) for group in (best, others[0]))
-        < 2
-    ):
+    if min(len(best.known), len(others[0].known)) < 2:
         return None, f"No winner: {best.name} leads, but one seed is too thin. Run three or more."
     if close := [g.name for g in others if _chance_of_tie(best, g) >= _CHANCE]:
         return None, (
@@ -157,12 +209,6 @@ def verdict(groups: Sequence[Group]) -> tuple[Group | None, str]:
             f"{'; '.join(close)}. Run more seeds."
         )
     return best, f"The winner is {best.name}."
-
-
-def _measure_settings(runs: Sequence[Logs]) -> list[str]:
-    """Those that decide what the score is of."""
-    held_out = are_evaluated(runs) and all(run.settings.get("eval_states") for run in runs)
-    return ["eval_states" if held_out else "states"]
 
 
 def _chance_of_tie(one: Group, other: Group) -> float:

@@ -1,8 +1,7 @@
 """From run folders to the page."""
 
 import base64
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from retrorig.records import rank
 from retrorig.report.charts import Line, binned, colours, line_chart, merged, timeline
 from retrorig.report.comparison import Group, Logs, are_evaluated, ranked, verdict
 from retrorig.report.league import league_section
+from retrorig.report.reading import JOBS, read_logs
 from retrorig.report.results import baseline_groups, result_rows
 from retrorig.report.tables import behaviour_tables, evaluation_table, settings_rows
 from retrorig.store.run import Run
@@ -30,27 +30,17 @@ _CHARTS = {
     "Epsilon": ("metrics", "epsilon", "step"),
     "Steps a second": ("metrics", "steps_per_second", "step"),
 }
-_CURVES = {key for source, key, _ in _CHARTS.values() if source == "metrics"}
-_JOBS = ("acting", "learning", "waiting", "emulating")
-_KEYS = {
-    "metrics": ("step", "seconds", "games", *_CURVES, *(f"seconds_{job}" for job in _JOBS)),
-    "episodes": ("step", "worker", "state", "ending", "return", "won", "replay"),
-    "evaluations": None,
-}
 _EPISODES_PER_POINT = 10
 _MOST_CLIPS = 16
 _MOST_SECTIONS = 4
 
 
-def write_report(runs: Sequence[Run], out: Path) -> list[Group]:
-    """The runs' groups, best first."""
-    names = [run.path.resolve().name for run in runs]
-    if len(set(names)) < len(names):
-        names = [str(run.path) for run in runs]
-    logs = [
-        Logs(name, run.settings(), *(_slim(run, log) for log in _KEYS))
-        for run, name in zip(runs, names, strict=True)
-    ]
+def write_report(
+    runs: Sequence[Run], out: Path, swept: Mapping[Path, float] | None = None
+) -> list[Group]:
+    """Write the page, and return the runs' groups, best first."""
+    logs = read_logs(runs, swept)
+    names = [log.name for log in logs]
     groups, baselines = ranked(logs), baseline_groups(runs)
     hues, folders = colours(len(groups)), dict(zip(names, runs, strict=True))
     played = (row["state"] for log in logs for row in log.episodes)
@@ -74,15 +64,6 @@ def write_report(runs: Sequence[Run], out: Path) -> list[Group]:
     )
     write_bytes(out, page.encode())
     return groups
-
-
-def _slim(run: Run, log: str) -> list[dict[str, Any]]:
-    """A long run's rows fit in memory with only the keys that the page shows, and texts shared."""
-
-    def shared(value: Any) -> Any:
-        return sys.intern(value) if isinstance(value, str) else value
-
-    return [{k: shared(row[k]) for k in _KEYS[log] or row if k in row} for row in run.rows(log)]
 
 
 def best_episodes(episodes: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -152,7 +133,7 @@ def _section(run: Run, log: Logs, colour: str, palette: dict[str, str]) -> dict[
         "colour": colour,
         "settings": log.settings,
         "end": log.metrics[-1] if log.metrics else None,
-        "spent": {job: sum(row.get(f"seconds_{job}", 0) for row in log.metrics) for job in _JOBS},
+        "spent": {job: sum(row.get(f"seconds_{job}", 0) for row in log.metrics) for job in JOBS},
         "charts": {title: chart for title, chart in charts.items() if chart},
         "legend": {state: colour for state, colour in palette.items() if state in played},
         "clips": _clips(run, log),

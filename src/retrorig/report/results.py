@@ -44,7 +44,7 @@ def result_rows(groups: Sequence[Group], colours: Sequence[str]) -> list[dict[st
         return {
             "name": group.name,
             "colour": colour,
-            "seeds": len(group.runs) or "",
+            "seeds": len(group.known) if group.runs else "",
             "score": mean,
             "interval": f"{low} to {high}",
             "places": [100 * (value - least) / (most - least or 1) for value in values],

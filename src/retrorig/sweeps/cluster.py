@@ -3,13 +3,16 @@
 import io
 import shutil
 import tempfile
+import threading
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import ray
 
+from retrorig.config.host import suited_workers
 from retrorig.config.run import Config
+from retrorig.config.settings import read_preset
 from retrorig.errors import RetrorigError
 from retrorig.files import write_bytes
 from retrorig.games.profiles import profile_text
@@ -22,17 +25,34 @@ from retrorig.tasks.state_library import StateLibrary
 
 class RayTrainers(Trainers):
     def __init__(self, cpus: float) -> None:
-        self._task, self._calls = ray.remote(num_cpus=cpus)(_remotely), list[Any]()
+        self._cpus, self._calls, self._lock = cpus, list[Any](), threading.Lock()
+        self._chosen: dict[tuple[str, str], dict[str, Any]] = {}
 
-    def score(self, config: Config, run: Run, episodes: int) -> float:
-        """Ray starts a run afresh if its node is lost."""
-        self._calls.append(call := self._task.remote(*_portable(config), episodes))
+    def _result(self, function: Any, device: str, *arguments: Any) -> Any:
+        """Call a function on a node. Ray calls it afresh if that node is lost."""
+        has_gpus = ray.cluster_resources().get("GPU", 0) >= 1
+        gpus = int(has_gpus and (device == "auto" or device.startswith("cuda")))
+        task = ray.remote(num_cpus=self._cpus, num_gpus=gpus)(function)
+        self._calls.append(call := task.remote(*arguments))
         try:
-            score, packed = ray.get(call)
+            return ray.get(call)
         except ray.exceptions.RayError as error:
             raise RetrorigError(str(getattr(error, "cause", error))) from None
         finally:
             self._calls.remove(call)
+
+    def _without_auto(self, config: Config) -> Config:
+        """Ask one node, once, for what each would otherwise choose by its own hardware."""
+        asked = config.device, config.learner.precision
+        with self._lock:
+            if asked not in self._chosen:
+                self._chosen[asked] = self._result(_choices, config.device, *asked)
+        stated = {"workers": config.workers} if "workers" in config.given() else {}
+        return config.replace(**self._chosen[asked] | stated)
+
+    def score(self, config: Config, run: Run, episodes: int) -> float:
+        config = self._without_auto(config)
+        score, packed = self._result(_remotely, config.device, *_portable(config), episodes)
         shutil.rmtree(run.path, ignore_errors=True)
         zipfile.ZipFile(io.BytesIO(packed)).extractall(run.path)
         if (game := retro_game(config.env)) and game.custom_folder:
@@ -44,8 +64,20 @@ class RayTrainers(Trainers):
             ray.cancel(call)
 
 
+def _choices(device: str, precision: str) -> dict[str, Any]:
+    """Return the settings that this node's hardware decides. Ray shows it only the reserved GPU."""
+    from retrorig.agents.devices import hardware_of, pick_device, uses_bfloat16
+
+    picked = pick_device("cuda" if device.startswith("cuda") else device)
+    return {
+        "device": picked.type,
+        "precision": "bfloat16" if uses_bfloat16(precision, picked) else "float32",
+        "workers": read_preset(hardware_of(picked.type)).get("workers", suited_workers()),
+    }
+
+
 def _portable(config: Config) -> tuple[Config, dict[str, bytes]]:
-    """The config with bare names, and the files that give those a meaning, by path."""
+    """Return the config with bare names, and the files that give those a meaning, by path."""
     if not (game := retro_game(config.env)):
         return config, {}
     paths = [p for folder in reversed(game.folders) for p in folder.glob("*") if p.is_file()]
@@ -60,7 +92,7 @@ def _portable(config: Config) -> tuple[Config, dict[str, bytes]]:
             files |= {f"{state.name}.state": state.packed for state in states if state.packed}
             named[key] = [state.name for state in states]
     inside = {f"states/{game.retro_name}/{name}": data for name, data in files.items()}
-    return config.replace(game=game.name, **named), inside
+    return config.replace(game=game.name, integration=None, **named), inside
 
 
 def _remotely(config: Config, files: dict[str, bytes], episodes: int) -> tuple[float, bytes]:

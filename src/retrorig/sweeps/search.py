@@ -17,7 +17,8 @@ def optuna() -> Any:
 
 def next_values(spec: SweepSpec) -> dict[str, Any]:
     if grid := spec.grid:
-        return grid[len(spec.trials)]
+        tried = [trial.values for trial in spec.trials]
+        return next(values for values in grid if values not in tried)
     chosen = _study(spec, spec.trials).ask(_distributions(spec)).params
     return {n: spec.lists[n][v] if n in spec.lists else _rounded(v) for n, v in chosen.items()}
 

@@ -1,18 +1,20 @@
 """Running a sweep's trials, some at a time, until all are done."""
 
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Self
 
 from retrorig.config.host import cores
 from retrorig.config.run import Config
 from retrorig.errors import InputError, RetrorigError, needing_extra
 from retrorig.files import make_folder, write_bytes
-from retrorig.store.config_file import described_text, read_config
+from retrorig.store.config_file import described_text, read_config, read_settings
 from retrorig.store.run import Run
 from retrorig.sweeps import search
+from retrorig.sweeps.inherit import inherited
 from retrorig.sweeps.spec import SweepSpec, Trial
 from retrorig.sweeps.trial import Trainers
 
@@ -24,40 +26,50 @@ Job = tuple[int, int]
 
 class Sweep:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.spec = folder.absolute(), SweepSpec.read(folder / SPEC_FILE)
-        self._base = read_config(self.folder / "base.toml")
+        self.folder = folder.absolute()
+        self.base = read_config(self.folder / "base.toml")
+        self.spec = SweepSpec.read(self.folder / SPEC_FILE, self.base)
 
-    @staticmethod
-    def create(folder: Path, base: Config, spec: SweepSpec) -> None:
-        """A sweep that is there already must be the same one. Bad input writes nothing."""
-        for values in spec.samples():
-            base.replace(**values)
-        if spec.early_stopping or not spec.grid:
-            search.optuna()
+    @classmethod
+    def create(cls, folder: Path, base: Config, spec: SweepSpec) -> Self:
+        """Start a sweep, or open the same one if it is there already. Bad input writes nothing."""
+        _check(base, spec)
         if (folder / SPEC_FILE).exists():
-            old, text = SweepSpec.read(folder / SPEC_FILE), (folder / "base.toml").read_text()
-            if (old.model_copy(update={"trials": []}), text) != (
-                spec,
-                described_text(base.given()),
-            ):
+            sweep, sizes = cls(folder), {"trials", "seeds", "count"}
+            stored = Config(**read_settings(folder / "base.toml"))
+            is_same = sweep.spec.model_dump(exclude=sizes) == spec.model_dump(exclude=sizes)
+            if not is_same or stored.given() != base.given():
                 raise InputError(
                     f"{folder} holds another sweep. Choose another --out, or go on with that one: "
                     "give only its folder."
                 )
-            return
+            sweep.extend(spec.seeds, spec.count)
+            return sweep
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InputError(f"{folder} is not empty, and sweep never overwrites. Choose another.")
         write_bytes(make_folder(folder) / "base.toml", described_text(base.given()).encode())
         spec.write(folder / SPEC_FILE)
+        return cls(folder)
+
+    def extend(self, seeds: Sequence[int], count: int | None) -> None:
+        self.spec = self.spec.extended(seeds, count)
+        _check(self.base, self.spec)
 
     def run_of(self, number: int, seed: int) -> Run:
         return Run(self.folder / f"trial{number}-seed{seed}")
 
-    @property
-    def finished_runs(self) -> list[Run]:
+    def _finished(self) -> list[tuple[Trial, int, Run]]:
+        """Return each run that has a score and is still there, after its trial and its seed."""
         trials = enumerate(self.spec.trials)
-        runs = (self.run_of(number, seed) for number, one in trials for seed in sorted(one.scores))
-        return [run for run in runs if run.config_path.exists()]
+        runs = (
+            (one, seed, self.run_of(n, seed)) for n, one in trials for seed in sorted(one.scores)
+        )
+        return [(trial, seed, run) for trial, seed, run in runs if run.config_path.exists()]
+
+    @property
+    def scores(self) -> dict[Path, float]:
+        """Return the score of each finished run, by its folder."""
+        return {run.path: trial.scores[seed] for trial, seed, run in self._finished()}
 
     def finish(self, at_once: int | None, ray: str | None, say: Callable[[str], object]) -> None:
         """Runs that failed before get another try."""
@@ -69,6 +81,7 @@ class Sweep:
             stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, _terminate))
             for trial in self.spec.trials:
                 trial.failures = {}
+            self.spec.write(self.folder / SPEC_FILE)
             running: dict[Future[float], Job] = {}
             while True:
                 while len(running) < at_once and (job := self._next(set(running.values()))):
@@ -95,7 +108,9 @@ class Sweep:
         return len(spec.trials) - 1, spec.seeds[0]
 
     def _score(self, trainers: Trainers, number: int, seed: int) -> float:
-        config = self._base.replace(**self.spec.trials[number].values).replace(seed=seed)
+        values = self.spec.trials[number].values
+        kept = inherited(values, [(trial.values, run) for trial, _, run in self._finished()])
+        config = self.base.replace(**values).replace(**kept, seed=seed)
         return trainers.score(config, self.run_of(number, seed), self.spec.episodes)
 
     def _note(self, number: int, seed: int, done: Future[float]) -> str:
@@ -112,12 +127,20 @@ class Sweep:
         return f"{self.run_of(number, seed).path.name} ({values}) {told}"
 
 
+def _check(base: Config, spec: SweepSpec) -> None:
+    spec.check_size()
+    for values in spec.samples():
+        base.replace(**values, seed=max(spec.seeds))
+    if spec.early_stopping or not spec.grid:
+        search.optuna()
+
+
 def _terminate(number: int, _: object) -> None:
     raise SystemExit(128 + number)
 
 
 def _trainers(stack: ExitStack, ray: str | None) -> tuple[Trainers, int]:
-    """And how many runs there is room for."""
+    """Return the trainers, and how many runs there is room for."""
     if ray is None:
         return Trainers(), max(1, cores() // _CORES_PER_RUN)
     with needing_extra("A sweep on a cluster", "ray", "ray"):

@@ -11,11 +11,22 @@ from typing import Any
 
 from retrorig.config.run import Config
 from retrorig.errors import RetrorigError
+from retrorig.evaluation.summary import headline
 from retrorig.files import write_bytes
 from retrorig.store.config_file import described_text
 from retrorig.store.run import Run
 
 _EVALUATION_SEED = 777  # Every run meets the same episodes.
+
+
+def _own_task(run: Run) -> list[str]:
+    """Return the flags that make `eval` play a run's held-out states and its fixed opponents."""
+    config = run.config(trust_code=True)
+    flags = ["--states", *map(run.own_state, config.eval_states)] if config.eval_states else []
+    if against := config.league.against:
+        side = config.env.fight.side
+        flags += ["--against", *against, *["--side", side] * (side != "either")]
+    return flags
 
 
 class Trainers:
@@ -24,7 +35,7 @@ class Trainers:
         self._folder, self._processes, self._stopping = folder, set[subprocess.Popen](), False
 
     def score(self, config: Config, run: Run, episodes: int) -> float:
-        """It goes on from wherever the run is. The score is the win rate, or else the return."""
+        """Finish a run from wherever it is, and return its win rate, or else its return."""
         while run.in_progress and not self._stopping:  # Its sweep was killed, and it was not.
             time.sleep(0.2)
         if run.config_path.exists():
@@ -35,10 +46,8 @@ class Trainers:
                 file := run.path.with_suffix(".toml"), described_text(config.given()).encode()
             )
             self._call(run, "train", file, "--out", run.path)
-        states = [run.own_state(name) for name in run.config(trust_code=True).eval_states]
         flags = ["--episodes", episodes, "--seed", _EVALUATION_SEED, "--trust-code"]
-        played = self._call(run, "eval", run.path, *flags, *["--states"] * bool(states), *states)
-        return played["mean_return"] if played["win_rate"] is None else played["win_rate"]
+        return headline(self._call(run, "eval", run.path, *flags, *_own_task(run)))
 
     def _call(self, run: Run, *words: object) -> dict[str, Any]:
         if self._stopping:

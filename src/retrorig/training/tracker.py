@@ -7,8 +7,11 @@ from typing import Any
 
 from retrorig.errors import needing_extra
 from retrorig.store.run import Run
+from retrorig.store.sharing import without_paths
 
 _PATIENCE_SECONDS = 20
+# By itself it would send the command line, and the paths of the program, its folder and Python.
+_PRIVATE: Any = {"x_disable_meta": True, "disable_git": True, "save_code": False}
 
 
 class Tracker:
@@ -38,9 +41,9 @@ class Tracker:
             resume="allow",
             name=run.location.resolve().name,
             dir=run.location,
-            config=run.settings(),
+            config=without_paths(run.settings())[0],
             reinit="create_new",
-            settings=wandb.Settings(console="off", silent=True, **waits),
+            settings=wandb.Settings(console="off", silent=True, **_PRIVATE, **waits),
         )
         remote.define_metric(
             "*", step_metric="step"
