@@ -10,7 +10,7 @@ class Policy(Protocol):
 
 
 class Workers(Protocol):
-    """Workers whose states can be chosen, here or on a cluster."""
+    """These are workers whose states can be chosen, here or on a cluster."""
 
     @property
     def playing(self) -> list[State]: ...
@@ -24,22 +24,22 @@ class Workers(Protocol):
 
 
 class Matchmaker(Protocol):
-    """Decides who plays what. A subclass needs only `choose`."""
+    """A matchmaker decides who plays what. A subclass needs only `choose`."""
 
     def choose(self, worker: int, step: int) -> str:
-        """The name of the state for the worker's next episode."""
+        """Return the name of the state for the worker's next episode."""
         raise NotImplementedError
 
     def choose_opponent(self, worker: int, step: int, opponents: list[str]) -> str | None:
-        """In a league, who plays the episode that is beginning. None goes by the settings."""
+        """Return who in a league plays the episode that begins. None goes by the settings."""
         return None
 
     def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
-        """An episode has finished, on the state that it was really played on."""
+        """Note that an episode has finished, on the state that it was really played on."""
         return
 
     def state_dict(self) -> dict[str, Any]:
-        """What to keep in a checkpoint, as JSON values."""
+        """Return what to keep in a checkpoint, as JSON values."""
         return {}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:

@@ -17,7 +17,7 @@ Infos = dict[int, dict[str, Any]]  # By worker, of those that took a step.
 
 @dataclass(frozen=True)
 class State:
-    """A save state. It is kept gzipped, so that hundreds fit in memory and travel quickly."""
+    """A save state is kept gzipped, so that hundreds fit in memory and travel quickly."""
 
     name: str
     packed: bytes = field(repr=False)
@@ -32,20 +32,20 @@ class State:
 
     @property
     def reference(self) -> str:
-        """What finds it again. A difficulty is part of a state's name, and not of its file's."""
+        """Return what finds the state again. A difficulty is in its name, and not its file's."""
         _, at, level = self.name.rpartition("@")
         derived = at and self.path and self.path.stem != self.name
         return f"{self.path or self.name}{f'@{level}' if derived else ''}"
 
 
 def rank(result: dict[str, Any]) -> tuple[float, ...]:
-    """Orders episodes: any win above any loss, then by return. One that was cut is last."""
+    """Return an episode's rank: any win is above any loss, then by return. A cut one is last."""
     return () if result["ending"] == "cut" else (bool(result.get("won")), result["return"])
 
 
 @dataclass(frozen=True)
 class Step:
-    """One step of a pool. Every field has one entry per worker.
+    """This is one step of a pool. Every field has one entry per worker.
 
     Where an episode ended, `obs` already shows the next one; `final_obs` (None elsewhere) and
     `info` describe the one that ended.
@@ -68,7 +68,7 @@ def _sliced(record: Any, index: Any) -> Any:
 
 @dataclass(frozen=True)
 class PolicyInput:
-    """What each worker's agent knows when it chooses. The previous fields are 0 where `first`."""
+    """A policy chooses by these, for each worker. The previous fields are 0 where `first`."""
 
     obs: Parts
     first: np.ndarray
@@ -87,7 +87,7 @@ class PolicyInput:
 
 @dataclass(frozen=True)
 class PolicyState:
-    """What a policy keeps from one step to the next, per worker."""
+    """A policy keeps this from one step to the next, for each worker."""
 
     hidden: np.ndarray | None = None
     """An LSTM's hidden and cell state, side by side."""
@@ -99,7 +99,7 @@ class PolicyState:
 
 @dataclass(frozen=True)
 class Progress:
-    """How far training has come, which an agent's exploring may go by."""
+    """Progress is how far training has come, which an agent's exploring may go by."""
 
     steps: int = 0
     rewards_seen: int = 0
@@ -115,7 +115,7 @@ class PolicyOutput:
 
 @dataclass(frozen=True)
 class Experience:
-    """One step of some workers. The other fields have an entry for each of `workers`."""
+    """Experience is one step of some workers. The other fields have an entry for each of them."""
 
     workers: np.ndarray
     actions: np.ndarray
@@ -129,7 +129,7 @@ class Experience:
 
 @dataclass(frozen=True)
 class Batch:
-    """Steps whose target is `reward + discount * value(some later observation)`."""
+    """A batch holds steps whose target is `reward + discount * value(a later observation)`."""
 
     action: np.ndarray
     reward: np.ndarray
@@ -153,7 +153,7 @@ class Transitions(Batch):
 
 @dataclass(frozen=True)
 class Sequences(Batch):
-    """Time-major. `inputs` run n steps past the others, to hold what they bootstrap from."""
+    """Sequences are time-major. `inputs` run n steps on, to hold what they bootstrap from."""
 
     inputs: PolicyInput
     next_time: np.ndarray
@@ -165,7 +165,7 @@ class Sequences(Batch):
 
 
 def joined(one: Any, other: Any, axis: int = 0) -> Any:
-    """Two batches of one kind, or parts of them, as one."""
+    """Return two batches of one kind, or parts of them, as one."""
     if isinstance(one, np.ndarray):
         return np.concatenate([one, other], axis)
     if isinstance(one, dict):
@@ -180,7 +180,7 @@ def joined(one: Any, other: Any, axis: int = 0) -> Any:
 
 @dataclass(frozen=True)
 class Start:
-    """A moment of a recording, and what an episode from there has to match."""
+    """A start is a moment of a recording, with what an episode from there has to match."""
 
     state: State
     return_left: float
@@ -189,7 +189,7 @@ class Start:
 
 @dataclass(frozen=True)
 class Demo:
-    """One side of a recording, as a run's environment shows it."""
+    """A demo is one side of a recording, as a run's environment shows it."""
 
     name: str
     first: Parts

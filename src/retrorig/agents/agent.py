@@ -30,7 +30,7 @@ class Network(nn.Module):
 
 
 class NetworkPolicy(Policy):
-    """Such a policy can be stored, and sent to another machine, as its network's weights."""
+    """A network's policy can be stored, and sent to another machine, as its weights."""
 
     network: Network
 

@@ -53,7 +53,7 @@ def _fault(gpu: str) -> str:
 
 
 def hardware_of(device: str) -> str:
-    """The kind that presets go by."""
+    """Return the kind of hardware that presets go by: cpu or gpu."""
     return "cpu" if pick_device(device).type == "cpu" else "gpu"
 
 
@@ -64,7 +64,7 @@ def use_threads(threads: int) -> None:
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:
-    """Where the hardware lacks it, it is emulated, and far slower than float32."""
+    """Tell whether to learn in bfloat16, which is far slower than float32 where it is emulated."""
     if precision != "auto":
         return precision == "bfloat16"
     if device.type == "cuda":
@@ -75,7 +75,7 @@ def uses_bfloat16(precision: str, device: torch.device) -> bool:
 
 
 def moved(array: np.ndarray | torch.Tensor, device: torch.device) -> torch.Tensor:
-    """From pinned memory, a copy to a GPU does not wait for the work queued before it."""
+    """Return an array as a tensor on a device. Pinning lets a GPU take it without a wait."""
     tensor = torch.as_tensor(array)
     if device.type == "cuda" and tensor.is_cpu:
         return tensor.pin_memory().to(device, non_blocking=True)
@@ -83,7 +83,7 @@ def moved(array: np.ndarray | torch.Tensor, device: torch.device) -> torch.Tenso
 
 
 def runs_ahead(device: torch.device) -> bool:
-    """Whether work is queued there, so that reading a result means waiting."""
+    """Tell whether a device queues its work, so that reading a result means waiting."""
     return device.type == "cuda"
 
 
@@ -102,13 +102,13 @@ def fetch(tensor: torch.Tensor) -> Callable[[], np.ndarray]:
 
 
 def to_device(parts: Parts, device: torch.device) -> Tensors:
-    """Pixels travel as uint8; the network scales them."""
+    """Return an observation on a device. Pixels travel as uint8, and the network scales them."""
     return {name: moved(part, device) for name, part in parts.items()}
 
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """For the user's layers, which draw from PyTorch's own generator. It is put back afterwards."""
+    """Seed PyTorch's own generator for a while, since the user's layers draw from it."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield

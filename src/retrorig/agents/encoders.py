@@ -26,7 +26,7 @@ class _Residual(nn.Sequential):
 
 
 class _AxisSums(nn.Module):
-    """Each channel summed along every column and every row, as one line of a picture.
+    """This layer sums each channel along every column and row, into one line of a picture.
 
     What is learned about a thing at one height then holds wherever it is across, and the other way
     round. A flattened map has to learn each position by itself.
@@ -38,7 +38,7 @@ class _AxisSums(nn.Module):
 
 
 class _AxisConvolutions(nn.Module):
-    """A convolution along the column sums and one along the row sums, and the totals of each.
+    """This layer convolves the column sums and the row sums, and adds the totals of each.
 
     They see how far apart two things are wherever both stand, at little cost. A narrow convolution
     over the whole map adds channels to be summed, for shapes that span several cells.
@@ -52,7 +52,8 @@ class _AxisConvolutions(nn.Module):
         )
 
     def forward(self, image: torch.Tensor) -> torch.Tensor:
-        maps, found = [one.permute(0, 2, 3, 1) for one in (image, self.shapes(image).relu())], []
+        maps = [one.permute(0, 2, 3, 1) for one in (image, self.shapes(image).relu())]
+        found = []
         for axis, convolution in enumerate(self.axes, 1):
             sums = torch.cat([cells.sum(axis) for cells in maps], -1)
             near = convolution(sums.unsqueeze(1).permute(0, 3, 1, 2)).relu()
@@ -61,7 +62,8 @@ class _AxisConvolutions(nn.Module):
 
 
 def _layers(shape: tuple[int, ...], network: str) -> list[nn.Module]:
-    channels, layers = shape[0], list[nn.Module]()
+    channels = shape[0]
+    layers = list[nn.Module]()
     if network == "impala":
         for out in (16, 32, 32):
             layers += [nn.Conv2d(channels, out, 3, padding=1), nn.MaxPool2d(3, 2, padding=1)]
@@ -87,11 +89,12 @@ def _layers(shape: tuple[int, ...], network: str) -> list[nn.Module]:
 
 
 class Scaler(nn.Module):
-    """A picture or RAM as floats of about unit size."""
+    """A scaler turns a picture or RAM into floats of about unit size."""
 
     def __init__(self, part: str, shape: tuple[int, ...], config: LearnerConfig) -> None:
         super().__init__()
-        self.part, self._unit = part, 1 if part == FLOAT_PIXELS else 255
+        self.part = part
+        self._unit = 1 if part == FLOAT_PIXELS else 255
         self._least_spread = _LEAST_SPREAD.get(config.pixel_scaling, 1) * self._unit / 255
         self._masks = config.mask_blanks and len(shape) == 3
         self.mean = nn.Buffer(torch.zeros(1, *shape))
@@ -110,12 +113,12 @@ class Scaler(nn.Module):
         return (pixels - self.mean).mul_(self._masked(self.scale, pixels))
 
     def _masked(self, factor: torch.Tensor, pixels: torch.Tensor) -> torch.Tensor:
-        """0 in its place for each blank frame. A whole background that flickers drowns a ball."""
+        """Return the factor, or 0 for a blank frame. A background that flickers drowns a ball."""
         return factor * pixels.flatten(2).any(2)[..., None, None] if self._masks else factor
 
 
 class PixelEncoder(Scaler):
-    """(batch, channels, height, width) to (batch, width_out)."""
+    """This encoder turns (batch, channels, height, width) into (batch, width_out)."""
 
     def __init__(self, part: str, shape: tuple[int, ...], config: LearnerConfig) -> None:
         super().__init__(part, shape, config)
@@ -153,7 +156,7 @@ class PixelEncoder(Scaler):
 
 
 class FlatEncoder(Scaler):
-    """RAM, or a picture of floats that is taken as a vector."""
+    """This encoder takes RAM, or a picture of floats, as a vector."""
 
     def __init__(self, part: str, shape: tuple[int, ...], config: LearnerConfig) -> None:
         super().__init__(part, shape, config)
@@ -171,7 +174,7 @@ class FeatureEncoder(nn.Sequential):
 
 
 class Encoders(nn.ModuleDict):
-    """One for each part of the observation, with their outputs side by side."""
+    """Each part of the observation has an encoder, and their outputs lie side by side."""
 
     def __init__(self, shapes: Shapes, config: LearnerConfig) -> None:
         flat = config.network == "mlp"

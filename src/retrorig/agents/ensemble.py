@@ -14,7 +14,7 @@ _LEAST_SPREAD = 1e-8
 
 
 def scores(values: np.ndarray, acting: str) -> np.ndarray:
-    """From (batch, heads, actions) to (batch, actions), of which the first highest is played."""
+    """Return (batch, actions) of (batch, heads, actions). The first highest score is played."""
     if acting == "vote":
         return (values.argmax(-1)[..., None] == np.arange(values.shape[-1])).sum(1)
     mean, spread = values.mean(1), values.std(1)
@@ -26,7 +26,7 @@ def scores(values: np.ndarray, acting: str) -> np.ndarray:
 
 
 def bootstrap_masks(items: np.ndarray, heads: int, probability: float) -> np.ndarray:
-    """(..., heads). A hash of the item's number, so that it lasts for good and is never stored."""
+    """Return masks, (..., heads), hashed from the items' numbers so that none need be stored."""
     bits = (items[..., None] * heads + np.arange(1, heads + 1)).astype(np.uint64)
     for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         bits *= np.uint64(factor)

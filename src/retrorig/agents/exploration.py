@@ -19,13 +19,13 @@ def is_searching(progress: Progress, config: LearnerConfig) -> bool:
 
 
 def epsilon_greedy(best: int | None, epsilon: float, actions: int, rng: np.random.Generator) -> int:
-    """A player without a policy has no `best` action, and always draws one."""
+    """Return `best`, or a random action with chance `epsilon`, and always if `best` is None."""
     return int(rng.integers(actions) if best is None or rng.random() < epsilon else best)
 
 
 @dataclass(frozen=True)
 class EpsilonGreedy(Policy):
-    """It plays as `policy` does, but at random with a fixed chance; without one, always."""
+    """This policy plays as another does, but at random with a fixed chance; without one, always."""
 
     policy: Policy | None
     epsilon: float
@@ -42,7 +42,8 @@ class EpsilonGreedy(Policy):
 
 
 def epsilon_at(step: int, config: LearnerConfig, end: float | None = None) -> float:
-    start, end = config.epsilon_start, config.epsilon_end if end is None else end
+    start = config.epsilon_start
+    end = config.epsilon_end if end is None else end
     if step >= config.epsilon_decay_steps:
         return end
     progress = step / config.epsilon_decay_steps

@@ -15,7 +15,7 @@ _BUTTON = re.compile(r"UP|DOWN|LEFT|RIGHT|[^+]+")  # ALE writes UP+LEFT+FIRE wit
 
 
 def action_mix(names: Sequence[str]) -> Tensor:
-    """(actions, actions). Through it, a step that moves one action's value moves its like too.
+    """Return the matrix through which a step that moves one action's value moves its like too.
 
     It is the square root of their likeness, which is the cosine of their sets of buttons.
     """
@@ -34,7 +34,8 @@ class Heads(nn.Module):
 
     def __init__(self, width: int, actions: int, config: LearnerConfig) -> None:
         super().__init__()
-        self._count, self._dueling = config.ensemble.heads, config.dueling
+        self._count = config.ensemble.heads
+        self._dueling = config.dueling
         self._shares_gradient = config.ensemble.heads > 1 and config.ensemble.normalise_gradients
         self._shape = config.ensemble.heads, actions + config.dueling, config.value_bins or 1
         self.hidden = (
@@ -47,7 +48,7 @@ class Heads(nn.Module):
         self.mix = nn.Buffer(torch.eye(actions)) if config.factored_actions else None
 
     def forward(self, features: Tensor) -> Tensor:
-        """Outputs (..., heads, actions, bins). Without bins, the last axis holds the value."""
+        """Return (..., heads, actions, bins). Without bins, the last axis holds the value."""
         if self.hidden is None:
             out = self.out(features).unflatten(-1, self._shape)
         else:

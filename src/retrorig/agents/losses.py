@@ -9,7 +9,7 @@ _SIDE_GAIN = 0.1  # Adam's steps suit layers that begin at random, and not one t
 
 
 def squash(value: Tensor) -> Tensor:
-    """Pohlen et al.'s h: about the identity's half near 0, and a square root far from it."""
+    """Return Pohlen et al.'s h: about half the value near 0, and its square root far from 0."""
     return value.sign() * ((value.abs() + 1).sqrt() - 1) + _SQUASH_SLOPE * value
 
 
@@ -21,36 +21,36 @@ def unsquash(value: Tensor) -> Tensor:
 
 
 def taken(values: Tensor, actions: Tensor) -> Tensor:
-    """(..., heads), given an action per head or one for all."""
+    """Return the values, (..., heads), of an action for each head or of one for all."""
     if actions.ndim < values.ndim - 1:
         actions = actions.unsqueeze(-1).expand(values.shape[:-1])
     return values.gather(-1, actions.unsqueeze(-1)).squeeze(-1)
 
 
 def spread(values: Tensor) -> Tensor:
-    """(..., actions): the population standard deviation over heads."""
+    """Return the population standard deviation over heads, (..., actions)."""
     return values.std(-2, correction=0)
 
 
 def immediate_bonus(values: Tensor, actions: Tensor) -> Tensor:
-    """(..., 1): how much the heads disagree about the action taken."""
+    """Return how much the heads disagree about the action taken, (..., 1)."""
     return spread(values).gather(-1, actions.unsqueeze(-1))
 
 
 def next_bonus(next_values: Tensor) -> Tensor:
-    """(..., heads): how much they disagree about each one's own best next action."""
+    """Return how much the heads disagree about each one's best next action, (..., heads)."""
     return spread(next_values).gather(-1, next_values.argmax(-1))
 
 
 def action_gap(values: Tensor, actions: Tensor) -> Tensor:
-    """(..., heads): how far the action taken is below the best."""
+    """Return how far the action taken is below the best, (..., heads)."""
     return values.amax(-1) - taken(values, actions)
 
 
 def q_targets(
     reward: Tensor, discount: Tensor, chooser: Tensor, valuer: Tensor, bonus: Tensor | float = 0
 ) -> Tensor:
-    """(..., heads). The next action is `chooser`'s best, at `valuer`'s value plus the `bonus`.
+    """Return targets, (..., heads), from `chooser`'s best action at `valuer`'s value and `bonus`.
 
     Double Q-learning chooses with the online network, plain Q-learning with the target network.
     """
@@ -60,7 +60,7 @@ def q_targets(
 def backward_targets(
     reward: Tensor, discount: Tensor, actions: Tensor, table: Tensor, beta: float, bonus: Tensor
 ) -> Tensor:
-    """(time, heads), for one whole episode. `table[t]` holds the target values of the next state.
+    """Return an episode's targets, (time, heads). `table[t]` has the next state's target values.
 
     Each target is diffused into the table of the step before it, so a reward travels all the way.
     """
@@ -79,13 +79,13 @@ def backward_targets(
 
 
 def masked_mean(losses: Tensor, weight: Tensor, mask: Tensor) -> Tensor:
-    """Summed over heads: each one's weighted losses, averaged over what its mask keeps."""
+    """Return the sum over heads of each one's weighted losses, averaged over its mask."""
     losses = losses * weight * mask
     return (losses.flatten(0, -2).sum(0) / mask.flatten(0, -2).sum(0).clamp(min=1)).sum()
 
 
 def margin_loss(values: Tensor, actions: Tensor, margin: float) -> Tensor:
-    """(..., heads): how far the action taken is from leading every other by the margin."""
+    """Return how far the action taken is from leading every other by the margin, (..., heads)."""
     others = 1 - functional.one_hot(actions, values.shape[-1]).unsqueeze(-2)
     return (values + margin * others).amax(-1) - taken(values, actions)
 
@@ -100,6 +100,6 @@ def side_loss(hidden: Tensor, labels: Tensor, weight: Tensor, bias: Tensor) -> T
 
 
 def sequence_priority(errors: Tensor, valid: Tensor) -> Tensor:
-    """(batch,), from absolute errors (time, batch): mostly the largest, and a little the mean."""
+    """Return each sequence's priority from its errors, (time, batch): mostly the largest."""
     errors = errors * valid
     return 0.9 * errors.amax(0) + 0.1 * errors.sum(0) / valid.sum(0)

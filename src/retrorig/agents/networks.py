@@ -22,7 +22,7 @@ from retrorig.records import PolicyInput
 
 @dataclass(frozen=True)
 class InputTensors:
-    """A policy's inputs on the device. Its fields are (time, batch, ...)."""
+    """These are a policy's inputs on the device. The fields are (time, batch, ...)."""
 
     obs: Tensors
     first: torch.Tensor
@@ -44,7 +44,7 @@ class InputTensors:
 
 
 class Pass(NamedTuple):
-    """A loss needs these of a forward pass."""
+    """A pass holds what a loss needs from running the network."""
 
     outputs: torch.Tensor
     """They are the heads', (..., heads, actions, bins)."""
@@ -53,17 +53,20 @@ class Pass(NamedTuple):
 
 
 class QFunction(nn.Module):
-    """An encoder per part of the observation, hidden layers, an LSTM if any, and the heads."""
+    """A Q-function has encoders, hidden layers, an LSTM if it is recurrent, and the heads."""
 
     def __init__(
         self, shapes: Shapes, actions: int, config: LearnerConfig, recurrent: bool
     ) -> None:
         super().__init__()
         self.encoders = (Torso if config.own_network else Encoders)(shapes, config)
-        self._actions, self.precision, width = actions, config.precision, config.hidden_units
+        self._actions = actions
+        self.precision = config.precision
+        width = config.hidden_units
         self.hidden = nn.Linear(self.encoders.width_out, width)
         norm = nn.LayerNorm if config.layer_norm else nn.Identity
-        self.norm, self.deeper = norm(width), nn.Sequential()
+        self.norm = norm(width)
+        self.deeper = nn.Sequential()
         for _ in range(config.hidden_layers - 1):
             self.deeper += nn.Sequential(
                 nn.Linear(width, width), norm(width), nn.ReLU(inplace=True)
@@ -73,7 +76,7 @@ class QFunction(nn.Module):
         self.heads = Heads(width + recurrent * config.drqn.lstm_units, actions, config)
 
     def _embed(self, obs: Tensors) -> torch.Tensor:
-        """Only this part may run in bfloat16, whose rounding would hide the gaps between values.
+        """Return the first hidden layer. Later layers never use bfloat16, which hides small gaps.
 
         Acting never does: its batches are too small to gain, and it should be alike everywhere.
         """
@@ -93,7 +96,7 @@ class QFunction(nn.Module):
     def unroll(
         self, inputs: InputTensors, state: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """Values at each time, and the state after. Only time 0 may begin an episode."""
+        """Return the values at each time, and the state after. Only time 0 may begin an episode."""
         found, after = self.run_unrolled(inputs, state)
         return self.heads.values(found.outputs), after
 
@@ -108,7 +111,7 @@ class QFunction(nn.Module):
     def burn_in(
         self, inputs: InputTensors, state: torch.Tensor, lengths: torch.Tensor
     ) -> torch.Tensor:
-        """The state after each sequence's first `lengths` steps, which may be none."""
+        """Return the state after each sequence's first `lengths` steps, which may be none."""
         # Left to sort them itself, PyTorch would wait for a GPU to copy the order to it.
         longest_first, order = lengths.clamp(min=1).sort(descending=True)
         there, back = (moved(indices, state.device) for indices in (order, order.argsort()))
@@ -133,7 +136,7 @@ class QFunction(nn.Module):
 
 
 class QNetwork(Network):
-    """The learned function, plus a fixed random one as each head's prior."""
+    """A Q-network adds a fixed random function, each head's prior, to the learned one."""
 
     def __init__(self, shapes: Shapes, actions: int, config: LearnerConfig) -> None:
         super().__init__(shapes, actions)
@@ -150,7 +153,7 @@ class QNetwork(Network):
         return self.learned.hidden.weight.device
 
     def prior_values(self, obs: Tensors | InputTensors) -> torch.Tensor | float:
-        """What the online and the target network both add."""
+        """Return the prior's values, which the online and the target network both add."""
         if self.prior is None:
             return 0.0
         if isinstance(obs, InputTensors):
@@ -172,7 +175,7 @@ def make_network(
     action_names: Sequence[str] = (),
     frame_stack: int = 1,
 ) -> QNetwork:
-    """A network whose weights depend on the seed alone. A checkpoint holds what the last two do."""
+    """Return a network that depends on no global seed. The last two arguments end up in it."""
     with seeded(seed):  # The user's torso keeps the weights that it gives itself.
         network = QNetwork(shapes, actions, config)
     theirs = {m for torso in network.modules() if isinstance(torso, Torso) for m in torso.modules()}

@@ -18,13 +18,13 @@ _ADAPT_EVERY_STEPS = 48
 
 
 def divergence(clean: np.ndarray, noisy: np.ndarray) -> float:
-    """The mean KL divergence between the softmax policies of two tables of values."""
+    """Return the mean KL divergence between the softmax policies of two tables of values."""
     log_p, log_q = (torch.from_numpy(values).log_softmax(-1) for values in (clean, noisy))
     return float((log_p.exp() * (log_p - log_q)).sum(-1).mean())
 
 
 def wanted_divergence(epsilon: float, actions: int) -> float:
-    """That of an epsilon-greedy policy from the greedy one."""
+    """Return the KL divergence of an epsilon-greedy policy from the greedy one."""
     return -math.log(1 - epsilon + epsilon / actions)
 
 
@@ -63,7 +63,8 @@ class NoisyCopies:
         return PolicyOutput(actions, np.ravel([output.values for output in outputs]), PolicyState())
 
     def _adapt(self, epsilon: float) -> None:
-        network, seen = self._network, PolicyInput.joined(self._recent)
+        network = self._network
+        seen = PolicyInput.joined(self._recent)
         self._recent.clear()
         clean, noisy = (
             QPolicy(n).values(seen, None)[0] for n in (network, self._perturb(self._probe))

@@ -17,7 +17,7 @@ from retrorig.observations import DTYPES
 
 
 class _Player(nn.Module):
-    """One step of `QPolicy`, with tensors in and out."""
+    """This module is one step of `QPolicy`, with tensors in and out."""
 
     def __init__(self, network: QNetwork) -> None:
         super().__init__()
@@ -35,7 +35,8 @@ class _Player(nn.Module):
                 {n: part[None] for n, part in obs.items()}, *(t[None] for t in before)
             )
             values, after = network.learned.unroll(step, state)
-            values, hidden = (values + network.prior_values(step))[0], [after]
+            values = (values + network.prior_values(step))[0]
+            hidden = [after]
         else:
             values = network(obs)
         values = unsquash(values) if config.squash_values else values
@@ -44,7 +45,7 @@ class _Player(nn.Module):
 
 
 def onnx_bytes(network: Network, about: Mapping[str, str]) -> bytes:
-    """Every input and output has the batch as its first axis."""
+    """Return a network as an ONNX file. Every input and output has the batch as its first axis."""
     if not isinstance(network, QNetwork):
         raise InputError("This algorithm has no ONNX form. Export it as a .safetensors file.")
     inputs = {

@@ -10,7 +10,8 @@ from retrorig.config.learner import LearnerConfig
 
 class Optimizer:
     def __init__(self, parameters: list[nn.Parameter], config: LearnerConfig) -> None:
-        self.parameters, self._config = parameters, config
+        self.parameters = parameters
+        self._config = config
         shared: dict[str, Any] = {
             "lr": config.learning_rate,
             "eps": config.optimizer_epsilon,

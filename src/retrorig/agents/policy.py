@@ -12,21 +12,23 @@ from retrorig.records import PolicyInput, PolicyOutput, PolicyState
 
 
 class QPolicy(NetworkPolicy):
-    """It cannot learn, but it follows a network that does. Only sampling heads needs `rng`."""
+    """This policy plays a network's best action. Only sampling a head needs `rng`."""
 
     network: QNetwork
 
     def __init__(
         self, network: QNetwork, acting: str = "vote", rng: np.random.Generator | None = None
     ) -> None:
-        self.network, self._config = network, network.config
-        self._acting, self._rng = acting, rng
+        self.network = network
+        self._config = network.config
+        self._acting = acting
+        self._rng = rng
 
     @torch.inference_mode()
     def values(
         self, inputs: PolicyInput, hidden: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        """(workers, heads, actions), and the hidden state after this step."""
+        """Return the values, (workers, heads, actions), and the hidden state after this step."""
         network, device = self.network, self.network.device
         if not self._config.recurrent:
             values = network(to_device(inputs.obs, device))
@@ -35,12 +37,14 @@ class QPolicy(NetworkPolicy):
                 hidden = np.zeros((len(inputs.first), 2 * self._config.drqn.lstm_units), np.float32)
             tensors = InputTensors.of(inputs[None], device)
             unrolled, after = network.learned.unroll(tensors, moved(hidden, device))
-            values, hidden = (unrolled + network.prior_values(tensors))[0], after.cpu().numpy()
+            values = (unrolled + network.prior_values(tensors))[0]
+            hidden = after.cpu().numpy()
         return (unsquash(values) if self._config.squash_values else values).cpu().numpy(), hidden
 
     def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput:
         values, hidden = self.values(inputs, policy_state.hidden)
-        count, heads = len(values), policy_state.heads
+        count = len(values)
+        heads = policy_state.heads
         if self._config.ensemble.heads == 1:
             ranked = values[:, 0]
         elif self._acting == "sample" and self._rng:

@@ -15,11 +15,12 @@ from retrorig.user_code import code_name, described, imported
 
 
 class Torso(nn.Module):
-    """It is built from the observation's shape, or like SB3's from an `observation_space`."""
+    """A torso is built from the observation's shape, or like SB3's from an `observation_space`."""
 
     def __init__(self, shapes: Shapes, config: LearnerConfig) -> None:
         super().__init__()
-        self._name, build = code_name(config.network), imported(config.network)
+        self._name = code_name(config.network)
+        build = imported(config.network)
         scaled = (name for name in shapes if name != FEATURES)
         self.scalers = nn.ModuleDict({name: Scaler(name, shapes[name], config) for name in scaled})
         wants_space = "observation_space" in inspect.signature(build).parameters

@@ -18,7 +18,8 @@ _DAMAGE = (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZip
 
 class Archive:
     def __init__(self, buffer: ReplayBuffer) -> None:
-        self._buffer, self._store = buffer, buffer.store
+        self._buffer = buffer
+        self._store = buffer.store
         self._parts: list[dict[str, Any]] = []
         """Each one's file, and per worker the first and last time in it."""
 

@@ -24,8 +24,11 @@ class ReplayBuffer:
         ahead: int,
         behind: int = 0,
     ) -> None:
-        self.store, self._config, self._rng = store, config, rng
-        self._ahead, self._behind = ahead, behind + store.frame_stack - 1
+        self.store = store
+        self._config = config
+        self._rng = rng
+        self._ahead = ahead
+        self._behind = behind + store.frame_stack - 1
         if store.length < (least := ahead + self._behind + 3):
             raise InputError(
                 "buffer_size is too small to hold one sample per worker. "
@@ -37,7 +40,7 @@ class ReplayBuffer:
         raise NotImplementedError
 
     def sample(self, size: int) -> Batch | None:
-        """None until there is something whole to give."""
+        """Return a batch, or None until there is something whole to give."""
         raise NotImplementedError
 
     def add(self, experience: Experience) -> None:
@@ -47,24 +50,22 @@ class ReplayBuffer:
         self._admit(heads, np.concatenate([workers, ended]))
 
     def begin(self, workers: Sequence[int], obs: Parts) -> None:
-        """These workers begin new episodes. `obs` has one entry for each of them."""
+        """Begin new episodes for these workers. `obs` has one entry for each of them."""
         rows = np.array(workers, int)
         self.store.begin(rows, obs)
         self._admit(self.store.newest[rows], rows)
 
     def _admit(self, heads: np.ndarray, workers: np.ndarray) -> None:
         """Bring the drawable slots up to date with these newly written ones."""
-        store, ready, stale = (
-            self.store,
-            heads - self._ahead,
-            heads - self.store.length + self._behind,
-        )
+        store = self.store
+        ready = heads - self._ahead
+        stale = heads - self.store.length + self._behind
         new = (ready >= 0) & self._drawable(ready, workers)
         gone = store.index(stale, workers)[stale >= 0]
         self._priorities.replace(gone, store.index(ready, workers)[new])
 
     def _draw(self, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-        """Times, workers and importance weights."""
+        """Return the times, workers and importance weights of so many slots."""
         if (drawn := self._priorities.draw(size)) is None:
             return None
         slots, workers = np.divmod(drawn[0], self.store.workers)
@@ -93,7 +94,7 @@ class ReplayBuffer:
         )
 
     def slots(self, times: np.ndarray, worker: int) -> dict[str, np.ndarray]:
-        """Everything stored at these times. With `state_dict`, that is the whole buffer."""
+        """Return all that is stored at these times. With `state_dict`, that is the whole buffer."""
         return {
             name: array[self.store.at(times, worker)] for name, array in self.store.arrays.items()
         }
@@ -107,5 +108,6 @@ class ReplayBuffer:
         return own | {"priorities": self._priorities.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.store.newest[:], self._rng.bit_generator.state = state["newest"], state["rng"]
+        self.store.newest[:] = state["newest"]
+        self._rng.bit_generator.state = state["rng"]
         self._priorities.load_state_dict(state["priorities"])

@@ -11,7 +11,7 @@ from retrorig.records import Demo, Experience, PolicyState
 
 
 class DemoBuffer:
-    """Its `buffer` holds every step, and draws evenly. A burn-in there starts from zero."""
+    """A demo buffer holds every step, and draws evenly. Its burn-ins start from zero."""
 
     def __init__(
         self,

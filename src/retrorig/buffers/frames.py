@@ -21,7 +21,7 @@ def bytes_per_step(shapes: Shapes) -> int:
 
 
 class FrameStore:
-    """One ring of slots per worker, time-major.
+    """A frame store has one ring of slots for each worker, and is time-major.
 
     A time counts a worker's slots from its first and never wraps; only indexing does. An episode's
     last frame has a slot of its own, so a truncated episode can bootstrap from it.
@@ -30,10 +30,12 @@ class FrameStore:
     def __init__(
         self, shapes: Shapes, frame_stack: int, workers: int, steps: int, extra_bytes: int = 0
     ) -> None:
-        """`extra_bytes` is what the buffer around the store needs per step."""
-        self.length, self.workers = steps // workers, workers
+        """Make an empty store. The buffer around it needs `extra_bytes` for each step."""
+        self.length = steps // workers
+        self.workers = workers
         step_bytes = bytes_per_step(shapes) + extra_bytes
-        needed, available = steps * step_bytes, available_bytes()
+        needed = steps * step_bytes
+        available = available_bytes()
         if needed > available:
             raise InputError(
                 f"buffer_size = {steps:,} needs {needed / 1e9:,.1f} GB, and {available / 1e9:.1f} "
@@ -54,7 +56,7 @@ class FrameStore:
 
     @property
     def oldest(self) -> np.ndarray:
-        """Each worker's earliest time whose whole stack is still there."""
+        """Return each worker's earliest time whose whole stack is still there."""
         overwritten = self.newest - self.length + 1
         return np.where(overwritten > 0, overwritten + self.frame_stack - 1, 0)
 
@@ -62,13 +64,16 @@ class FrameStore:
         return times % self.length, workers
 
     def index(self, times: Any, workers: Any) -> Any:
-        """A slot as one number."""
+        """Return each slot as one number."""
         return times % self.length * self.workers + workers
 
     def add(self, actions: np.ndarray, step: Step, workers: np.ndarray) -> np.ndarray:
-        """The workers that gained a second slot, for their episode's last frame."""
-        where, doubled = self.at(self.newest[workers], workers), []
-        self.action[where], self.reward[where], age = actions, step.reward, self.age[where] + 1
+        """Add a step. Return the workers that gained a second slot, for an episode's last frame."""
+        where = self.at(self.newest[workers], workers)
+        doubled = []
+        self.action[where] = actions
+        self.reward[where] = step.reward
+        age = self.age[where] + 1
         for i in np.flatnonzero(step.terminated | step.truncated):
             if step.info and "incident" in step.info[i]:
                 self._end_unplayed(workers[i])
@@ -87,7 +92,7 @@ class FrameStore:
         self._append(workers, obs, ACTED, 0)
 
     def _end_unplayed(self, workers: Any) -> None:
-        """What followed the newest frame is unknown, so it becomes the episode's last."""
+        """Make the newest frame its episode's last, since what followed it is unknown."""
         self.kind[self.at(self.newest[workers], workers)] = TRUNCATED
 
     @property
@@ -104,8 +109,9 @@ class FrameStore:
         self.kind[where], self.age[where] = kind, age
 
     def stacks(self, times: np.ndarray, workers: np.ndarray) -> Parts:
-        """The observations as the agent saw them, (*times.shape, stack * channels, ...)."""
-        depth, ages = self.frame_stack, self.age[self.at(times, workers)]
+        """Return the observations as the agent saw them, (*times.shape, stack * channels, ...)."""
+        depth = self.frame_stack
+        ages = self.age[self.at(times, workers)]
         back = np.minimum(np.arange(depth)[::-1], ages[..., None])
         where = self.at(times[..., None] - back, workers[..., None])
         return {
@@ -130,7 +136,7 @@ class FrameStore:
     def returns(
         self, times: np.ndarray, workers: np.ndarray, n_step: int, gamma: float
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The discounted rewards of up to n steps of the episode, the discount after, the steps."""
+        """Return the discounted rewards of up to n steps, the discount after, and their count."""
         ahead = np.arange(n_step)
         window = self.at(times[..., None] + ahead, workers[..., None])
         same_episode = np.logical_and.accumulate(self.kind[window] == ACTED, axis=-1)

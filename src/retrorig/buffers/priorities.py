@@ -25,7 +25,7 @@ class SumTree:
         return float(self._levels[-1].sum())
 
     def set(self, indices: np.ndarray, values: np.ndarray | float) -> None:
-        """Sums are made afresh from their parts, so rounding never builds up."""
+        """Set some leaves. Sums are made afresh from their parts, so rounding never builds up."""
         for level in self._levels:
             level.reshape(-1)[indices] = values
             indices = indices // _FAN
@@ -37,7 +37,7 @@ class SumTree:
             upper.reshape(-1)[: len(lower)] = lower.sum(1)
 
     def find(self, shares: np.ndarray) -> np.ndarray:
-        """The leaves at which the running sum passes these shares of the total, from 0 to 1."""
+        """Return the leaves at which the running sum passes these shares of the total."""
         rows, indices = np.arange(len(shares)), np.zeros(len(shares), int)
         for level in reversed(self._levels):
             parts = level[indices]
@@ -55,7 +55,9 @@ class Priorities:
     """A new item gets the highest priority so far. Until any is updated, draws are uniform."""
 
     def __init__(self, size: int, config: LearnerConfig, rng: np.random.Generator) -> None:
-        self._tree, self._config, self._rng = SumTree(size), config, rng
+        self._tree = SumTree(size)
+        self._config = config
+        self._rng = rng
         self._highest = 1.0
         self.drawn = np.zeros(0, int)
 
@@ -64,7 +66,7 @@ class Priorities:
         self._tree.set(np.concatenate([gone, new]), values)
 
     def draw(self, size: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """One index from each equal share of the total, and its importance weight."""
+        """Return one index from each equal share of the total, and its importance weight."""
         if not self._tree.total:
             return None
         self.drawn = self._tree.find((np.arange(size) + self._rng.random(size)) / size)
@@ -73,7 +75,7 @@ class Priorities:
         return self.drawn, weights.astype(np.float32)
 
     def update(self, indices: np.ndarray, errors: np.ndarray) -> None:
-        """An item that has gone since it was drawn stays gone."""
+        """Set priorities from errors. An item that has gone since it was drawn stays gone."""
         # A loss that is not finite is reported by the loop; here it must only not break the sums.
         errors = np.where(np.isfinite(errors), errors, 0).astype(float)
         priorities = (errors + _LEAST_ERROR) ** self._config.priority_exponent

@@ -12,7 +12,7 @@ from retrorig.records import Experience, PolicyInput, Sequences
 
 
 def opens_burn_in(ages: np.ndarray, config: LearnerConfig) -> np.ndarray:
-    """At which steps of an episode the hidden state is kept."""
+    """Tell at which of these steps of an episode the hidden state is kept."""
     due = (ages + config.drqn.burn_in_steps) % config.drqn.sequence_stride == 0
     return due & (ages > 0) & config.drqn.stored_states
 
@@ -31,7 +31,8 @@ class SequenceBuffer(ReplayBuffer):
         """By slot, and only where a burn-in can start."""
 
     def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
-        store, where = self.store, self.store.at(times, workers)
+        store = self.store
+        where = self.store.at(times, workers)
         return (store.kind[where] == ACTED) & (
             store.age[where] % self._config.drqn.sequence_stride == 0
         )
@@ -72,9 +73,12 @@ class SequenceBuffer(ReplayBuffer):
     def sample(self, size: int) -> Sequences | None:
         if (drawn := self._draw(size)) is None:
             return None
-        store, config, (starts, workers, weight) = self.store, self._config, drawn
+        store = self.store
+        config = self._config
+        (starts, workers, weight) = drawn
         burn_in_steps = np.minimum(store.age[store.at(starts, workers)], config.drqn.burn_in_steps)
-        opening, zero = starts - burn_in_steps, np.zeros(2 * config.drqn.lstm_units, np.float32)
+        opening = starts - burn_in_steps
+        zero = np.zeros(2 * config.drqn.lstm_units, np.float32)
         offsets = np.arange(config.drqn.sequence_steps)[:, None]
         times = starts + offsets
         reward, discount, steps = store.returns(times, workers, config.n_step, config.gamma)
@@ -95,7 +99,9 @@ class SequenceBuffer(ReplayBuffer):
         )
 
     def _inputs(self, starts: np.ndarray, workers: np.ndarray, length: int) -> PolicyInput:
-        store, times = self.store, starts + np.arange(length)[:, None]
-        first, before = store.age[store.at(times, workers)] == 0, store.at(times - 1, workers)
+        store = self.store
+        times = starts + np.arange(length)[:, None]
+        first = store.age[store.at(times, workers)] == 0
+        before = store.at(times - 1, workers)
         previous = (store.action[before] * ~first, store.reward[before] * ~first)
         return PolicyInput(store.stacks(times, workers), first, *previous)

@@ -37,14 +37,15 @@ class TransitionBuffer(ReplayBuffer):
     def sample(self, size: int) -> Transitions | None:
         if (drawn := self._draw(size)) is None:
             return None
-        store, (times, workers, _) = self.store, drawn
+        store = self.store
+        (times, workers, _) = drawn
         fields, steps = _transitions(store, self._config, *drawn)
         obs, next_obs = store.stacks(times, workers), store.stacks(times + steps, workers)
         return Transitions(**fields, obs=obs, next_obs=next_obs)
 
 
 class EpisodeBuffer(ReplayBuffer):
-    """What is drawn is an episode's last frame, so every finished episode is as likely."""
+    """This buffer draws an episode's last frame, so every finished episode is as likely."""
 
     def __init__(self, store: FrameStore, config: LearnerConfig, rng: np.random.Generator) -> None:
         super().__init__(store, config, rng, ahead=0, behind=1)
@@ -53,10 +54,12 @@ class EpisodeBuffer(ReplayBuffer):
         return self.store.kind[self.store.at(times, workers)] != ACTED
 
     def sample(self, size: int) -> Transitions | None:
-        """One episode in order, whatever the size; of one that is partly overwritten, the rest."""
+        """Return one episode in order, whatever the size, less any part that is overwritten."""
         if (drawn := self._draw(1)) is None:
             return None
-        store, end, worker = self.store, drawn[0][0], drawn[1][0]
+        store = self.store
+        end = drawn[0][0]
+        worker = drawn[1][0]
         times = np.arange(
             max(end - store.age[store.at(end, worker)], store.oldest[worker]), end + 1
         )

@@ -29,7 +29,7 @@ def best_action(
     win_return: float | None,
     say: Callable[[str], object],
 ) -> tuple[int, Results]:
-    """By win rate, and then by return."""
+    """Return the best action to repeat, by win rate and then by return, and its results."""
     if (count := pool.action_map.count) > _MOST_ACTIONS:
         raise InputError(
             f"There are {count:,} actions, which is too many to try. Name some as actions, or add "

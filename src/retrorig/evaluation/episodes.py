@@ -35,7 +35,7 @@ class _Episode:
 
 
 def episode_seeds(seed: int, count: int, periodic: bool = False) -> list[int]:
-    """Training, its periodic evaluation and `eval` each draw from a stream of their own."""
+    """Return seeds. Training, its periodic evaluation and `eval` each have their own stream."""
     return np.random.default_rng([seed, 3 if periodic else 2]).integers(2**31, size=count).tolist()
 
 
@@ -48,7 +48,7 @@ def play_episodes(
     between_steps: Callable[[], None] = lambda: None,
     against: Sequence[Opponent] = (),
 ) -> Results:
-    """One whole episode per seed, on each state and, if it has two humans, `against` each.
+    """Play one episode per seed on each state and, if it has two players, `against` each.
 
     Every episode is played to its end, so short ones are not favoured; and each depends
     on its seed alone, so the number of workers changes nothing.

@@ -18,7 +18,7 @@ _TRAINING_STEPS_PER_EVALUATION_STEP = 10
 
 
 def _evaluated(config: Config) -> Sequence[str]:
-    """Snapshots change, so a league's yardsticks are the CPU and its fixed opponents."""
+    """Return the states to evaluate. A league is measured by the CPU and its fixed opponents."""
     league = config.league
     if config.eval_states or not league.against:
         return config.eval_states or config.states
@@ -35,7 +35,9 @@ class Evaluator:
         states: Mapping[str, State],
         against: Sequence[Opponent],
     ) -> None:
-        self._config, self._game, self._against = config, game, against
+        self._config = config
+        self._game = game
+        self._against = against
         self._states = [states[name] for name in dict.fromkeys(_evaluated(config))]
         if not config.eval_states and (count := len(self._states)) > config.eval_episodes:
             spread = (n * count // config.eval_episodes for n in range(config.eval_episodes))
@@ -76,7 +78,8 @@ class Evaluator:
         return {"last_step": self.last_step, "due_step": self._due_step}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.last_step, self._due_step = state["last_step"], state["due_step"]
+        self.last_step = state["last_step"]
+        self._due_step = state["due_step"]
 
     def close(self) -> None:
         if self._pool:

@@ -14,7 +14,7 @@ from retrorig.user_code import code_name
 
 
 class ForeignPolicy(Policy):
-    """A function of one observation, or a model with Stable-Baselines3's `predict`."""
+    """This policy asks a function of one observation, or a model with SB3's `predict`."""
 
     def __init__(self, agent: Any) -> None:
         self.batched = callable(getattr(agent, "predict", None))
@@ -23,17 +23,19 @@ class ForeignPolicy(Policy):
                 f"{agent!r:.80} is no agent. Give a run, a function from an observation to an "
                 "action, or a Stable-Baselines3 model."
             )
-        self._agent, self.name = agent, code_name(agent).rpartition(".")[2].rpartition(":")[2]
+        self._agent = agent
+        self.name = code_name(agent).rpartition(".")[2].rpartition(":")[2]
         self.name = self.name.strip("<>")
 
     @property
     def own_pool(self) -> Any:
-        """The pool of ours that a model is still attached to, if any."""
+        """Return the pool of ours that a model is still attached to, if any."""
         env = getattr(self._agent, "env", None) if self.batched else None
         return getattr(getattr(env, "unwrapped", None), "pool", None)
 
     def fit(self, shapes: Shapes, actions: ActionMap) -> None:
-        self._actions, space = actions, getattr(self._agent, "observation_space", None)
+        self._actions = actions
+        space = getattr(self._agent, "observation_space", None)
         if not (self.batched and isinstance(space, spaces.Space)):
             return
         seen = (

@@ -18,7 +18,7 @@ from retrorig.store.run import Run
 
 
 class TrainedPolicy:
-    """Takes one environment's observation or a pool's batch, and gives one action or an array."""
+    """A trained policy gives an action for an observation, or an array for a pool's batch."""
 
     def __init__(
         self, agent: TrainedAgent, epsilon: float, seed: int, trust_code: bool = False
@@ -44,7 +44,7 @@ class TrainedPolicy:
         self._actions: np.ndarray | None = None
 
     def act(self, obs: Any, reward: Any = 0.0, first: Any = False) -> Any:
-        """`reward` is the last step's, and `first` marks observations that begin an episode.
+        """Choose actions. `reward` is the last step's, and `first` marks where episodes begin.
 
         Only a recurrent policy needs those two.
         """
@@ -52,7 +52,9 @@ class TrainedPolicy:
         count = len(next(iter(parts.values())))
         reward, first = (_numbers(v, n, count) for n, v in (("reward", reward), ("first", first)))
         if self._actions is None or len(self._actions) != count:
-            self._policy_state, self._actions, first = PolicyState(), np.zeros(count, int), True
+            self._policy_state = PolicyState()
+            self._actions = np.zeros(count, int)
+            first = True
         starts = np.broadcast_to(np.asarray(first, bool), count).copy()
         inputs = PolicyInput(parts, starts, self._actions * ~starts, np.asarray(reward) * ~starts)
         output = self._policy.act(inputs, replace(self._policy_state, rngs=[self._rng] * count))
@@ -96,7 +98,7 @@ def _cast(part: np.ndarray, name: str) -> np.ndarray:
 
 
 def _numbers(value: Any, name: str, count: int | None = None) -> np.ndarray:
-    """With a `count`, one number or that many."""
+    """Return a value as an array. With a `count`, it must be one number or that many."""
     with suppress(TypeError, ValueError):
         if (array := np.asarray(value)).dtype.kind in "biuf":
             return array if count is None else np.broadcast_to(array, count)
@@ -113,7 +115,7 @@ def load_policy(
     device: str = "auto",
     trust_code: bool = False,
 ) -> TrainedPolicy:
-    """The agent of a run. It needs no ROM, and only its own network or `spec` needs trust."""
+    """Return a run's agent. It needs no ROM, and only its own network or `spec` needs trust."""
     settings = {"device": device, "eval_epsilon": epsilon, "seed": seed}
     agent = open_without_game(Run.of_agent(os.fspath(run)), str(checkpoint), settings, trust_code)
     return TrainedPolicy(agent, epsilon, seed, trust_code)

@@ -39,7 +39,8 @@ class TrainedAgent:
 
     @cached_property
     def game(self) -> OpenGame:
-        game, wanted = open_game(self.config.env), self.run and self.run.rom_sha1
+        game = open_game(self.config.env)
+        wanted = self.run and self.run.rom_sha1
         if self.run and wanted and (rom := game.build_spec.rom) and wanted != rom_facts(rom)[0]:
             warnings.warn(
                 f"{self.run.given_path} was trained on the ROM with SHA-1 {wanted}, and {rom} is "
@@ -50,7 +51,7 @@ class TrainedAgent:
 
     @cached_property
     def states(self) -> list[State]:
-        """Those that the config names, each once."""
+        """Return the states that the config names, each once."""
         return list({s.name: s for s in self.game.states.get_all(self.config.states)}.values())
 
     @property
@@ -61,7 +62,7 @@ class TrainedAgent:
 
     @property
     def plays_batches(self) -> bool:
-        """A plain function may remember its episode, so it is given one at a time."""
+        """Tell whether it plays several episodes at once. A function may remember its one."""
         return not isinstance(self.policy, ForeignPolicy) or self.policy.batched
 
     def as_opponent(self, name: str) -> Opponent:
@@ -107,7 +108,7 @@ class TrainedAgent:
 def open_agent(
     name: str | Path | Run, checkpoint: str, settings: dict[str, Any], trust_code: Trust = False
 ) -> TrainedAgent:
-    """`settings` override the run's own. Random play does not wait for PyTorch to load."""
+    """Open a run's agent, with `settings` over its own. Random play does not load PyTorch."""
     if name == RANDOM:
         if checkpoint != "latest":
             raise InputError("Only a run has checkpoints. Name one, or leave out the checkpoint.")
@@ -127,7 +128,7 @@ def open_agent(
 def open_without_game(
     run: Run, checkpoint: str, settings: dict[str, Any], trust_code: Trust
 ) -> TrainedAgent:
-    """For an agent whose environment will not be built. Only a network of its own needs trust."""
+    """Open an agent whose environment will not be built. Only a network of its own needs trust."""
     if run.config(trust_code=True).learner.own_network:
         run.config(trust_code)
     return open_agent(run, checkpoint, settings, trust_code=True)

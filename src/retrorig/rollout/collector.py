@@ -27,12 +27,14 @@ class Collector(Protocol):
     def resume(
         self, agent: Agent, saved: dict[str, Any], states: Mapping[str, State], lost_buffer: bool
     ) -> None:
-        """In place of `start`. Either kind of collector takes the other's `saved`."""
+        """Go on from a checkpoint of either kind of collector, in place of `start`."""
 
 
 class LocalCollector:
     def __init__(self, pool: WorkerPool, runner: Runner) -> None:
-        self.workers, self._runner, self._stopwatch = pool, runner, Stopwatch()
+        self.workers = pool
+        self._runner = runner
+        self._stopwatch = Stopwatch()
 
     def start(self, agent: Agent) -> None:
         agent.begin(range(self.workers.workers), self._runner.inputs.obs)

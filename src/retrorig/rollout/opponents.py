@@ -19,7 +19,7 @@ from retrorig.tasks.versus import is_versus
 
 @dataclass(frozen=True)
 class Opponent:
-    """Without a policy and the settings that it was trained with, it plays at random."""
+    """An opponent has a policy and the spec that it was trained on, or else plays at random."""
 
     name: str
     policy: Policy | None = None
@@ -27,15 +27,17 @@ class Opponent:
 
 
 def specs_of(opponents: Iterable[Opponent]) -> list[EnvSpec]:
-    """What a pool has to show to these."""
+    """Return the specs by which a pool has to show the game to these opponents."""
     return [opponent.spec for opponent in opponents if opponent.spec]
 
 
 class _Side:
-    """One opponent in one episode."""
+    """A side is one opponent in one episode."""
 
     def __init__(self, opponent: Opponent, pool: WorkerPool, worker: int) -> None:
-        self.opponent, self.action, spec = opponent, 0, opponent.spec
+        self.opponent = opponent
+        self.action = 0
+        spec = opponent.spec
         self.numbers = pool.opponent_actions(spec)
         self.hidden: np.ndarray | None = None
         self._frame = lambda: pool.opponent_frame(worker, spec) if spec else {}
@@ -50,12 +52,14 @@ class _Side:
 
 
 class Opponents:
-    """`pick` is asked as each two-player episode begins. A policy runs once for its workers."""
+    """These play the other side. `pick` is asked as each two-player episode begins."""
 
     def __init__(
         self, pool: WorkerPool, pick: Callable[[int], Opponent | None], epsilon: float
     ) -> None:
-        self._pool, self._pick, self._epsilon = pool, pick, epsilon
+        self._pool = pool
+        self._pick = pick
+        self._epsilon = epsilon
         self._sides: dict[int, _Side] = {}
 
     @property
@@ -65,7 +69,7 @@ class Opponents:
     def act(
         self, first: np.ndarray, idle: Collection[int], rngs: Sequence[np.random.Generator]
     ) -> dict[int, int]:
-        """The other side's action, for each worker that has one."""
+        """Return the other side's action, for each worker that has one."""
         by_name = defaultdict[str, list[int]](list)
         for worker in (w for w in range(self._pool.workers) if w not in idle):
             if first[worker]:
@@ -100,13 +104,14 @@ class Opponents:
     def load_state_dict(self, state: dict[str, Any], find: Callable[[str], Opponent]) -> None:
         for worker, saved in state.items():
             side = self._sides[int(worker)] = _Side(find(saved["rival"]), self._pool, int(worker))
-            side.action, side.hidden = saved["action"], saved["state"]
+            side.action = saved["action"]
+            side.hidden = saved["state"]
             for name, frames in side.stack.frames.items():
                 frames[...] = saved["frames"][name]
 
 
 def _best(sides: Sequence[_Side], first: np.ndarray) -> list[Any]:
-    """The actions of one opponent's policy on all its sides."""
+    """Return the actions of one opponent's policy on all its sides, which it plays in one batch."""
     if not (policy := sides[0].opponent.policy):
         return [None] * len(sides)
     inputs = PolicyInput.joined([side.inputs(new) for side, new in zip(sides, first, strict=True)])

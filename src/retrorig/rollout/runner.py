@@ -26,7 +26,7 @@ def open_pool(
     opponent_specs: Sequence[EnvSpec] = (),
     habits: bool = False,
 ) -> WorkerPool:
-    """A run's pool, with a worker for each of `states`."""
+    """Open a run's pool, with a worker for each of `states`."""
     return WorkerPool(
         game,
         len(states),
@@ -49,8 +49,11 @@ class Runner:
     def __init__(
         self, pool: WorkerPool, rng: np.random.Generator, opponents: Opponents | None = None
     ) -> None:
-        self._pool, self._opponents, count = pool, opponents, pool.workers
-        self._rngs, self._policy_state = rng.spawn(count), PolicyState()
+        self._pool = pool
+        self._opponents = opponents
+        count = pool.workers
+        self._rngs = rng.spawn(count)
+        self._policy_state = PolicyState()
         self.inputs = PolicyInput(
             as_parts(pool.reset()), np.ones(count, bool), np.zeros(count, int), np.zeros(count)
         )
@@ -79,7 +82,8 @@ class Runner:
         self._pool.send_numbers(chosen, output.values)
 
     def receive(self) -> Experience:
-        step, actions = self._pool.receive(), self._actions
+        step = self._pool.receive()
+        actions = self._actions
         if self._opponents:
             self._opponents.sign_results(step)
         ended = step.terminated | step.truncated

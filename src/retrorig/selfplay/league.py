@@ -31,9 +31,12 @@ class League:
         fixed: Sequence[Opponent],
         rng: np.random.Generator,
     ) -> None:
-        """The pool has a view for each kind of opponent. On a cluster, there is none here."""
-        self._config, self._run = config, run
-        self._assigner, self._agent, self._checkpoints = assigner, agent, checkpoints
+        """Make a league. On a cluster, there is no `pool` here."""
+        self._config = config
+        self._run = run
+        self._assigner = assigner
+        self._agent = agent
+        self._checkpoints = checkpoints
         self._fixed = {opponent.name: opponent for opponent in (Opponent(RANDOM), *fixed)}
         self._snapshots: dict[str, Opponent] = {}
         self._members = Members(config, [opponent.name for opponent in fixed], rng)
@@ -41,7 +44,7 @@ class League:
 
     @property
     def snapshots_in_use(self) -> list[str]:
-        """One that has left the league still finishes its episodes."""
+        """Return the league's snapshots, and any that has left it and is still playing."""
         playing = self.opponents.playing if self.opponents else ()
         return sorted({*self._members.snapshots, *playing} - set(self._fixed))
 
@@ -58,7 +61,8 @@ class League:
             self._run.log_event(self._agent.steps, "snapshot", league=self._members.names)
 
     def _take_snapshot(self) -> None:
-        agent, name = self._agent, snapshot_name(self._agent.steps)
+        agent = self._agent
+        name = snapshot_name(self._agent.steps)
         self._checkpoints.save_snapshot(policy_tree(agent.eval_policy, agent.steps), agent.steps)
         self._load(name)
         self._members.admit(agent.steps)

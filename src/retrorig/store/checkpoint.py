@@ -31,7 +31,7 @@ class DamagedCheckpointError(InputError):
 
 
 def _checksum(tree_text: str, tensors: dict[str, torch.Tensor]) -> int:
-    """Safetensors notices a file that is cut short, but not one whose numbers have changed."""
+    """Return a checksum, since safetensors does not notice that a file's numbers have changed."""
     checksum = zlib.crc32(tree_text.encode())
     for name in sorted(tensors):
         checksum = zlib.crc32(tensors[name].numpy().tobytes(), checksum)
@@ -65,7 +65,8 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["retrorig"])
             check_format(header["format_version"], FORMAT_VERSION, path)
-            names, text = file.keys(), file.metadata()["tree"]
+            names = file.keys()
+            text = file.metadata()["tree"]
             tensors = {name: file.get_tensor(name).clone() for name in names}
         if _checksum(text, tensors) != header["checksum"]:
             raise KeyError("checksum")

@@ -23,7 +23,7 @@ _ROTATION = ("latest", "previous-1", "previous-2")
 
 
 def newest_whole(run: Run) -> dict[str, Any] | None:
-    """None if the run was stopped before its first checkpoint."""
+    """Return the newest whole checkpoint, or None if the run was stopped before its first."""
     for folder in (run.checkpoints, run.buffer):
         if folder.is_symlink() and not folder.exists():
             raise InputError(
@@ -59,7 +59,7 @@ def newest_whole(run: Run) -> dict[str, Any] | None:
 
 
 class BufferArchive(Protocol):
-    """Keeps a replay buffer on disk, in parts."""
+    """An archive keeps a replay buffer on disk, in parts."""
 
     def save(self, path: Path) -> dict[str, Any]: ...
     def load(self, folder: Path, saved: dict[str, Any]) -> None: ...
@@ -67,7 +67,8 @@ class BufferArchive(Protocol):
 
 class Checkpoints:
     def __init__(self, run: Run, archive: BufferArchive | None) -> None:
-        self._run, self._archive = run, archive
+        self._run = run
+        self._archive = archive
         self._serial = 0
         self._buffer_files: list[list[str]] = []
         """Those of each checkpoint in the rotation, newest first."""
@@ -79,7 +80,7 @@ class Checkpoints:
             self._best_score = load_checkpoint(run.checkpoint_path("best"))["score"]
 
     def save_latest(self, tree: dict[str, Any], with_buffer: bool, snapshots: list[str]) -> None:
-        """At every moment each checkpoint in the rotation is whole, with its buffer and league."""
+        """Rotate the checkpoints. At every moment each is whole, with its buffer and league."""
         self._serial += 1
         parts = (
             self._archive.save(self._run.buffer / f"{self._serial:06d}.zip")
@@ -104,8 +105,10 @@ class Checkpoints:
         self._new_snapshots = set()
 
     def _files_in_use(self) -> set[Path]:
-        """A stranger's checkpoint may list anything, so only names like our own count."""
-        run, parts, snapshots = self._run, chain(*self._buffer_files), chain(*self._snapshots)
+        """Return the files in use. A stranger's checkpoint may list any, so names are checked."""
+        run = self._run
+        parts = chain(*self._buffer_files)
+        snapshots = chain(*self._snapshots)
         return {run.buffer / name for name in parts if re.fullmatch(r"[0-9]+\.zip", name)} | {
             run.checkpoint_path(name)
             for name in snapshots
@@ -113,12 +116,12 @@ class Checkpoints:
         }
 
     def save_snapshot(self, tree: dict[str, Any], steps: int) -> None:
-        """It is deleted once no checkpoint in the rotation needs it."""
+        """Save a snapshot, which is deleted once no checkpoint in the rotation needs it."""
         self._new_snapshots.add(path := self._run.checkpoint_path(snapshot_name(steps)))
         save_checkpoint(path, tree)
 
     def rescue(self, tree: dict[str, Any]) -> Path:
-        """A checkpoint beside the place where the run's folder was, without the buffer."""
+        """Save a checkpoint beside the place where the run's folder was, without the buffer."""
         own: dict[str, Any] = {
             "serial": self._serial,
             "buffer": None,
@@ -132,7 +135,8 @@ class Checkpoints:
 
     def restore(self, tree: dict[str, Any]) -> bool:
         """Go on from this checkpoint, and tell whether a replay buffer came back with it."""
-        self._serial, self._buffer_files = tree["serial"], tree["buffer_files"]
+        self._serial = tree["serial"]
+        self._buffer_files = tree["buffer_files"]
         self._snapshots = tree["snapshots"]
         if not self._archive:
             return False
@@ -150,7 +154,7 @@ class Checkpoints:
         save_checkpoint(self._run.checkpoint_path(milestone_name(step)), tree)
 
     def keep_if_best(self, tree: dict[str, Any], score: list[float]) -> None:
-        """A score starts with 1 if it comes from an evaluation, which outranks training's own."""
+        """Keep the best. An evaluation's score starts with 1, and so outranks training's own."""
         if score >= self._best_score:
             save_checkpoint(self._run.checkpoint_path("best"), tree | {"score": score})
             self._best_score = score

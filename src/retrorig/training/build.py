@@ -54,7 +54,7 @@ def build_trainer(
     new: bool = False,
     saved: dict[str, Any] | None = None,
 ) -> Trainer:
-    """A trainer at the start, or at a `saved` checkpoint. The folder is written to last."""
+    """Return a trainer at the start, or at a `saved` checkpoint. The folder is written to last."""
     held = stack.enter_context(ExitStack())  # The folder is let go after all that writes there.
     game = open_game(config.env)
     if config.league.active:
@@ -127,7 +127,7 @@ def build_trainer(
 
 
 def _settled(config: Config, game: OpenGame, env_info: EnvInfo) -> Config:
-    """With the game's own defaults and this machine's threads, as the run stores it."""
+    """Return the config as the run stores it, with its stack and this machine's threads."""
     on_cpu = hardware_of(config.device) == "cpu"
     threads = config.threads or (suited_threads(config.learner.network) if on_cpu else 1)
     return config.replace(threads=threads, **with_stack_default(game.spec, env_info.shapes).given())

@@ -29,7 +29,8 @@ def checked_callbacks(*functions: Callback | None) -> dict[str, Callback]:
 
 class Logger:
     def __init__(self, run: Run, config: Config, callbacks: Mapping[str, Callback]) -> None:
-        self._run, self._callbacks = run, callbacks
+        self._run = run
+        self._callbacks = callbacks
         self._board: SummaryWriter | None = None
         self._recent: deque[float] = deque(maxlen=config.recent_episodes)
         self._trained: deque[float] = deque(maxlen=config.recent_episodes)
@@ -47,7 +48,7 @@ class Logger:
 
     @property
     def mean_return(self) -> float | None:
-        """Of the recent episodes."""
+        """Return the mean return of the recent episodes."""
         return statistics.fmean(self._recent) if self._recent else None
 
     def open_tensorboard(self, steps: int) -> None:
@@ -57,7 +58,7 @@ class Logger:
         return callback in self._callbacks and self._callbacks[callback](row)
 
     def log_episodes(self, steps: int, infos: Infos) -> list[dict[str, Any]]:
-        """The lines that were added to the log of episodes."""
+        """Log the episodes that ended, and return their lines."""
         rows = []
         for worker, info in infos.items():
             if "incident" in info:
@@ -85,7 +86,7 @@ class Logger:
         self._plot(steps, {f"eval/{key}": summary[key] for key in keys})
 
     def log_metrics(self, steps: int, metrics: dict[str, float]) -> dict[str, Any]:
-        """The line that was written, with each state's figures beside it."""
+        """Log a line of metrics, and return it with each state's figures beside it."""
         (last_steps, last_seconds), self._last = self._last, (steps, seconds := self.seconds)
         row: dict[str, Any] = {
             "step": steps,
@@ -116,7 +117,8 @@ class Logger:
         return counts | recent | {"tally": self._tally.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._started, self.episodes = time.monotonic() - state["seconds"], state["games"]
+        self._started = time.monotonic() - state["seconds"]
+        self.episodes = state["games"]
         self._last = tuple(state["last"])
         self._recent.extend(state["recent"])
         self._trained.extend(state["trained"])

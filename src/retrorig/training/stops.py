@@ -64,7 +64,7 @@ def with_a_stop(config: Config) -> Config:
 
 
 def with_new_stops(config: Config, saved: dict[str, Any] | None, asked: Config) -> Config:
-    """For a resume. Asking for a stop lifts those that the run has already reached."""
+    """Return the config of a resume. Asking for a stop lifts those that the run has reached."""
     if not (asked.steps or asked.minutes):
         return config
     done, spent, recent = 0, 0.0, []

@@ -124,7 +124,7 @@ class QAgent(Agent):
         }
 
     def load_state_dict(self, state: dict[str, Any], lost_buffer: bool) -> None:
-        """Without its buffer, the agent warms up again."""
+        """Go on from a checkpoint. Without its buffer, the agent warms up again."""
         self.policy.progress = Progress(state["steps"], state["rewards_seen"])
         self._buffer_since_step = state["steps" if lost_buffer else "buffer_since_step"]
         self._may_clamp = state["may_clamp"]

@@ -49,7 +49,8 @@ class QExplorer(Explorer):
         else:
             output = self._policy.act(inputs, policy_state)
         if self.searching:
-            preferred, epsilons = inputs.previous_action, [_RELEASE_CHANCE] * len(inputs.first)
+            preferred = inputs.previous_action
+            epsilons = [_RELEASE_CHANCE] * len(inputs.first)
         else:
             preferred, epsilons = output.actions, self.epsilons
         each = zip(preferred.tolist(), epsilons, policy_state.rngs, strict=True)

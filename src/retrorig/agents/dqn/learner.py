@@ -29,7 +29,7 @@ _EPISODE_CHUNK_STEPS = 256
 
 class QLearner:
     def __init__(self, network: QNetwork, labels: int = 0, demos: DemoBuffer | None = None) -> None:
-        """`labels` is how many come with each observation, for the side loss."""
+        """Make a learner. Each observation has so many `labels` for the side loss."""
         self.network = network
         self._config = config = network.config
         self._device = network.device
@@ -122,7 +122,7 @@ class QLearner:
         return replace(batch, demo_values=moved(recorded, self._device))
 
     def _update_priorities(self, buffer: ReplayBuffer, errors: Tensor) -> None:
-        """Errors on a GPU are put in one update late, by when they have arrived by themselves."""
+        """Set the batch's priorities: on a GPU one update late, so as not to wait for them."""
         self._put_late_priorities(buffer)
         slots = buffer.last_sampled
         fetched = fetch(errors)

@@ -26,7 +26,7 @@ _SENT_INFO = ("state", "result", "incident")
 
 
 class Actor:
-    """The learner has tried every state that it sends here."""
+    """An actor plays on one node. The learner has tried every state that it sends here."""
 
     def __init__(self) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="retrorig-"))
@@ -34,7 +34,7 @@ class Actor:
     def open(
         self, job: Job, workers: range, states: list[State], seed: int, memories: list[bytes]
     ) -> None:
-        """Apart from the constructor, whose errors Ray would report as a death."""
+        """Start the pool. Ray would report an error in the constructor as a death."""
         if job.version != (own := version("retrorig")):
             raise InputError(f"A node has retrorig {own}. Install {job.version} on every node.")
         use_threads(1)
@@ -64,7 +64,8 @@ class Actor:
             assert pool.recording
             tensors = {name: torch.tensor(array) for name, array in weights.arrays.items()}
             self._policy.network.load_state_dict(tensors)
-            self._updates, pool.recording.best_ranks = weights.updates, dict(weights.best_ranks)
+            self._updates = weights.updates
+            pool.recording.best_ranks = dict(weights.best_ranks)
         known = self._fetched
         self._fetched = {one: known.get(one) or ray.get(one) for one in set(request.opponents)}
         self._dealt = [self._fetched[one] for one in request.opponents]
@@ -72,7 +73,9 @@ class Actor:
             pool.game.states.tried.add(state.name)
             pool.set_state(worker, state, now)
         self._policy.progress = request.progress
-        steps, playing, acting = [], [], 0.0
+        steps = []
+        playing = []
+        acting = 0.0
         for _ in range(ROLLOUT_STEPS):
             started = time.perf_counter()
             self._runner.send(self._policy)
@@ -81,9 +84,11 @@ class Actor:
             playing.append([state.name for state in pool.playing])
         results = (info.get("result", {}) for one in steps for info in one.step.info)
         replays = {r["replay"]: _taken(Path(r["replay"])) for r in results if "replay" in r}
-        opening, self._opening = self._opening, None
+        opening = self._opening
+        self._opening = None
         seconds = {"acting": acting, "emulating": pool.take_cpu_seconds()}
-        sent, self._memories = self._memories, pool.memories
+        sent = self._memories
+        self._memories = pool.memories
         pairs = zip(self._workers.tolist(), sent, self._memories, strict=True)
         changed = {worker: now for worker, before, now in pairs if now != before}
         return Rollout(opening, pack(steps), playing, replays, self._updates, seconds, changed)

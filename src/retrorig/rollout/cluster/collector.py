@@ -36,7 +36,7 @@ _PATIENCE_DEADLINES = 4  # An actor may first have to wait out a worker of its o
 
 
 class RayCollector:
-    """A step is of whichever actor has sent a rollout, so a slow or lost one holds nobody up."""
+    """This collector takes steps from whichever actor is ready, so a slow one holds nobody up."""
 
     def __init__(
         self,
@@ -174,7 +174,7 @@ class RayCollector:
         self._launch(actor)
 
     def _publish(self, agent: Agent) -> Any:
-        """The weights go into Ray's store once, and from there to each node once."""
+        """Return the weights, which go into Ray's store once, and from there to each node once."""
         stale = agent.steps - self._published_step >= self._config.publish_every_steps
         if self._weights is None or stale:
             arrays = {n: t.cpu().numpy() for n, t in agent.policy.network.state_dict().items()}
@@ -184,7 +184,7 @@ class RayCollector:
         return self._weights
 
     def _deal(self, actor: ActorHandle) -> list[Any]:
-        """Each opponent goes into Ray's store once, and stays while it is anybody's next."""
+        """Return an actor's next opponents. Each stays in Ray's store while it is anybody's."""
         if not self._pick:
             return []
         self._dealt |= {w: self._pick(w) for w in actor.workers if w not in self._dealt}
@@ -195,7 +195,7 @@ class RayCollector:
         return [self._opponents[self._dealt[worker].name] for worker in actor.workers]
 
     def _keep_replay(self, state: str, result: dict[str, Any]) -> None:
-        """Each actor numbers its own episodes, so the file is named again here."""
+        """Write a replay under a new name, since each actor numbers its own episodes."""
         number = self._recording.next(state).number
         self._recording.note(state, result)
         if path := result.get("replay"):

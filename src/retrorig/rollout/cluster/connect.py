@@ -18,7 +18,7 @@ _HOW = "Start one with `ray start --head`, and train on one of its nodes."
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
-    """A connection that the user's program has made already is used, and left open."""
+    """Connect to a cluster. One that the user's program has joined is used, and left open."""
     if ray.is_initialized():
         yield
         return
@@ -40,7 +40,7 @@ def connected(address: str) -> Iterator[None]:
 
 
 def _probe(address: str) -> None:
-    """Ray itself would try for minutes, and takes some words as a wish to start a cluster."""
+    """Check an address. Ray would try for minutes, and some words make it start a cluster."""
     host, _, port = address.rpartition(":")
     if not (host and port.isdecimal() and int(port) < 2**16) or "/" in host:
         raise InputError(f"{address!r} is no Ray address. Give the head's HOST:PORT, or auto.")
@@ -58,7 +58,7 @@ def node_cpus() -> list[float]:
 
 
 def share_out(workers: int, actors: int, cpus: list[float]) -> tuple[list[range], float]:
-    """Each actor's workers, and the CPUs to reserve for one.
+    """Return each actor's workers, and the CPUs to reserve for one.
 
     It reserves one per worker, or what lets all the actors fit. So on a full cluster a lost actor
     waits for its node, and does not crowd another for the rest of the run.

@@ -23,7 +23,9 @@ class ActorLostError(Exception):
 
 class ActorHandle:
     def __init__(self, workers: range, cpus: float, patience_seconds: float) -> None:
-        self.workers, self._cpus, self._patience_seconds = workers, cpus, patience_seconds
+        self.workers = workers
+        self._cpus = cpus
+        self._patience_seconds = patience_seconds
         self.swaps: list[tuple[int, State, bool]] = []
         self.losses = 0
         """In a row, with no rollout between them."""
@@ -32,12 +34,15 @@ class ActorHandle:
         self._calls: deque[Any] = deque()
 
     def launch(self, job: Any, states: list[State], seed: int, memories: list[bytes]) -> None:
-        """Ray starts the actor once a node has room for it."""
+        """Ask for the actor, which Ray starts once a node has room for it."""
         options = {"num_cpus": self._cpus, "scheduling_strategy": "SPREAD"}
         self._actor = _RemoteActor.options(**options).remote()
-        self._placed, self._opening_since = self._actor.__ray_ready__.remote(), math.inf
+        self._placed = self._actor.__ray_ready__.remote()
+        self._opening_since = math.inf
         self._calls = deque([self._actor.open.remote(job, self.workers, states, seed, memories)])
-        self._weights, self.swaps, self.playing = None, [], False
+        self._weights = None
+        self.swaps = []
+        self.playing = False
 
     @property
     def next_call(self) -> Any:
@@ -46,13 +51,15 @@ class ActorHandle:
     def ask(self, progress: Progress, weights: Any, opponents: list[Any]) -> None:
         """Fill the queue. An actor works only when asked, so it cannot run ahead of the learner."""
         while len(self._calls) < _QUEUED_ROLLOUTS:
-            request, self.swaps = Request(progress, self.swaps, opponents), []
-            fresh, self._weights = None if weights is self._weights else weights, weights
+            request = Request(progress, self.swaps, opponents)
+            self.swaps = []
+            fresh = None if weights is self._weights else weights
+            self._weights = weights
             self._calls.append(self._actor.collect.remote(request, fresh))
         self._asked = time.monotonic()
 
     def take(self) -> Rollout | None:
-        """The answer to `next_call`, which is ready. The actor's first has no rollout."""
+        """Return the answer to `next_call`, which is ready. The actor's first has no rollout."""
         try:
             rollout: Rollout | None = ray.get(self._calls.popleft(), timeout=self._patience_seconds)
         except ray.exceptions.RayTaskError as error:
@@ -66,12 +73,14 @@ class ActorHandle:
             raise ActorLostError(error.cause) from None
         except ray.exceptions.RayError as error:
             raise ActorLostError(error) from None
-        self.playing, self.losses = True, 0 if rollout else self.losses
+        self.playing = True
+        self.losses = 0 if rollout else self.losses
         return rollout
 
     def check_pulse(self) -> None:
-        """For an actor whose `next_call` is not ready."""
-        now, patience = time.monotonic(), self._patience_seconds
+        """Check that an actor whose `next_call` is not ready has not been lost."""
+        now = time.monotonic()
+        patience = self._patience_seconds
         if self.playing and now - self._asked > patience:
             raise ActorLostError(f"It sent nothing for {patience:g} seconds.")
         if (

@@ -20,7 +20,7 @@ ROLLOUT_STEPS = 32
 
 @dataclass(frozen=True)
 class Job:
-    """What every actor of a run starts from."""
+    """A job is what every actor of a run starts from."""
 
     version: str
     config: Config
@@ -31,7 +31,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Weights:
-    """What the learner publishes."""
+    """The learner publishes these to the actors."""
 
     updates: int
     arrays: dict[str, np.ndarray]
@@ -64,7 +64,7 @@ class Rollout:
 
 
 def pack(steps: Sequence[Experience]) -> bytes:
-    """Pictures go as changes from the one before, which are mostly zeros."""
+    """Return steps as bytes. Pictures go as changes from the one before, which are mostly zeros."""
     frames = {name: np.stack([one.step.obs[name] for one in steps]) for name in steps[0].step.obs}
     if PIXELS in frames:
         frames[PIXELS] = np.diff(frames[PIXELS], axis=0, prepend=np.uint8(0))
