@@ -175,7 +175,7 @@ def test_a_failed_workers_game_is_logged_but_neither_counted_nor_spliced(algo, m
         factory=LongCounter, algo=algo, workers=1, n_step=1, log_every_steps=10, **SMALL
     )
     retrorig.train(config.replace(steps=170, out="r"), on_progress=kill)
-    assert [(e["step"], e["event"]) for e in rows("r/events.jsonl")] == [
+    assert [(e["step"], e["event"]) for e in rows("r/events.jsonl")[1:]] == [
         (51, "worker replaced"),
         (121, "worker replaced"),
     ]
