@@ -10,6 +10,7 @@ from support import AIRSTRIKER, DOJO
 from retrorig.cli.main import main
 from retrorig.games import roms
 from retrorig.pool import isolated as trial
+from retrorig.roster import choosing
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -43,6 +44,8 @@ def _sparing():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("retrorig.training.train.make_clips", lambda *_: None)
         patch.setattr("retrorig.training.train.write_report", lambda *_: None)
+        # A fighter's run with no states named would meet 24 fights. See the fixture `roster`.
+        patch.setattr("retrorig.training.preset.for_training", choosing.with_chosen_states)
         patch.setattr("retrorig.pool.isolated._HANG_SECONDS", 1.0)
         patch.setattr("retrorig.doctor.examine._COMPARED_FRAMES", 200)
         yield
@@ -80,6 +83,12 @@ def reports(monkeypatch):
 
     monkeypatch.setattr("retrorig.training.train.make_clips", make_clips)
     monkeypatch.setattr("retrorig.training.train.write_report", write_report)
+
+
+@pytest.fixture
+def roster(monkeypatch):
+    """With no states named, a fighter meets every opponent at every level, as for users."""
+    monkeypatch.setattr("retrorig.training.preset.for_training", choosing.for_training)
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from make_states import FOLDER, RECIPES, play_menus
 from native import NativeDojo
 from support import CHECKOUT
 
-from retrorig.games.states import find_state, read_note, state_files
+from retrorig.games.states import find_state, read_note
 
 GAME_RAM = slice(0x8000, None)
 REMAKE = "Run `make -C tools/dojo` and `python tools/dojo/make_states.py`."
@@ -29,7 +29,7 @@ def test_the_rom_is_what_its_source_builds(tmp_path):
 
 def test_every_state_was_made_on_this_rom(game):
     sha = hashlib.sha1(game.rom.read_bytes()).hexdigest()
-    assert set(state_files(game)) == set(RECIPES)
+    assert {path.stem for path in FOLDER.glob("*.state")} == set(RECIPES)
     assert {read_note(find_state(game, name))["rom_sha1"] for name in RECIPES} == {sha}, REMAKE
 
 

@@ -8,12 +8,15 @@ import retrorig
 from retrorig import Config, InputError
 from retrorig.config.matchups import MatchupConfig
 from retrorig.games.catalog import find_game
+from retrorig.games.roms import atari_roms, import_roms
+from retrorig.roster.choosing import with_chosen_states
 from retrorig.store.run import Run
-from retrorig.tasks.matchups import choose_states, describe_starts, with_chosen_states
+from retrorig.tasks.matchups import choose_states, describe_starts
 from retrorig.tasks.opening import open_game
 from retrorig.training.starts import with_named_states, with_versus_apart
 
 BRIEF = {"workers": 1, "steps": 2, "buffer_size": 400, "hidden_units": 8}
+pytestmark = pytest.mark.usefixtures("empty_home")  # No state that another test made is there.
 OTHERS = ["as-bruno", "as-volta", "right", "right-vs-kaze", "vs-bruno", "vs-kaze"]
 
 
@@ -85,9 +88,8 @@ def test_a_missing_pair_of_characters_who_both_fight_is_a_warning():
         (
             {"character": ["Kaze", "Volta"], "side": "either", "difficulty": [1, "3..5"]},
             [
-                "Kaze against Volta, Kaze on either side at levels 1, 3 to 5",
-                "Volta against Kaze on the left at levels 1, 3 to 5",
-                "Kaze against Bruno on the left at levels 1, 3 to 5",
+                "Kaze against Volta, Kaze, Bruno on either side at levels 1, 3 to 5",
+                "Volta against Kaze, Bruno, Volta on either side at levels 1, 3 to 5",
             ],
         ),
         (
@@ -117,17 +119,21 @@ def test_a_run_says_who_fights_whom_on_which_side_and_at_which_levels(settings, 
         ("train --states level1 right --side right", "on the right in"),
         ("train --stages 0:level1 --side either", "no effect"),
         ("train --side right --eval-states level2", "level2"),
-        ("train --game Boxing-Atari2600 --side either", "no effect"),
         ("train --self-play --cpu-share 0 --difficulty 3", "cpu_share"),
         ("eval random --states level1 --side either", "no effect"),
         ("watch random --states right --side left", "on the left in"),
-        ("preview --character Bruno --side either", "no effect"),
-        ("states list Dojo-Genesis --character Volta --side right", "on the right"),
+        ("preview --states as-bruno --character Bruno --side either", "no effect"),
     ],
 )
 def test_a_side_or_chooser_that_can_do_nothing_is_refused_and_nothing_is_written(cli, flags, cause):
     assert cause in cli(*flags.split(), status=2)
     assert not list(Path().iterdir())
+
+
+def test_a_game_with_no_states_on_the_right_refuses_either():
+    list(import_roms(rom for rom in atari_roms() if rom.stem == "boxing"))
+    with pytest.raises(InputError, match="no effect"):
+        starts(game="Boxing-Atari2600", side="either")
 
 
 def test_a_stored_either_keeps_its_states_and_a_stated_one_finds_the_other_side():
@@ -143,9 +149,10 @@ def test_a_run_stores_the_states_that_it_chose_and_eval_chooses_afresh(cli):
     config = Run.open(run).settings()
     assert [Path(state).stem for state in config["states"]] == ["vs-bruno@2", "vs-bruno@3"]
     assert config["opponent"] == []
-    flags = "--character volta --episodes 1 --max-episode-steps 2 --json"
-    assert list(json.loads(cli("eval", run, *flags.split()))["states"]) == ["as-volta"]
-    (row,) = json.loads(cli("states", "list", "--character", "Bruno", "--json"))["states"]
+    flags = "--character volta --opponent kaze --episodes 1 --max-episode-steps 2 --json"
+    assert list(json.loads(cli("eval", run, *flags.split()))["states"]) == ["as-volta@3"]
+    flags = "--character Bruno --opponent Volta --json"
+    (row,) = json.loads(cli("states", "list", *flags.split()))["states"]
     assert row["name"] == "as-bruno"
 
 

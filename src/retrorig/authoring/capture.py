@@ -11,7 +11,7 @@ from retrorig.emulator.core import Emulator
 from retrorig.emulator.input_log import split_pads
 from retrorig.errors import InputError
 from retrorig.evaluation.trained import TrainedAgent
-from retrorig.fight.notation import parse_inputs
+from retrorig.fight.notation import parse_pads
 from retrorig.games.catalog import Game
 from retrorig.games.reading import read_integration
 from retrorig.games.roms import checked_rom
@@ -28,9 +28,7 @@ _PART_FRAMES = 2
 
 def after_script(game: Game, state: State, script: str) -> bytes:
     """Return the state after a script of the console's buttons; `2:START` is on pad 2."""
-    names = (pad + name for pad in ("", "2:") for name in filter(None, game.console.buttons))
-    bits = {name: game.console.pads(name) for name in names}
-    frames = parse_inputs(script, bits, _PART_FRAMES, SCRIPT_LIMIT_FRAMES)
+    frames = parse_pads(script, game.console, _PART_FRAMES, SCRIPT_LIMIT_FRAMES)
     try_states(bare_build_spec(game), [state])
     with closing(Emulator(game, checked_rom(game), read_integration(game))) as emulator:
         emulator.load(state)

@@ -15,7 +15,7 @@ from retrorig.games.profiles import read_profile
 from retrorig.games.states import POWER_ON, is_shipped, read_state, state_files, write_state
 from retrorig.pool.isolated import try_states
 from retrorig.records import State
-from retrorig.tasks.matchups import choose_states
+from retrorig.roster.choosing import made_and_chosen
 from retrorig.tasks.opening import bare_build_spec, open_game
 from retrorig.tasks.provenance import Provenance
 from retrorig.tasks.state_library import StateLibrary
@@ -81,7 +81,7 @@ def list_fitting(games: Sequence[Game], wanted: MatchupConfig, side: str) -> lis
     faults = []
     for game in [game for game in games if read_profile(game).fight] or games:
         try:
-            chosen = StateLibrary(game).get_all(choose_states(game, wanted, side=side))
+            chosen = StateLibrary(game.with_store).get_all(made_and_chosen(game, wanted, side=side))
             rows += [describe(game, state) for state in chosen]
         except InputError as error:
             faults.append(str(error))

@@ -50,8 +50,8 @@ def _folder(options: Options) -> Path | None:
 def _chosen_state(options: Options, named_game: str | None) -> str:
     """Return the first state that fits, where `character` and `side` are the person's."""
     from retrorig.authoring.state_files import locate_start
+    from retrorig.roster.choosing import made_and_chosen
     from retrorig.store.run import Run
-    from retrorig.tasks.matchups import choose_states
 
     if options.against not in (None, RANDOM):
         named_game = named_game or Run.of_agent(options.against).settings()["game"]
@@ -59,7 +59,7 @@ def _chosen_state(options: Options, named_game: str | None) -> str:
     among = [options.state] if options.state else []
     side = options.side or ("right" if options.against else "auto")
     humans = 2 if options.against else 1
-    return choose_states(game, MatchupConfig(**options.settings), among, side, humans)[0]
+    return made_and_chosen(game, MatchupConfig(**options.settings), among, side, humans)[0]
 
 
 def play(options: Options) -> None:

@@ -27,13 +27,13 @@ def register(commands: Commands) -> None:
 
 
 def _config(options: Options) -> Config:
-    from retrorig.tasks.matchups import with_chosen_states
+    from retrorig.roster.choosing import for_evaluation
 
     if options.run:
         run = Run.of_agent(options.run)
         config = run.config(options.trust_code, **options.settings)
         config = config.replace(states=[run.own_state(state) for state in config.states])
-        return with_chosen_states(config, options.settings)
+        return for_evaluation(config, options.settings)
     from retrorig.authoring.state_files import locate
     from retrorig.training.preset import training_config
 
@@ -41,7 +41,9 @@ def _config(options: Options) -> Config:
     if config.states and "game" not in options.settings:
         with suppress(InputError):  # Whatever is wrong with it is said when it is opened.
             config = config.replace(game=locate(config.states[0], None)[0].name)
-    return training_config(config, options.hardware)
+    return for_evaluation(
+        training_config(config, options.hardware), options.settings.keys() & {"states"}
+    )
 
 
 def run(options: Options) -> None:

@@ -28,9 +28,9 @@ class MatchmakingConfig(Settings):
     """Which worker plays which state."""
 
     matchmaker: Literal[
-        "auto", "fixed", "weighted", "stages", "ladder", "adaptive", "recording"
+        "auto", "fixed", "weighted", "stages", "ladder", "adaptive", "curriculum", "recording"
     ] = "auto"
-    """How workers get their states. auto deals a written-out list; a range gets the ladder."""
+    """How workers get their states. auto gives a fighter's match-ups the curriculum."""
     weights: Annotated[tuple[Annotated[Real, Field(ge=0)], ...], Many] = ()
     """For weighted: one per entry of states. Without them, every state is as likely."""
     stages: Annotated[tuple[Annotated[Stage, BeforeValidator(_stage)], ...], Many] = ()
@@ -42,7 +42,7 @@ class MatchmakingConfig(Settings):
     demote_at: Share = 0.25
     """For ladder: the win rate at or below which a worker moves down."""
     floor_share: Annotated[Share, Field(gt=0)] = 0.2
-    """For adaptive: the share of episodes that is spread evenly over all states."""
+    """For adaptive and curriculum: the share of episodes that is spread evenly."""
     win_return: Real | None = None
     """In a game without winners, the least return that counts as a win."""
 

@@ -26,8 +26,8 @@ class MatchupConfig(Settings):
     """For fighting games: choosing among the states by who fights in them."""
 
     character: Annotated[tuple[Name, ...], Many] = ()
-    """Choose the states in which the agent plays one of these; all means every one."""
+    """Whom the agent plays; all means every one. Missing states are made."""
     opponent: Annotated[tuple[Name, ...], Many] = ()
-    """Choose the states in which it faces one of these; all means every one."""
+    """Whom it faces; by default all."""
     difficulty: Annotated[tuple[Positive, ...], BeforeValidator(_levels)] = ()
     """Choose each match-up at these levels, such as 3 or 1..8. Missing levels are derived."""

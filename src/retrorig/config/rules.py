@@ -173,6 +173,53 @@ class StateLayout(_Table):
 
 
 @dataclass(frozen=True)
+class RamValue(Variable):
+    equals: int = field(kw_only=True)
+
+
+@dataclass(frozen=True)
+class MenuStep(_Table):
+    press: str = "N"
+    """Inputs in the console's buttons. With `until` they repeat, and may not be played at all."""
+    until: Literal["character", "opponent", "fight"] | RamValue | None = None
+    """The wanted character's or opponent's id in RAM, a round's start, or any value in RAM."""
+    roster: tuple[tuple[str, ...], ...] = ()
+    """The rows of a select screen that comes somewhere among this step's presses."""
+
+    def __post_init__(self) -> None:
+        _require(self.until == "fight" or not self.roster, 'a roster needs until = "fight"')
+
+
+@dataclass(frozen=True)
+class Menus(_Table):
+    """The ways from power-on to a fight."""
+
+    one_player: tuple[MenuStep, ...] = ()
+    """For the right side, the same steps are played on the second pad."""
+    two_players: tuple[MenuStep, ...] = ()
+    tap_frames: int = 4
+    """How long each part of `press` lasts, unless it says."""
+
+    def __post_init__(self) -> None:
+        _require(self.tap_frames >= 1, "tap_frames should be 1 or more")
+        early = (*self.one_player[:-1], *self.two_players[:-1])
+        _require(all(step.until != "fight" for step in early), "only a last step ends in a fight")
+
+    def steps(self, humans: int) -> tuple[MenuStep, ...]:
+        return self.two_players if humans == 2 else self.one_player
+
+
+@dataclass(frozen=True)
+class QuickWin(_Table):
+    """How to win a round by writing to RAM, on the way to a later opponent."""
+
+    timer: int = 0
+    """The timer just before it runs out. Without it, the opponent is knocked out instead."""
+    health_copy: Pair | None = None
+    """A second place where the game keeps the health."""
+
+
+@dataclass(frozen=True)
 class Rules(_Table):
     ram: Ram
     buttons: dict[str, str]
@@ -199,6 +246,8 @@ class Rules(_Table):
     difficulty: tuple[DifficultyByte, ...] = ()
     """The first is the setting itself, from which a state's level is read."""
     signature: tuple[Signature, ...] = ()
+    menus: Menus | None = None
+    quick_win: QuickWin | None = None
 
     def __post_init__(self) -> None:
         ram, rounds = self.ram, self.rounds
@@ -209,6 +258,11 @@ class Rules(_Table):
         )
         _require(ram.rounds_won or not rounds.by_counter, "by_counter needs ram.rounds_won")
         _require(ram.timer or not rounds.timer_start, "timer_start needs ram.timer")
+        _require(ram.health or not self.quick_win, "quick_win needs ram.health")
+        _require(
+            not self.menus or (self.state and ram.character and ram.human),
+            "menus need [fight.state], ram.character and ram.human, to check what they lead to",
+        )
         _require(ram.x or not ram.projectile_x, "ram.projectile_x needs ram.x")
         _require(
             self.state or not (self.generator or self.difficulty or self.signature),

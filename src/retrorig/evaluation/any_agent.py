@@ -10,7 +10,7 @@ from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
 from retrorig.evaluation.policy import TrainedPolicy
 from retrorig.evaluation.trained import TrainedAgent, open_agent
-from retrorig.tasks.matchups import with_chosen_states
+from retrorig.roster.choosing import for_evaluation
 
 
 def is_reference(agent: Any) -> bool:
@@ -38,7 +38,7 @@ def any_agent(
         )
     if isinstance(agent, TrainedPolicy):
         agent.run.config(trust_code or agent.trust_code)  # Its wrappers have not been run yet.
-        config = with_chosen_states(agent.agent.config.replace(**settings), settings)
+        config = for_evaluation(agent.agent.config.replace(**settings), settings)
         return replace(agent.agent, config=config)
     policy = ForeignPolicy(agent)
     known = {"eval_epsilon": 0, **({} if policy.batched else {"workers": 1})}
@@ -48,4 +48,4 @@ def any_agent(
     elif spec:
         known |= spec.given()
     config = Config.merged(known, settings)
-    return TrainedAgent(with_chosen_states(config, settings), policy)
+    return TrainedAgent(for_evaluation(config, settings), policy)

@@ -21,8 +21,8 @@ from retrorig.pool.isolated import load_states, probe
 from retrorig.pool.master import WorkerPool
 from retrorig.records import RANDOM, State
 from retrorig.rollout.opponents import Opponent, specs_of
+from retrorig.roster.choosing import for_evaluation
 from retrorig.store.run import Run, Trust
-from retrorig.tasks.matchups import with_chosen_states
 from retrorig.tasks.opening import OpenGame, open_game
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ def open_agent(
     if name == RANDOM:
         if checkpoint != "latest":
             raise InputError("Only a run has checkpoints. Name one, or leave out the checkpoint.")
-        return TrainedAgent(with_chosen_states(Config(**settings)))
+        return TrainedAgent(for_evaluation(Config(**settings), settings))
     from retrorig.agents.stored import read_policy
 
     run = name if isinstance(name, Run) else Run.of_agent(name)
@@ -122,7 +122,7 @@ def open_agent(
     config = run.config(trust_code, **named).replace(**{"device": "auto"} | settings)
     policy, steps = read_policy(file := run.find_checkpoint(checkpoint), config)
     config = config.replace(states=[run.own_state(state) for state in config.states])
-    return TrainedAgent(with_chosen_states(config, settings), policy, run, steps, file)
+    return TrainedAgent(for_evaluation(config, settings), policy, run, steps, file)
 
 
 def open_without_game(

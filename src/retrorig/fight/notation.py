@@ -6,6 +6,7 @@ from functools import reduce
 from operator import or_
 
 from retrorig.errors import InputError, did_you_mean
+from retrorig.games.consoles import Console
 
 _PART = re.compile(r"([^*]+)(?:\*\s*([0-9]{1,9}))?")
 
@@ -33,3 +34,10 @@ def parse_inputs(
     if not frames:
         raise InputError("There are no inputs. Write N for none.")
     return frames
+
+
+def parse_pads(text: str, console: Console, part_frames: int, limit_frames: int) -> list[int]:
+    """Return both pads on each frame, from the console's own buttons. 2:START is on the second."""
+    names = (pad + name for pad in ("", "2:") for name in filter(None, console.buttons))
+    bits = {name: console.pads(name) for name in names}
+    return parse_inputs(text, bits, part_frames, limit_frames)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from glob import glob
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,11 @@ class Game:
     @property
     def store_folder(self) -> Path:
         return store() / self.retro_name
+
+    @property
+    def with_store(self) -> "Game":
+        """Return the game with its folder in the store, which may have been made since."""
+        return replace(self, folders=tuple(dict.fromkeys([*self.folders, self.store_folder])))
 
     def file(self, name: str) -> Path | None:
         return next((f / name for f in self.folders if (f / name).is_file()), None)

@@ -22,12 +22,11 @@ class StateAssigner:
         own: Matchmaker | None,
         rng: np.random.Generator,
         recordings: Sequence[Sequence[Start]] = (),
+        ladders: Sequence[Sequence[str]] = (),
     ) -> None:
         """The user's `own` matchmaker takes the place of the config's."""
-        self._matchmaker, self._own = (
-            own or make_matchmaker(config, rng, recordings),
-            own is not None,
-        )
+        self._matchmaker = own or make_matchmaker(config, rng, recordings, ladders)
+        self._own = own is not None
         self._states = {n: states[n] for n in (*config.states, *config.league.versus_states)}
         self._states |= {start.state.name: start.state for one in recordings for start in one}
         self._turning_steps = [stage.from_step for stage in config.matchmaking.stages]

@@ -85,6 +85,51 @@ class Adaptive(Matchmaker):
         self._tally.load_state_dict(state["tally"])
 
 
+class Curriculum(Matchmaker):
+    """Draws match-ups by how often their hardest level is not won, each at a level of its own.
+
+    A win takes a match-up one level up, and a loss one down.
+    """
+
+    def __init__(
+        self,
+        ladders: Sequence[Sequence[str]],
+        tally: Tally,
+        config: MatchmakingConfig,
+        rng: np.random.Generator,
+    ) -> None:
+        """Each of `ladders` holds one match-up's states, the easiest first."""
+        self._ladders = {ladder[-1]: ladder for ladder in ladders}
+        self._tops = {state: ladder[-1] for ladder in ladders for state in ladder}
+        self._rungs = dict.fromkeys(self._ladders, 0)
+        self._matchups = Adaptive(list(self._ladders), tally, config.floor_share, rng)
+        self._win_return = config.win_return
+
+    def choose(self, worker: int, step: int) -> str:
+        top = self._matchups.choose(worker, step)
+        return self._ladders[top][self._rungs[top]]
+
+    def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
+        if not (top := self._tops.get(state)):
+            return
+        ladder = self._ladders[top]
+        played = ladder.index(state)
+        won = is_win(result, self._win_return)
+        # Other workers may have moved the match-up since this episode began.
+        if won:
+            self._rungs[top] = max(self._rungs[top], min(played + 1, len(ladder) - 1))
+        else:
+            self._rungs[top] = min(self._rungs[top], max(played - 1, 0))
+        self._matchups.report(worker, top, result if state == top else result | {"won": False})
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rungs": list(self._rungs.items()), "matchups": self._matchups.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._rungs = {top: dict(state["rungs"])[top] for top in self._ladders}
+        self._matchups.load_state_dict(state["matchups"])
+
+
 class Backward(Matchmaker):
     """Episodes start near the end of a recording, and earlier as they do as well as it did."""
 

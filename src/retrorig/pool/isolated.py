@@ -50,7 +50,8 @@ def load_states(game: OpenGame, references: Sequence[Reference] | None) -> list[
     """Find states, and try those that are new."""
     found = game.states.get_all(references)
     new = {state.name: state for state in found if state.name not in game.states.tried}
-    try_states(game.build_spec, list(new.values()))
+    sources = {state.path or name: state for name, state in new.items()}  # Levels share theirs.
+    try_states(game.build_spec, list(sources.values()))
     game.states.tried.update(new)
     return found
 

@@ -6,8 +6,9 @@ from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby, product
+from typing import NamedTuple
 
-from retrorig.config.matchups import CHOOSERS, MatchupConfig
+from retrorig.config.matchups import MatchupConfig
 from retrorig.config.rules import Rules
 from retrorig.config.run import Config
 from retrorig.errors import InputError, did_you_mean
@@ -17,13 +18,33 @@ from retrorig.games.catalog import Game
 from retrorig.games.profiles import read_profile
 from retrorig.games.states import default_state, state_files
 from retrorig.records import State
-from retrorig.tasks.facts import retro_game
 from retrorig.tasks.opening import OpenGame
 from retrorig.tasks.state_library import StateLibrary
 from retrorig.tasks.versus import humans
 
 SIDES = ("left", "right")
 _ALL = "all"
+_MADE = re.compile(r".+-vs-.+-(left|right|2P)")
+
+
+class Matchup(NamedTuple):
+    """Who fights whom, and the sides that pads control."""
+
+    character: str
+    opponent: str
+    sides: tuple[str, ...]
+
+    def __str__(self) -> str:
+        where = (
+            f"on the {self.sides[0]}" if len(self.sides) == 1 else f"with {len(self.sides)} pads"
+        )
+        return f"{self.character} against {self.opponent} {where}"
+
+    @property
+    def state_name(self) -> str:
+        """Return the name of a state that is made for the match-up."""
+        where = self.sides[0] if len(self.sides) == 1 else "2P"
+        return re.sub(r"[^\w-]", "-", f"{self.character}-vs-{self.opponent}-{where}")
 
 
 @dataclass(frozen=True)
@@ -37,10 +58,11 @@ class Fight:
     """The sides that pads control: both between two humans, and none if only playing tells."""
     level: int = 0
     """The CPU's difficulty. It is 0 between two humans, and where it cannot be read."""
+    opponents_beaten: int = 0
 
     @property
-    def matchup(self) -> tuple[str, str, tuple[str, ...]]:
-        return self.character, self.opponent, self.sides
+    def matchup(self) -> Matchup:
+        return Matchup(self.character, self.opponent, self.sides)
 
 
 def read_fight(rules: Rules, state: State, side: str = "auto") -> Fight:
@@ -52,48 +74,9 @@ def read_fight(rules: Rules, state: State, side: str = "auto") -> Fight:
     names = rules.character_names(saved.read)
     player = int(sides == ("right",) or (sides == SIDES and side == "right"))
     level = 0 if sides == SIDES else saved.difficulty or 0
-    return Fight(state.reference, names[player], names[1 - player], sides, level)
-
-
-def with_chosen_states(config: Config, stated: Container[str] = ("states",)) -> Config:
-    """Turn the choosers and the side into states: of those stated, or else of all the game's.
-
-    `stated` names the settings that were asked for just now, and not taken from a run.
-    """
-    side = config.env.fight.side
-    has_choosers = any(dict(config.matchup).values())
-    if not has_choosers and side == "auto":
-        return config
-    game = retro_game(config.env)
-    named = config.states if "states" in stated else ()
-    has_run_states = bool(config.states) and not named
-    side_stated = "side" in stated and "stages" not in stated  # A stored config lists both.
-    needs_both = side_stated or (asks_for_both_sides(config) and not has_run_states)
-    if side == "either" and not needs_both:
-        side = "auto"
-    if has_choosers and not (meets_cpu(config) or named or _is_stored(config)):
-        raise InputError(
-            "character, opponent and difficulty choose fights against the CPU, and with cpu_share "
-            "= 0 there are none. Raise it, or name two-player states."
-        )
-    if has_choosers:
-        is_fight = config.env.as_fight and not config.env.raw  # Or else only pad 1 is played.
-        states = choose_states(game, config.matchup, named, side if is_fight else "left")
-        return config.replace(states=states, **dict.fromkeys(CHOOSERS, ()))
-    rules = read_profile(game).fight if game else None
-    if not (game and rules) or side == "auto" or config.matchmaking.stages or not meets_cpu(config):
-        return config
-    present = [read_fight(rules, state) for state in StateLibrary(game).get_all(config.states)]
-    if named:
-        check_sides(game, present, side)
-    elif _unmet_side(present, side):
-        every = _fights(game, rules, ())
-        if moved := _moved_to(side, present, every):
-            return config.replace(states=moved)
-        # With a two-player state, an opponent that is named later may yet give both sides.
-        if not any(fight.sides == SIDES for fight in every):
-            check_sides(game, present, side)
-    return config
+    return Fight(
+        state.reference, names[player], names[1 - player], sides, level, saved.ladder_position
+    )
 
 
 def asks_for_both_sides(config: Config) -> bool:
@@ -102,7 +85,7 @@ def asks_for_both_sides(config: Config) -> bool:
     A league sets it for its two-player states, and a run hands it on to whatever evaluates,
     repeats or fine-tunes it.
     """
-    inherits = _is_stored(config) or config.league.active or config.init_from
+    inherits = is_stored(config) or config.league.active or config.init_from
     return config.env.fight.side == "either" and not inherits
 
 
@@ -111,21 +94,21 @@ def meets_cpu(config: Config) -> bool:
     return not (config.league.active and config.league.cpu_share == 0)
 
 
-def _is_stored(config: Config) -> bool:
+def is_stored(config: Config) -> bool:
     """Tell whether a run wrote the config. It lists every setting, and no user states these two."""
     return {"weights", "stages"} <= config.given().keys()
 
 
 def check_sides(game: Game, fights: Sequence[Fight], side: str) -> None:
     """Refuse a side that some of the fights cannot be played on, or that changes nothing."""
-    if complaint := _unmet_side(fights, side):
+    if complaint := unmet_side(fights, side):
         raise InputError(
             f"{complaint} Leave side out, or use states that have one: "
             f"`retrorig states list {game.name}` shows them."
         )
 
 
-def _unmet_side(fights: Sequence[Fight], side: str) -> str | None:
+def unmet_side(fights: Sequence[Fight], side: str) -> str | None:
     if side in SIDES:
         unfit = [fight.reference for fight in fights if side not in (fight.sides or SIDES)]
         if unfit:
@@ -136,31 +119,18 @@ def _unmet_side(fights: Sequence[Fight], side: str) -> str | None:
     return None
 
 
-def _moved_to(side: str, present: Sequence[Fight], every: Sequence[Fight]) -> list[str]:
-    """Return the present fights on a side or both, or else any fights there. Each side has some."""
-    moved = []
-    for one in SIDES if side == "either" else [side]:
-        there = [fight for fight in (*present, *every) if fight.sides == (one,)]
-        found = []
-        for fight in present:
-            twins = [twin for twin in there if twin.matchup == (*fight.matchup[:2], (one,))]
-            found += [fight] if one in fight.sides else _at_level(twins, fight.level)[:1]
-        if not (found := found or _distinct(there)):
-            return []
-        moved += [fight.reference for fight in found]
-    return list(dict.fromkeys(moved))
-
-
 def choose_states(
     game: Game | None,
     wanted: MatchupConfig,
     among: Sequence[str] = (),
     side: str = "auto",
     humans: int = 1,
+    planned: Container[Matchup] | None = None,
 ) -> list[str]:
     """Return a reference for each fitting match-up and side, at each level, the easiest first.
 
-    Unless the states are named in `among`, only those with that many `humans` count.
+    Unless the states are named in `among`, only those with that many `humans` count. States that
+    were made count only for `planned` match-ups, so that what was made earlier changes nothing.
     """
     rules = read_profile(game).fight if game else None
     needs_names = any(dict(wanted).values())
@@ -171,10 +141,13 @@ def choose_states(
         )
     if (hardest := max(wanted.difficulty, default=0)) > rules.levels:
         raise InputError(f"There is no difficulty {hardest}. Use 1 to {rules.levels}.")
-    characters = _known(wanted.character, rules)
-    opponents = _known(wanted.opponent, rules)
-    every = _fights(game, rules, among, side)
+    characters = known_characters(wanted.character, rules)
+    opponents = known_characters(wanted.opponent, rules)
+    every = read_fights(game, rules, among, side)
+    every = [fight for fight in every if fight.sides or not needs_names]
     every = [fight for fight in every if among or len(fight.sides) == humans]
+    if planned is not None:
+        every = [one for one in every if one.matchup in planned or not _is_made(one.reference)]
     fights = [
         fight
         for fight in every
@@ -183,9 +156,9 @@ def choose_states(
         and (side not in SIDES or side in fight.sides)
     ]
     if wanted.difficulty:
-        matchups = _by_matchup(fights).values()
+        matchups = by_matchup(fights).values()
         levels = sorted(set(wanted.difficulty))
-        fights = [one for n in levels for alike in matchups for one in _at_level(alike, n)]
+        fights = [one for n in levels for alike in matchups for one in at_level(alike, n)]
     if lacking := _lacking(fights, characters, opponents):
         where = f" on the {side}" if side in SIDES else ""
         where += " against the CPU" if wanted.difficulty else ""
@@ -196,31 +169,39 @@ def choose_states(
     met = {fight.matchup[:2] for fight in fights}
     if missing := [" against ".join(p) for p in product(characters, opponents) if p not in met]:
         warnings.warn(f"No state of {game.name} has {', or '.join(missing)}.", stacklevel=1)
-    fights = fights if among else _distinct(fights)
+    fights = fights if among else distinct(fights)
     fights.sort(key=lambda fight: fight.level)
     return list(dict.fromkeys(fight.reference for fight in fights))
 
 
-def _fights(game: Game, rules: Rules, among: Sequence[str], side: str = "auto") -> list[Fight]:
-    """Read the named states, or else all the game's, its default state first."""
+def _is_made(name: str) -> bool:
+    return bool(_MADE.fullmatch(name))
+
+
+def read_fights(
+    game: Game, rules: Rules, among: Sequence[str] = (), side: str = "auto"
+) -> list[Fight]:
+    """Read the named states, or else all the game's: its default state first, made ones last."""
     library = StateLibrary(game)
     if among:
-        return [read_fight(rules, state, side) for state in library.get_all(among) if state.packed]
+        return [read_fight(rules, state, side) for state in library.get_all(among)]
     fights = []
-    for name in dict.fromkeys([default_state(game), *sorted(state_files(game), key=natural_order)]):
+    names = sorted(state_files(game), key=lambda name: (_is_made(name), natural_order(name)))
+    for name in dict.fromkeys([default_state(game), *names]):
         with suppress(InputError):  # That is reported to whoever names it.
             fights.append(replace(read_fight(rules, library.get(name), side), reference=name))
     return fights
 
 
-def _by_matchup(fights: Iterable[Fight]) -> dict[tuple, list[Fight]]:
-    groups: dict[tuple, list[Fight]] = {}
+def by_matchup(fights: Iterable[Fight]) -> dict[Matchup, list[Fight]]:
+    """Group fights by their match-up, each group's easiest first."""
+    groups: dict[Matchup, list[Fight]] = {}
     for fight in fights:
         groups.setdefault(fight.matchup, []).append(fight)
-    return groups
+    return {key: sorted(alike, key=lambda fight: fight.level) for key, alike in groups.items()}
 
 
-def _distinct(fights: Iterable[Fight]) -> list[Fight]:
+def distinct(fights: Iterable[Fight]) -> list[Fight]:
     """Keep the first fight of each match-up, side and level."""
     first: dict[tuple, Fight] = {}
     for fight in fights:
@@ -228,7 +209,7 @@ def _distinct(fights: Iterable[Fight]) -> list[Fight]:
     return list(first.values())
 
 
-def _at_level(alike: Sequence[Fight], level: int) -> list[Fight]:
+def at_level(alike: Sequence[Fight], level: int) -> list[Fight]:
     """Return those fights of one match-up that are at a level, or else derive one."""
     if exact := [fight for fight in alike if fight.level == level]:
         return exact
@@ -248,7 +229,7 @@ def _lacking(fights: Sequence[Fight], characters: list[str], opponents: list[str
     return " against ".join(sides)
 
 
-def _known(names: Sequence[str], rules: Rules) -> list[str]:
+def known_characters(names: Sequence[str], rules: Rules) -> list[str]:
     """Return characters' names as the profile spells them, or none where any will do."""
     found = [_character(name, rules) for name in names if name.casefold() != _ALL]
     return list(dict.fromkeys(found)) if len(found) == len(names) else []
@@ -290,7 +271,7 @@ def describe_starts(config: Config, game: OpenGame) -> list[str]:
 def _phrases(fights: Iterable[Fight]) -> list[str]:
     """Describe fights. Sides, and then opponents, share a phrase where all else is the same."""
     sides: dict[tuple[str, str, str], list[str]] = {}
-    for (character, opponent, pads), alike in _by_matchup(fights).items():
+    for (character, opponent, pads), alike in by_matchup(fights).items():
         levels = _levels({fight.level for fight in alike} - {0})
         where = f"on the {pads[0]}" if len(pads) == 1 else f"with {len(pads)} players"
         sides.setdefault((character, opponent, levels), []).append(where)

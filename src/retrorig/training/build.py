@@ -38,7 +38,7 @@ from retrorig.tasks.versus import check_two_sided
 from retrorig.training.logger import Callback, Logger
 from retrorig.training.loop import Trainer
 from retrorig.training.requests import RequestServer
-from retrorig.training.starts import with_named_states, with_versus_apart
+from retrorig.training.starts import by_level, with_named_states, with_versus_apart
 from retrorig.training.stops import Stops
 from retrorig.training.summary import setup, summary
 
@@ -71,7 +71,9 @@ def build_trainer(
     demos = recordings.demos
     starts = [demo.starts for demo in demos if demo.starts]
     states |= {start.state.name: start.state for one in starts for start in one}
-    assigner = StateAssigner(config, states, matchmaker, matching, starts)
+    assigner = StateAssigner(
+        config, states, matchmaker, matching, starts, by_level(game, config.states)
+    )
 
     opponent_specs, pool = specs_of(opponents) + [game.spec] * config.league.self_play, None
     if ray is None:

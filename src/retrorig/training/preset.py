@@ -11,9 +11,9 @@ from retrorig.config.settings import Layer
 from retrorig.errors import InputError
 from retrorig.evaluation.opponents import first_opponents_controls
 from retrorig.pool.isolated import load_states, probe
+from retrorig.roster.choosing import for_training
 from retrorig.store.run import Run
 from retrorig.tasks.facts import game_facts, retro_game
-from retrorig.tasks.matchups import with_chosen_states
 from retrorig.tasks.opening import open_game
 
 
@@ -42,10 +42,10 @@ def training_config(
     if not facts.is_retro or env.wrappers or env.reward or env.observation == "ram":
         # What other people's code shows can be told only by running it.
         game = open_game(env)
-        first = load_states(game, with_chosen_states(config, stated.given()).states)[0]
+        first = load_states(game, for_training(config, stated.given()).states)[0]
         shapes = probe(game.build_spec, first, config.deadline_seconds).shapes
         config = resolve(stated, replace(facts, shapes=shapes), earlier, hardware)
-    return with_chosen_states(config, stated.given())
+    return for_training(config, stated.given())
 
 
 def _fine_tuned(stated: Config, trust_code: bool) -> Layer:

@@ -1,13 +1,21 @@
 """Finding the states that a run's settings refer to, and settling what depends on them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from retrorig.config.rules import Rules
 from retrorig.config.run import Config
 from retrorig.errors import InputError
 from retrorig.records import State
-from retrorig.tasks.matchups import SIDES, asks_for_both_sides, check_sides, meets_cpu, read_fight
+from retrorig.tasks.matchups import (
+    SIDES,
+    asks_for_both_sides,
+    by_matchup,
+    check_sides,
+    meets_cpu,
+    read_fight,
+)
 from retrorig.tasks.opening import OpenGame
 from retrorig.tasks.versus import is_versus, versus_states
 
@@ -75,12 +83,26 @@ def with_named_states(config: Config, game: OpenGame) -> tuple[Config, dict[str,
             "counts as a win."
         )
     held_out = names(config.eval_states) if config.eval_states else []
+    if kind == "curriculum" and not held_out:
+        hardest = [ladder[-1] for ladder in by_level(game, states)]
+        held_out = hardest if len(hardest) < len(set(states)) else []
     if meets_cpu(config):
         _check_side(config, game, [found[name] for name in states], [found[n] for n in held_out])
     changes = {"states": states, "eval_states": held_out, "stages": stages, "weights": weights}
     if config.league.active:
         changes["versus_states"] = note(versus_states(game, config.league.versus_states))
     return config.replace(matchmaker=kind, **changes), found
+
+
+def by_level(game: OpenGame, names: Sequence[str]) -> list[list[str]]:
+    """Group states by their match-up, the easiest first. One without a level stands alone."""
+    rules = game.build_spec.rules
+    if not (rules and rules.levels):
+        return [[name] for name in dict.fromkeys(names)]
+    fights = [
+        replace(read_fight(rules, game.states.get(n)), reference=n) for n in dict.fromkeys(names)
+    ]
+    return [[fight.reference for fight in alike] for alike in by_matchup(fights).values()]
 
 
 def _check_side(
@@ -95,9 +117,11 @@ def _check_side(
 
 
 def _for_a_set(states: Sequence[State], rules: Rules | None) -> str:
-    """Return the ladder for one match-up at rising levels. Of other sets it would miss most."""
+    """Return the ladder for one match-up at rising levels, and the curriculum for several."""
     if not (rules and rules.levels):
         return "weighted"
-    steps = pairwise(read_fight(rules, state) for state in states)
-    rises = all(low.matchup == high.matchup and low.level < high.level for low, high in steps)
-    return "ladder" if rises else "weighted"
+    ladders = by_matchup(fights := [read_fight(rules, state) for state in states]).values()
+    if len(ladders) > 1:
+        has_levels = any(alike[0].level < alike[-1].level for alike in ladders)
+        return "curriculum" if has_levels else "weighted"
+    return "ladder" if all(low.level < high.level for low, high in pairwise(fights)) else "weighted"
