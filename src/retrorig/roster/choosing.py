@@ -19,7 +19,7 @@ from retrorig.tasks.matchups import (
     Matchup,
     asks_for_both_sides,
     at_level,
-    by_matchup,
+    by_level,
     check_sides,
     choose_states,
     distinct,
@@ -29,6 +29,7 @@ from retrorig.tasks.matchups import (
     read_fights,
     unmet_side,
 )
+from retrorig.tasks.state_library import StateLibrary
 
 
 def for_training(config: Config, stated: Container[str]) -> Config:
@@ -97,9 +98,8 @@ def for_evaluation(config: Config, stated: Container[str]) -> Config:
     """Choose the states to evaluate or show. Of a curriculum's, those are the hardest levels."""
     if config.matchmaking.matchmaker == "curriculum" and "states" not in stated:
         game = retro_game(config.env)
-        if game and config.states and (rules := _readable(game)):
-            ladders = by_matchup(read_fights(game, rules, config.states)).values()
-            config = config.replace(states=[fights[-1].reference for fights in ladders])
+        ladders = by_level(StateLibrary(game), _readable(game), config.states)
+        config = config.replace(states=[ladder[-1] for ladder in ladders])
     return with_chosen_states(config, stated)
 
 

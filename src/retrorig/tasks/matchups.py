@@ -201,6 +201,15 @@ def by_matchup(fights: Iterable[Fight]) -> dict[Matchup, list[Fight]]:
     return {key: sorted(alike, key=lambda fight: fight.level) for key, alike in groups.items()}
 
 
+def by_level(library: StateLibrary, rules: Rules | None, names: Sequence[str]) -> list[list[str]]:
+    """Group states by their match-up, the easiest first. Without levels, each stands alone."""
+    once = dict.fromkeys(names)
+    if not (rules and rules.levels):
+        return [[name] for name in once]
+    fights = (replace(read_fight(rules, library.get(name)), reference=name) for name in once)
+    return [[fight.reference for fight in alike] for alike in by_matchup(fights).values()]
+
+
 def distinct(fights: Iterable[Fight]) -> list[Fight]:
     """Keep the first fight of each match-up, side and level."""
     first: dict[tuple, Fight] = {}

@@ -32,13 +32,14 @@ from retrorig.rollout.runner import Runner, open_pool
 from retrorig.selfplay.league import League
 from retrorig.store.rotation import Checkpoints
 from retrorig.store.run import Run
+from retrorig.tasks.matchups import by_level
 from retrorig.tasks.opening import OpenGame, open_game
 from retrorig.tasks.own_copy import with_own_copy
 from retrorig.tasks.versus import check_two_sided
 from retrorig.training.logger import Callback, Logger
 from retrorig.training.loop import Trainer
 from retrorig.training.requests import RequestServer
-from retrorig.training.starts import by_level, with_named_states, with_versus_apart
+from retrorig.training.starts import with_named_states, with_versus_apart
 from retrorig.training.stops import Stops
 from retrorig.training.summary import setup, summary
 
@@ -71,9 +72,8 @@ def build_trainer(
     demos = recordings.demos
     starts = [demo.starts for demo in demos if demo.starts]
     states |= {start.state.name: start.state for one in starts for start in one}
-    assigner = StateAssigner(
-        config, states, matchmaker, matching, starts, by_level(game, config.states)
-    )
+    ladders = by_level(game.states, game.build_spec.rules, config.states)
+    assigner = StateAssigner(config, states, matchmaker, matching, starts, ladders)
 
     opponent_specs, pool = specs_of(opponents) + [game.spec] * config.league.self_play, None
     if ray is None:

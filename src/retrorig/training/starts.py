@@ -1,7 +1,6 @@
 """Finding the states that a run's settings refer to, and settling what depends on them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 from retrorig.config.rules import Rules
@@ -11,6 +10,7 @@ from retrorig.records import State
 from retrorig.tasks.matchups import (
     SIDES,
     asks_for_both_sides,
+    by_level,
     by_matchup,
     check_sides,
     meets_cpu,
@@ -84,7 +84,7 @@ def with_named_states(config: Config, game: OpenGame) -> tuple[Config, dict[str,
         )
     held_out = names(config.eval_states) if config.eval_states else []
     if kind == "curriculum" and not held_out:
-        hardest = [ladder[-1] for ladder in by_level(game, states)]
+        hardest = [ladder[-1] for ladder in by_level(game.states, rules, states)]
         held_out = hardest if len(hardest) < len(set(states)) else []
     if meets_cpu(config):
         _check_side(config, game, [found[name] for name in states], [found[n] for n in held_out])
@@ -92,17 +92,6 @@ def with_named_states(config: Config, game: OpenGame) -> tuple[Config, dict[str,
     if config.league.active:
         changes["versus_states"] = note(versus_states(game, config.league.versus_states))
     return config.replace(matchmaker=kind, **changes), found
-
-
-def by_level(game: OpenGame, names: Sequence[str]) -> list[list[str]]:
-    """Group states by their match-up, the easiest first. One without a level stands alone."""
-    rules = game.build_spec.rules
-    if not (rules and rules.levels):
-        return [[name] for name in dict.fromkeys(names)]
-    fights = [
-        replace(read_fight(rules, game.states.get(n)), reference=n) for n in dict.fromkeys(names)
-    ]
-    return [[fight.reference for fight in alike] for alike in by_matchup(fights).values()]
 
 
 def _check_side(
