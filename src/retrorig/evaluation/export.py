@@ -46,7 +46,7 @@ def export(reference: str, checkpoint: str, out: Path, trust_code: bool, onnx: b
 
 def _notes(config: Config, run: Run) -> AgentNotes:
     # Of a curriculum's states, the agent's config has only the hardest.
-    names = [n for n in run.settings().get("states", ()) if run.own_state(n) in config.states]
+    names = [Path(reference).name.removesuffix(".state") for reference in config.states]
     kept = {name: config.flat()[name] for name in _KEPT}
     shared = config.for_playing().replace(states=names, **kept)
     if not (game := retro_game(config.env)):
