@@ -91,7 +91,11 @@ def syntax_error(path: Path, language: str, text: str, error: object) -> InputEr
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+    return parse_toml(read_text(path), path)
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    """Return the table of a text that is in the file at `path`."""
     try:
         if _DEEP_KEY.search(text):
             raise RecursionError

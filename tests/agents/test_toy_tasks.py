@@ -5,9 +5,11 @@ import json
 import gymnasium
 import numpy as np
 import pytest
+from stored import RUNS
 from support import Corridor, CueRecall, DeepSea, TwoChoices, rows
 
 import retrorig
+from retrorig.store.checkpoint import load_checkpoint, save_checkpoint
 
 TOY = {"workers": 4, "hidden_units": 32, "learning_starts": 100, "target_update_interval": 100}
 
@@ -76,3 +78,13 @@ def test_a_value_beyond_hand_set_bins_stops_the_run_and_one_within_them_does_not
     with pytest.raises(retrorig.RetrorigError, match=r"from -100 to 100.*value_bins = 0"):
         retrorig.train(settings)
     assert retrorig.train(settings, squash_values=True).mean_return > 0
+
+
+def test_a_run_of_an_earlier_release_goes_on_beyond_its_bins_and_says_so():
+    settings = {"factory": TwoChoices, "wrappers": pays_500, "clip_rewards": False, "workers": 1}
+    run = retrorig.train(settings, value_bins=32, steps=1)
+    latest = run.path / "checkpoints/latest.safetensors"
+    may_clamp = load_checkpoint(RUNS / "seaquest/checkpoints/latest.safetensors")["may_clamp"]
+    save_checkpoint(latest, load_checkpoint(latest) | {"may_clamp": may_clamp})
+    with pytest.warns(UserWarning, match="from -100 to 100"):
+        assert retrorig.resume(run, steps=40, trust_code=True).steps == 40

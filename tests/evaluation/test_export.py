@@ -71,6 +71,13 @@ def test_a_file_with_a_deeply_nested_part_is_refused(part, cli):
     assert "nested" in cli("eval", "nested", status=2)
 
 
+def test_a_first_version_file_with_an_endless_key_is_refused(cli):
+    metadata = AgentNotes(b"a." * 200_000 + b"a = 1", {}, {}, None).metadata()
+    header = json.loads(metadata["agent"]) | {"format_version": 1}
+    save_file({}, "dotted", metadata | {"agent": json.dumps(header)})
+    assert "dotted" in cli("eval", "dotted", status=2)
+
+
 @pytest.mark.parametrize(
     "settings",
     [

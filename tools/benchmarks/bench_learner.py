@@ -48,16 +48,19 @@ def ours(stack: ExitStack, **settings: object) -> Train:
     from retrorig import Config
     from retrorig.store.run import Run
     from retrorig.training.build import build_trainer
+    from retrorig.training.preset import training_config
 
     plain = {"double_q": False, "dueling": False, "n_step": 1, "prioritized": False}
     plain |= {"network": "nature", "hidden_units": 512, "layer_norm": False, "size": 84}
     plain |= {"hidden_layers": 1, "advantage_learning": 0, "rate_halving_steps": 0}
     plain |= {"weight_decay": 0, "average_steps": 0, "episodic_life": False}
+    plain |= {"search_for_reward": False, "learning_rate": 1e-4}
     plain |= {"value_bins": 0, "factored_actions": False, "pixel_scaling": "unit"}
     plain |= {"batch_size": 32, "train_freq": 4, "target_update_interval": 10_000}
     sizes = {"workers": WORKERS, "learning_starts": LEARNING_STARTS, "buffer_size": BUFFER_SIZE}
     sizes |= {"log_every_steps": 10**9, "checkpoint_every_steps": 10**9, "eval_every_steps": 0}
     config = Config(env=SPEC, device="cpu", epsilon_start=0.01, **plain, **sizes, **settings)
+    config = training_config(config)
     run = Run(Path(stack.enter_context(tempfile.TemporaryDirectory())))
     trainer = build_trainer(stack, config, run, {}, new=True)
 

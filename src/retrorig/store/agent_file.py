@@ -50,7 +50,7 @@ class AgentNotes:
             check_format(header["format_version"], FORMAT_VERSION, path)
             if zlib.crc32(text.encode()) != header["checksum"]:
                 raise KeyError("checksum")
-            notes = upgrade_notes(json.loads(text), header["format_version"])
+            notes = upgrade_notes(json.loads(text), header["format_version"], path)
             states = _decoded(notes["states"], most_folders=0)
             game_files = _decoded(notes["game_files"], _MOST_FOLDERS)
             return cls(notes["config"].encode(), states, game_files, notes["rom_sha1"])

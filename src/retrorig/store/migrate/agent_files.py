@@ -1,13 +1,14 @@
 """Upgrading the notes of an exported agent."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from retrorig.files import parse_toml
 
-def upgrade_notes(notes: dict[str, Any], version: int) -> dict[str, Any]:
+
+def upgrade_notes(notes: dict[str, Any], version: int, path: Path) -> dict[str, Any]:
     """Return the notes as version 2 has them.
 
     Version 1 carries no game's files, and names a game's folder by its path on the author's
@@ -15,7 +16,7 @@ def upgrade_notes(notes: dict[str, Any], version: int) -> dict[str, Any]:
     """
     if version >= 2:
         return notes
-    config = tomllib.loads(notes["config"])
+    config = parse_toml(notes["config"], path)
     if (game := Path(config["env"]["game"])).is_absolute() and not game.is_dir():
         config["env"]["game"] = game.name
     return notes | {"config": tomli_w.dumps(config), "game_files": {}}
