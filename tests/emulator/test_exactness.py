@@ -20,7 +20,7 @@ from support import CHECKOUT
 from retrorig import EnvSpec, WorkerPool, make_env
 from retrorig.emulator.core import Emulator
 from retrorig.emulator.fast import native
-from retrorig.emulator.fast.check import difference
+from retrorig.emulator.fast_check import difference
 from retrorig.games.consoles import CONSOLES
 from retrorig.tasks.opening import open_game
 

@@ -47,11 +47,11 @@ def with_a_game_that_notices(patch):
     ("fault", "cause"),
     [
         (without_a_compiler, "without a C compiler"),
-        (with_another_core, "checked only with"),
+        (with_another_core, "need stable-retro 1.0.1"),
         (with_a_game_that_notices, "fast_frames = false|differs"),
     ],
 )
-def test_the_plain_path_is_taken_and_that_is_said_once(
+def test_whole_frames_are_played_and_that_is_said_once(
     fault, cause, monkeypatch, empty_home, capsys, cli
 ):
     with monkeypatch.context() as patch:

@@ -69,8 +69,8 @@ def test_street_fighters_preset_has_sprites_where_they_can_be_drawn(cli, monkeyp
     preset = tomllib.loads(cli(*command))
     assert (preset["layers"], preset["network"]) == ("sprites", "deep-axes")
     monkeypatch.setattr(native, "BUILD_ID", "12" * 20)
-    assert "layers" not in tomllib.loads(cli(*command))
-    with pytest.raises(InputError, match=r'checked only with.*Set layers = "all"'):
+    assert tomllib.loads(cli(*command))["layers"] == "all"
+    with pytest.raises(InputError, match=r'need stable-retro 1.0.1.*Set layers = "all"'):
         make_env(EnvSpec(layers="sprites"))
 
 

@@ -43,7 +43,7 @@ def test_boxing_is_one_timed_round_that_either_side_can_win_or_both_draw():
         assert [info["result"]["won"] for info in infos] == [winner == 0, winner == 1]
         assert total[winner] == pytest.approx(-total[1 - winner])
         if not winner:
-            assert (infos[0]["result"]["finish"], total[0]) == ("knock-out", pytest.approx(4))
+            assert (infos[0]["result"]["finish"], total[0]) == ("knock-out", pytest.approx(100))
 
 
 @pytest.mark.parametrize("ways", [("UP", "DOWN"), ("DOWN", "UP")])

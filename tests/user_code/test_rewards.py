@@ -81,7 +81,9 @@ def test_a_scenario_is_found_by_a_relative_path():
 
 
 def test_files_in_a_games_folder_replace_the_stock_ones_one_by_one():
-    spec = EnvSpec(game="Boxing-Atari2600", max_episode_steps=10)
+    spec = EnvSpec(
+        game="Boxing-Atari2600", as_fight=False, scenario="scenario", max_episode_steps=10
+    )
     stock = episode(spec)
     (folder := Path("states/Boxing-Atari2600")).mkdir(parents=True)
     shutil.copy(STOCK / "stable/Boxing-Atari2600-v0/scenario.json", folder)

@@ -92,11 +92,10 @@ def _room_for_mixed(infos: list[dict[str, Any]], workers: int) -> dict[str, Any]
         kinds = set(map(type, values))
         if kinds == {dict}:
             room[key] = _room_for_mixed(values, workers)
+        elif len(kinds) > 1 and all(issubclass(kind, int | float | np.number) for kind in kinds):
+            room[key] = np.zeros(workers, np.result_type(*kinds))
         elif len(kinds) > 1:
-            numeric = all(issubclass(kind, int | float | np.number) for kind in kinds)
-            room[key] = (
-                np.zeros(workers, np.result_type(*kinds)) if numeric else np.full(workers, None)
-            )
+            room[key] = np.full(workers, None)
     return room
 
 

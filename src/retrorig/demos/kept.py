@@ -34,7 +34,7 @@ def read_kept_demos(path: Path, key: str) -> list[Demo] | None:
     """Return the demos that were written under this key, or None if they have to be made again."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            notes = json.loads(archive["notes.json"])
+            notes = json.loads(bytes(archive["notes.json"]))
             if (notes["format_version"], notes["key"]) != (FORMAT_VERSION, key):
                 return None
             return [_demo(archive, number, one) for number, one in enumerate(notes["demos"])]

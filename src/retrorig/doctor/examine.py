@@ -11,7 +11,7 @@ from retrorig.config.env import EnvSpec
 from retrorig.doctor.fight_checks import FightChecks, NotCheckedError, Verdict
 from retrorig.emulator.core import Emulator
 from retrorig.emulator.fast import native
-from retrorig.emulator.fast.check import difference, keep_verdict
+from retrorig.emulator.fast_check import difference, keep_verdict
 from retrorig.envs.build import build
 from retrorig.errors import InputError
 from retrorig.games.profiles import read_profile

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 
 from retrorig.emulator.core import Emulator
-from retrorig.emulator.fast.check import why_not_fast
+from retrorig.emulator.fast_check import why_not_fast
 from retrorig.envs.backends.ale import AleBackend, is_unwrapped_ale
 from retrorig.envs.backends.base import Backend
 from retrorig.envs.backends.fight import FightBackend

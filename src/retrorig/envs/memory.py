@@ -11,6 +11,7 @@ import zlib
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from inspect import isclass
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,7 +21,9 @@ import numpy as np
 _JSON_TYPES = (type(None), bool, int, float, str)
 _COLLECTIONS = (list, tuple, set, frozenset)
 _MAPPINGS = (dict, defaultdict, Counter, OrderedDict)
-_CLASSES = {kind.__name__: kind for kind in (*_COLLECTIONS, *_MAPPINGS, SimpleNamespace)}
+_CLASSES: dict[str, Any] = {
+    kind.__name__: kind for kind in (*_COLLECTIONS, *_MAPPINGS, SimpleNamespace)
+}
 
 
 class _NotDataError(Exception):
@@ -152,10 +155,8 @@ def _decoded(data: Any, current: Any, module: object) -> Any:
 
 
 def _blank(name: str, module: object) -> Any:
-    kind = _CLASSES.get(name) or getattr(module, name, None)
+    kind: Any = _CLASSES.get(name) or getattr(module, name, None)
     # A defaultdict would come back without the function that it needs.
-    if kind is defaultdict or not (
-        kind in _MAPPINGS or (isinstance(kind, type) and _is_record(kind))
-    ):
+    if kind is defaultdict or not (kind in _MAPPINGS or (isclass(kind) and _is_record(kind))):
         raise _NotDataError
     return kind.__new__(kind)
