@@ -43,6 +43,7 @@ def _sparing():
     torch.set_num_threads(1)  # Tiny networks only lose by more, and badly on a busy machine.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("retrorig.training.train.make_clips", lambda *_: None)
+        patch.setattr("retrorig.training.train.make_baselines", lambda *_: None)
         patch.setattr("retrorig.training.train.write_report", lambda *_: None)
         # A fighter's run with no states named would meet 24 fights. See the fixture `roster`.
         patch.setattr("retrorig.training.preset.for_training", choosing.with_chosen_states)
@@ -78,9 +79,11 @@ def _trials_shared():
 @pytest.fixture
 def reports(monkeypatch):
     """Runs in this process end with their videos and their report, as users' do."""
+    from retrorig.report.baselines import make_baselines
     from retrorig.report.clips import make_clips
-    from retrorig.report.page import write_report
+    from retrorig.report.making import write_report
 
+    monkeypatch.setattr("retrorig.training.train.make_baselines", make_baselines)
     monkeypatch.setattr("retrorig.training.train.make_clips", make_clips)
     monkeypatch.setattr("retrorig.training.train.write_report", write_report)
 

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from retrorig.interfaces import Matchmaker
     from retrorig.pool.master import WorkerPool
     from retrorig.records import Step
+    from retrorig.report.making import make_report
+    from retrorig.report.video import make_video
     from retrorig.training.preset import preset
     from retrorig.training.train import resume, train
 
@@ -39,6 +41,8 @@ __all__ = [
     "load_policy",
     "make_env",
     "make_parallel_env",
+    "make_report",
+    "make_video",
     "preset",
     "resume",
     "search_ram",
@@ -60,6 +64,8 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "load_policy": "evaluation.policy",
     "make_env": "envs.single",
+    "make_report": "report.making",
+    "make_video": "report.video",
     "preset": "training.preset",
     "resume": "training.train",
     "search_ram": "authoring.ram",

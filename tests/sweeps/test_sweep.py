@@ -67,8 +67,8 @@ def test_a_bad_value_is_refused_before_anything_runs(cli, vary, cause):
 def test_a_sweep_scores_against_its_opponent_shows_that_score_and_takes_more_seeds(
     cli, monkeypatch
 ):
-    monkeypatch.setattr("retrorig.report.baselines.make_baselines", lambda *_: None)
-    monkeypatch.setattr("retrorig.report.clips.make_clips", lambda *_: None)
+    monkeypatch.setattr("retrorig.report.making.make_baselines", lambda *_, **__: None)
+    monkeypatch.setattr("retrorig.report.making.make_clips", lambda *_: None)
     flags = """--against random --seeds 1 --workers 1 --steps 20 --eval-every-steps 20 --episodes 1
         --max-episode-steps 30 --buffer-size 999 --no-record-best --out s"""
     cli("sweep", *flags.split())

@@ -46,7 +46,7 @@ def register(commands: Commands) -> None:
 def run(options: Options) -> None:
     from retrorig.evaluation.evaluate import evaluate
     from retrorig.report.results import state_records, write_csv
-    from retrorig.report.tables import behaviour_tables, evaluation_table
+    from retrorig.report.tables import behaviour_tables, evaluation_table, matchup_tables
 
     csv = options.csv and checked_output(options.csv, STATES_CSV)
     check_apart(options.out, options.csv)
@@ -63,6 +63,8 @@ def run(options: Options) -> None:
         if "action" in summary:
             print(f"The best single action is {summary['action']}")
         console().print(table(*evaluation_table(summary)))
+        for title, one in matchup_tables(summary).items():
+            console().print(f"\n{title}", table(*one))
         if behaviour := summary.get("behaviour"):
             for one in behaviour_tables(behaviour).values() if options.moves else ():
                 console().print("", table(*one))

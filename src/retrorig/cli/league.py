@@ -8,7 +8,6 @@ from retrorig.config.league import MATCH_RULES
 from retrorig.config.run import Config
 from retrorig.errors import InputError, checked_count
 from retrorig.records import RANDOM
-from retrorig.store.outputs import REPORT, checked_output
 from retrorig.store.run import Run
 
 _SETTINGS = ("workers", "seed", "device", "eval_epsilon", *MATCH_RULES)
@@ -38,7 +37,7 @@ def run(options: Options) -> None:
     config = Config(**options.settings, states=options.states)
     runs = [Run.with_checkpoint(name)[0] for name in options.runs if name != RANDOM]
     from retrorig.agents.devices import use_threads
-    from retrorig.report.page import write_report
+    from retrorig.report.making import write_report
     from retrorig.report.tables import standings_table
     from retrorig.selfplay.tournament import Tournament, enter
 
@@ -61,5 +60,5 @@ def run(options: Options) -> None:
     for one in {run.path.resolve(): run for run in runs}.values():
         with suppress(OSError, InputError):  # It may be somebody else's, and not ours to write in.
             standings.write(one.standings)
-            write_report([one], checked_output(one.report, REPORT))
+            write_report(one)
     warn_of_identical(tournament.identical, tournament.episodes)

@@ -7,7 +7,6 @@ from typing import Any
 
 from retrorig.cli.output import console, print_json
 from retrorig.cli.parsing import Commands, Options, Parser, user_path
-from retrorig.store.outputs import GIF, MP4, checked_output
 
 
 def register(commands: Commands) -> None:
@@ -80,17 +79,11 @@ def verify_replay(options: Options) -> int:
 
 
 def video(options: Options) -> None:
-    from retrorig.files import replacing
-    from retrorig.pool.isolated import run_isolated
-    from retrorig.replays.playback import open_playback
-    from retrorig.replays.video import Look, write_video
+    from retrorig.report.video import make_video
 
-    playback = open_playback(options.file, options.game)
-    out = options.out or options.file.with_suffix(".mp4")
-    target = checked_output(out, MP4, GIF)
-    gif = out.suffix.lower() == ".gif"
-    scale = options.scale or (1 if gif else 2)
-    look = Look(gif, scale, options.overlay, options.start, options.seconds)
-    with replacing(target) as scratch, console(stderr=True).status("Encoding..."):
-        seconds = run_isolated(partial(write_video, playback, scratch, look), options.file)
-    _print(options, {"video": str(out), "seconds": round(seconds, 2)})
+    given = {
+        name: getattr(options, name) for name in ("game", "scale", "overlay", "start", "seconds")
+    }
+    with console(stderr=True).status("Encoding..."):
+        made = make_video(options.file, options.out, **given)
+    _print(options, {"video": str(made.path), "seconds": round(made.seconds, 2)})

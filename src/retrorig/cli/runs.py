@@ -1,16 +1,22 @@
-"""retrorig report"""
+"""retrorig status, and retrorig report"""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 from retrorig.cli.output import console, print_json
 from retrorig.cli.parsing import Commands, Options, user_path
-from retrorig.store.outputs import REPORT, RUNS_CSV, check_apart, checked_output
 from retrorig.store.run import Run
+
+if TYPE_CHECKING:
+    from retrorig.report.making import Report
 
 
 def register(commands: Commands) -> None:
+    parser = commands.add("status", "Say whether a run is working, and what to try if not.", status)
+    parser.add_argument("run", metavar="RUN", help="The run's folder.")
+    parser.add_trust("the run's")
+    parser.add_json()
+
     parser = commands.add("report", "Write one HTML page about a run, or compare several.", report)
     parser.add_argument("runs", nargs="+", metavar="RUN", help="Run folders.")
     parser.add_argument(
@@ -27,43 +33,35 @@ def register(commands: Commands) -> None:
     parser.add_json()
 
 
-def compare(
-    runs: Sequence[Run],
-    out: Path,
-    csv: Path | None,
-    plays: bool,
-    trust_code: bool = False,
-    swept: Mapping[Path, float] | None = None,
-) -> dict[str, Any]:
-    """Write the report of some runs, and return what --json prints."""
-    page = checked_output(out, REPORT)
-    check_apart(out, csv)
-    csv = csv and checked_output(csv, RUNS_CSV)
-    from retrorig.report.baselines import make_baselines
-    from retrorig.report.clips import make_clips
-    from retrorig.report.comparison import verdict
-    from retrorig.report.page import write_report
-    from retrorig.report.results import run_records, write_csv
-
-    for run in runs if plays else ():
-        make_clips(run)
-    if plays:
-        with console(stderr=True).status("Playing the trivial players..."):
-            make_baselines(
-                next((run for run in runs if run.baselines.exists()), runs[0]), trust_code
-            )
-    groups = write_report(runs, page, swept)
-    records, (winner, said) = run_records(groups), verdict(groups)
-    if csv:
-        write_csv(csv, records)
-    return {"report": str(out), "winner": winner and winner.name, "verdict": said, "runs": records}
+def print_report(report: "Report", as_json: bool, **more: Any) -> None:
+    if as_json:
+        found = {"winner": report.winner, "verdict": report.verdict, "runs": report.runs}
+        print_json(more | {"report": str(report.path)} | found)
+    else:
+        print(f"{report.verdict}\nWrote {report.path}".lstrip())
 
 
 def report(options: Options) -> None:
-    runs = list({run.path.resolve(): run for run in map(Run.open, options.runs)}.values())
-    out = options.out or (runs[0].report if len(runs) == 1 else Path("report.html"))
-    found = compare(runs, out, options.csv, options.videos, options.trust_code)
+    from retrorig.report.making import make_report
+
+    given = {name: getattr(options, name) for name in ("out", "csv", "videos", "trust_code")}
+    with console(stderr=True).status("Making the report..."):
+        made = make_report(options.runs, **given)
+    print_report(made, options.json)
+
+
+def status(options: Options) -> None:
+    run = Run.open(options.run)
+    from retrorig.report.baselines import make_baselines
+    from retrorig.report.status import run_status
+
+    with console(stderr=True).status("Playing at random, to compare with..."):
+        make_baselines(run, trust_code=options.trust_code)
+    found = run_status(run)
     if options.json:
-        print_json(found)
+        print_json({"run": str(run.path), "training": run.in_progress} | asdict(found))
     else:
-        print(f"{found['verdict']}\nWrote {out}".lstrip())
+        state = "is training, at" if run.in_progress else "stopped at"
+        print(f"{run.path} {state} step {found.step:,}.")
+        is_fine = found.score is not None and not found.problems
+        print(*found.sentences, *["No problem was found."] * is_fine, sep="\n")

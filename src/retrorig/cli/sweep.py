@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from retrorig.cli.output import print_json
 from retrorig.cli.parsing import Commands, Options, at_least, user_path
-from retrorig.cli.runs import compare
+from retrorig.cli.runs import print_report
 from retrorig.config.run import Config
 from retrorig.errors import InputError, RetrorigError, checked_count
 from retrorig.store.config_file import read_config
@@ -94,9 +93,8 @@ def run(options: Options) -> None:
     trials = [trial.model_dump() for trial in sweep.spec.trials]
     if not (scores := sweep.scores):
         raise RetrorigError("Every run of the sweep failed, for the reasons above.")
+    from retrorig.report.making import make_report
+
     page, csv = folder / "report.html", folder / "results.csv"
-    found = compare(list(map(Run, scores)), page, csv, True, trust_code=True, swept=scores)
-    if options.json:
-        print_json({"sweep": str(folder), "trials": trials} | found)
-    else:
-        print(f"{found['verdict']}\nWrote {found['report']}".lstrip())
+    report = make_report(*scores, out=page, csv=csv, trust_code=True, _swept=scores)
+    print_report(report, options.json, sweep=str(folder), trials=trials)

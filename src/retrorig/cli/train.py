@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
-from retrorig.cli.output import number, print_json
+from retrorig.cli.output import print_json
 from retrorig.cli.parsing import Commands, Options, user_path
 from retrorig.cli.progress import progress_display
 from retrorig.config.profile import HARDWARE
@@ -106,22 +106,24 @@ def run(options: Options) -> int:
 
 
 def _report(done: "Finished", options: Options) -> int:
-    path = str(done.path)
+    from retrorig.report.status import run_status
+
+    path, status = str(done.path), run_status(Run(done.path))
     if options.json:
-        print_json(
-            {"run": path, "stop": done.stop, "steps": done.steps, "mean_return": done.mean_return}
-        )
+        found = {"stop": done.stop, "steps": done.steps, "mean_return": done.mean_return}
+        print_json({"run": path} | found | {"problems": status.problems})
     else:
         more = "" if done.stop in _STATUS else " --minutes 10"
         more += f" --ray {shlex.quote(options.ray)}" if options.ray else ""
         config = Run(done.path).config(trust_code=True)
         named = shlex.quote(path) + " --trust-code" * bool(config.code_names())
         rate = f"  rate:     retrorig league {named}\n" if config.league.active else ""
+        is_wasted = status.needs_change and done.stop not in _STATUS
+        go_on = "" if is_wasted else f"  go on:    retrorig resume {named}{more}\n"
+        print(f"Stopped by {done.stop} at step {done.steps:,}. Saved in {path}")
+        print(*status.sentences, sep="\n")
         print(
-            f"Stopped by {done.stop} at step {done.steps:,}; recent mean return "
-            f"{number(done.mean_return)}. Saved in {path}\n"
-            f"  evaluate: retrorig eval {named}\n{rate}"
-            f"  go on:    retrorig resume {named}{more}\n"
+            f"  evaluate: retrorig eval {named}\n{rate}{go_on}"
             f"  report:   {done.path / 'report.html'}\n"
             f"  curves:   tensorboard --logdir {shlex.quote(path)}"
         )

@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from typing import Any
 
+from retrorig.evaluation.matchups import matches
 from retrorig.fight.habits import BAND_PIXELS
 
+_WINS_BY = ("character", "opponent", "side", "difficulty")
 _MOST = 0.8  # Of all damage dealt, or of all moves: more is living on one.
 
 
@@ -16,6 +18,7 @@ def behaviour(episodes: list[dict[str, Any]]) -> dict[str, Any]:
             moves[name].update(row)
     total = sum(moves.values(), Counter[str]())
     leading = (n for key in ("dealt", "used") for n in moves if moves[n][key] > _MOST * total[key])
+    played = [match for episode in episodes for match in matches(episode)]
     return {
         "moves": {
             name: dict(row) | {"share": row["used"] / total["used"]}
@@ -25,7 +28,7 @@ def behaviour(episodes: list[dict[str, Any]]) -> dict[str, Any]:
             {"from": start, "to": start + BAND_PIXELS, "share": frames / bands.total()}
             for start, frames in sorted(bands.items())
         ],
-        "wins": {key: _wins(episodes, key) for key in ("opponent", "side", "difficulty")},
+        "wins": {key: _wins(played, key) for key in _WINS_BY},
         "lives_on": next(leading, None),
     }
 

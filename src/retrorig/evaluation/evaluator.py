@@ -17,7 +17,7 @@ _FIRST_STEP = 25_000
 _TRAINING_STEPS_PER_EVALUATION_STEP = 10
 
 
-def _evaluated(config: Config) -> Sequence[str]:
+def evaluated_states(config: Config) -> Sequence[str]:
     """Return the states to evaluate. A league is measured by the CPU and its fixed opponents."""
     league = config.league
     if config.eval_states or not league.against:
@@ -38,7 +38,7 @@ class Evaluator:
         self._config = config
         self._game = game
         self._against = against
-        self._states = [states[name] for name in dict.fromkeys(_evaluated(config))]
+        self._states = [states[name] for name in dict.fromkeys(evaluated_states(config))]
         if not config.eval_states and (count := len(self._states)) > config.eval_episodes:
             spread = (n * count // config.eval_episodes for n in range(config.eval_episodes))
             self._states = [self._states[index] for index in spread]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from retrorig.evaluation.behaviour import behaviour
+from retrorig.evaluation.matchups import ladders, matchups
 from retrorig.matchmaking.tally import Z_95, is_win
 
 MOST_EPISODES = 100_000
@@ -41,6 +42,8 @@ def summarise(
     overall = _figures(every := [one for own in results.values() for one in own], win_return)
     if all("habits" in episode for episode in every):
         overall["behaviour"] = behaviour(every)
+        overall["matchups"] = matchups(every)
+        overall["ladders"] = ladders(every)
     overall["identical"] = sum(figures["identical"] for figures in states.values())
     return overall | {"states": states}
 

@@ -1,7 +1,10 @@
 """A replay as a video."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
+
+from PIL import Image
 
 from retrorig.errors import InputError
 from retrorig.replays.encoders import Gif, Mp4
@@ -9,6 +12,7 @@ from retrorig.replays.overlay import Overlay
 from retrorig.replays.playback import OnFrame, Playback
 
 GIF_LIMIT_SECONDS = 300
+_POSTER_SPAN_FRAMES = 10_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,18 @@ def write_video(playback: Playback, out: Path, look: Look, on_frame: OnFrame) ->
     assert video
     video.close()
     return len(span) / rate
+
+
+def write_clip(playback: Playback, out: Path, look: Look, on_frame: OnFrame) -> bytes:
+    """Write a video, and return a PNG picture from the thick of the play."""
+    write_video(playback, out, look, on_frame)
+    # An agent decides only in live rounds. Half-way would often be the start of the second.
+    live = sorted(playback.replay.notes.get("decisions") or range(len(playback.replay.pads)))
+    early = [frame for frame in live if frame < _POSTER_SPAN_FRAMES] or [0]
+    frame = min(early[len(early) // 4], len(playback.replay.pads) - 1)
+    screens = (one.screen() for played, one in playback.frames(on_frame) if played > frame)
+    Image.fromarray(next(screens)).save(picture := io.BytesIO(), "PNG", optimize=True)
+    return picture.getvalue()
 
 
 def _span(playback: Playback, look: Look, rate: float) -> range:

@@ -1,49 +1,121 @@
-"""For a run's report: what random play and the best single action score on its task."""
+"""What random play and the best single action score on a run's task. It is kept in the run."""
 
 import json
+import statistics
 import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
+from retrorig.config.run import Config
 from retrorig.errors import RetrorigError
 from retrorig.evaluation.constant import ConstantPolicy, action_name, best_action
-from retrorig.evaluation.episodes import episode_seeds, play_episodes
+from retrorig.evaluation.episodes import Results, episode_seeds, play_episodes
+from retrorig.evaluation.evaluator import evaluated_states
+from retrorig.evaluation.opponents import open_opponents
 from retrorig.evaluation.summary import summarise
 from retrorig.evaluation.trained import TrainedAgent
 from retrorig.files import write_bytes
-from retrorig.report.results import BASELINES_VERSION
-from retrorig.store.run import Run, Trust
+from retrorig.interfaces import Policy
+from retrorig.pool.master import WorkerPool
+from retrorig.report.results import BASELINES_VERSION, read_baselines
+from retrorig.rollout.opponents import Opponent
+from retrorig.store.logs import Row
+from retrorig.store.run import Run
 
-_EPISODES = 20
-_MOST_STATES = 10
-_MOST_STEPS = 2_500  # A player that never presses fire may never be done.
+_MOST_EPISODES = 24
+_FEWEST_EPISODES = 4
+_STEPS = 30_000
+_TRIAL_STEPS = 2_500  # A player that never presses fire may never be done.
+_WORKERS = 4
 
 
-def make_baselines(run: Run, trust_code: Trust = False) -> None:
-    """They are played once, and kept. Without the ROM, the report does without."""
+def make_baselines(
+    run: Run, config: Config | None = None, *, constant: bool = False, trust_code: bool = False
+) -> None:
+    """Play at random, and with `constant` each single action too, unless that has been done.
+
+    Without the ROM or the run's code, the report and the status do without.
+    """
+    kept, episodes = read_baselines(run), _affordable_episodes(run)
+    is_ample = kept.get("format_version") == BASELINES_VERSION
+    is_ample = is_ample and 2 * kept["random"]["episodes"] > episodes
+    if not episodes or (is_ample and ("constant" in kept or not constant)):
+        return
     try:
-        if not run.baselines.exists():
-            with warnings.catch_warnings(action="ignore"):
-                found = _played(run, trust_code)
-            write_bytes(run.baselines, json.dumps(found).encode())
+        with warnings.catch_warnings(action="ignore"):
+            task = _Task(
+                run, config or run.config(trust_code), episodes, trust_code or bool(config)
+            )
+            found = dict(kept) if is_ample else {"random": task.score(None)}
+            if constant:
+                found["constant"] = task.best_constant()
+        write_bytes(
+            run.baselines, json.dumps(found | {"format_version": BASELINES_VERSION}).encode()
+        )
     except (RetrorigError, OSError) as error:
-        warnings.warn(f"The report lacks the trivial players. {error}", stacklevel=1)
+        warnings.warn(f"There is no score of random play to compare with. {error}", stacklevel=1)
 
 
-def _played(run: Run, trust_code: Trust) -> dict[str, Any]:
-    """Each action gets two episodes, on the first state. The best then plays as random does."""
-    config = run.config(trust_code)
-    names = config.eval_states or config.states
-    states = [run.own_state(name) for name in names[:: max(1, len(names) // _MOST_STATES)]]
-    limit = min(config.env.max_episode_steps or _MOST_STEPS, _MOST_STEPS)
-    agent = TrainedAgent(config.replace(states=states, max_episode_steps=limit))
-    seeds = episode_seeds(config.seed, max(1, _EPISODES // len(agent.states)))
-    win_return = config.matchmaking.win_return
-    with agent.open_pool(min(config.workers, 4)) as pool:
-        play = partial(play_episodes, pool, epsilon=0)
-        trial = partial(play, states=agent.states[:1], seeds=seeds[:2])
-        best = best_action(pool, trial, win_return, lambda _: None)[0]
-        players = {"random": None, "constant": ConstantPolicy(best)}
-        found = {n: summarise(play(p, agent.states, seeds), win_return) for n, p in players.items()}
-        found["constant"]["action"] = action_name(pool, best)
-    return {"format_version": BASELINES_VERSION} | found
+def _affordable_episodes(run: Run) -> int:
+    """Return how many episodes to play: few if they are long, and none if none has ever ended."""
+    lengths = [row["steps"] for row in run.rows("episodes") if row["ending"] != "cut"]
+    lengths += [
+        row["mean_steps"] for row in run.rows("evaluations") for _ in range(row["episodes"])
+    ]
+    if not lengths:
+        return 0
+    most = min(_MOST_EPISODES, len(lengths), int(_STEPS / statistics.fmean(lengths)))
+    return max(_FEWEST_EPISODES, most)
+
+
+class _Task:
+    """The states, opponents and rules that a run is evaluated on."""
+
+    def __init__(self, run: Run, config: Config, episodes: int, trust_code: bool) -> None:
+        states = _spread(list(map(run.own_state, evaluated_states(config))), episodes)
+        self._agent = TrainedAgent(config.replace(states=states))
+        self._seeds = episode_seeds(config.seed, max(1, episodes // len(states)))
+        self._win_return = config.matchmaking.win_return
+        kept = ((name, run.opponents / name) for name in config.league.against)
+        references = [path if path.exists() else name for name, path in kept]
+        others = open_opponents(references, config, trust_code)
+        self._against: list[Opponent] = [one.as_opponent(name) for name, one in others.items()]
+
+    def _player(
+        self, agent: TrainedAgent, pool: WorkerPool, seeds: Sequence[int]
+    ) -> Callable[[Policy | None], Results]:
+        epsilon = agent.config.eval_epsilon
+        return partial(
+            play_episodes,
+            pool,
+            states=agent.states,
+            seeds=seeds,
+            epsilon=epsilon,
+            against=self._against,
+        )
+
+    def _open_pool(self, agent: TrainedAgent) -> WorkerPool:
+        return agent.open_pool(min(agent.config.workers, _WORKERS), None, self._against)
+
+    def score(self, policy: Policy | None, seeds: int | None = None) -> Row:
+        with self._open_pool(self._agent) as pool:
+            results = self._player(self._agent, pool, self._seeds[:seeds])(policy)
+        return summarise(results, self._win_return)
+
+    def best_constant(self) -> Row:
+        """Try each action on two short episodes of one state. The best then plays the real task."""
+        config = self._agent.config
+        limit = min(config.env.max_episode_steps or _TRIAL_STEPS, _TRIAL_STEPS)
+        brief = config.replace(states=config.states[:1], max_episode_steps=limit)
+        with self._open_pool(agent := replace(self._agent, config=brief)) as pool:
+            play = self._player(agent, pool, self._seeds[:2])
+            best, tried = best_action(pool, play, self._win_return, lambda _: None)
+            named = {"action": action_name(pool, best)}
+        is_slow = summarise(tried)["mean_steps"] >= _TRIAL_STEPS
+        return self.score(ConstantPolicy(best), 1 if is_slow else None) | named
+
+
+def _spread(names: Sequence[str], most: int) -> list[str]:
+    count = min(len(names), most)
+    return [names[n * len(names) // count] for n in range(count)]

@@ -9,7 +9,7 @@ from retrorig.errors import RetrorigError
 from retrorig.files import replacing, write_bytes
 from retrorig.pool.isolated import run_isolated
 from retrorig.replays.playback import open_playback
-from retrorig.replays.video import Look, write_video
+from retrorig.replays.video import Look, write_clip
 from retrorig.report.page import best_episodes
 from retrorig.report.preview import pairs
 from retrorig.report.sheet import sheet
@@ -30,14 +30,14 @@ def _make_preview(run: Run, config: Config | None) -> None:
 
 
 def make_clips(run: Run, config: Config | None = None) -> None:
-    """Those that are there are kept. Without the ROM, the report does without the others."""
+    """Make the videos that are missing. Without the ROM, the report does without them."""
     _make_preview(run, config)
     try:
         for episode in best_episodes(run.rows("episodes")).values():
             replay, clip = run.path / episode["replay"], run.clip_path(episode["replay"])
-            if not clip.exists():
-                playback = open_playback(replay, config.env.game if config else None)
+            if not (poster := clip.with_suffix(".png")).exists() or not clip.exists():
                 with replacing(clip) as scratch:
-                    run_isolated(partial(write_video, playback, scratch, _LOOK), replay)
+                    job = partial(write_clip, open_playback(replay), scratch, _LOOK)
+                    write_bytes(poster, run_isolated(job, replay))
     except (RetrorigError, OSError) as error:
         warnings.warn(f"The report lacks some videos. {error}", stacklevel=1)

@@ -3,7 +3,7 @@
 import json
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -36,14 +36,18 @@ class Logs:
     scenario_checksum: int | None = None
 
     @property
+    def own_evaluations(self) -> list[Row]:
+        """Return those that were on the run's own task."""
+        return [r for r in self.evaluations if r.get("source") != "eval" or r.get("as_trained")]
+
+    @property
     def final_evaluations(self) -> list[Row]:
         """Return the sweep's evaluation, or else those of the last agent on the run's own task."""
         by_eval = [row for row in self.evaluations if row.get("source") == "eval"]
         if swept := [row for row in by_eval if headline(row) == self.swept]:
             return swept[-1:]
         last = self.metrics[-1]["step"] if self.metrics else 0
-        own = (r for r in self.evaluations if r.get("source") != "eval" or r.get("as_trained"))
-        return [row for row in own if row["step"] >= last]
+        return [row for row in self.own_evaluations if row["step"] >= last]
 
 
 @dataclass(frozen=True)
@@ -146,6 +150,24 @@ def tallied(episodes: Sequence[Row], win_return: float | None) -> Row:
         "mean_return": statistics.fmean(returns),
         "std_return": statistics.pstdev(returns),
         "timed_out": sum(row["ending"] == "step_limit" for row in episodes),
+    }
+
+
+def pooled(parts: Sequence[Row]) -> Row:
+    """Return the main figures of several evaluations, or of several states, as those of one."""
+    counts = [part["episodes"] for part in parts]
+
+    def mean(values: Iterable[float]) -> float:
+        return statistics.fmean(values, counts)
+
+    rates = [part["win_rate"] for part in parts]
+    centre = mean(part["mean_return"] for part in parts)
+    variance = mean(part["std_return"] ** 2 + (part["mean_return"] - centre) ** 2 for part in parts)
+    return {
+        "episodes": sum(counts),
+        "win_rate": None if None in rates else mean(rates),
+        "mean_return": centre,
+        "std_return": math.sqrt(variance),
     }
 
 

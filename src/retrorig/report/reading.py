@@ -15,9 +15,10 @@ from retrorig.store.sharing import without_paths
 
 JOBS = ("acting", "learning", "waiting", "emulating")
 _CURVES = ("mean_return", "mean_trained_return", "loss", "q", "epsilon", "steps_per_second")
+_FOR_STATUS = ("trained_return", "finish")
 _KEYS = {
     "metrics": ("step", "seconds", "games", *_CURVES, *(f"seconds_{job}" for job in JOBS)),
-    "episodes": ("step", "worker", "state", "ending", "return", "won", "replay"),
+    "episodes": ("step", "worker", "state", "ending", "return", "won", "replay", *_FOR_STATUS),
     "evaluations": None,
 }
 

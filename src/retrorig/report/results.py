@@ -2,34 +2,56 @@
 
 import csv
 import io
-import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from retrorig.errors import InputError, check_format
 from retrorig.files import read_json, write_bytes
-from retrorig.report.comparison import Group, Score, differing
+from retrorig.report.comparison import Group, Score, differing, pooled
+from retrorig.store.logs import Row
 from retrorig.store.run import Run
 
-BASELINES_VERSION = 1
+BASELINES_VERSION = 2
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def baseline_groups(runs: Sequence[Run]) -> list[Group]:
-    """Those of the first run that has any."""
-    for path in (run.baselines for run in runs if run.baselines.exists()):
-        try:
-            check_format((found := read_json(path)).get("format_version"), BASELINES_VERSION, path)
-            names = {"random": "Random play", "constant": f"Always {found['constant']['action']}"}
-            return [Group(name, [], [Score.of(found[key])]) for key, name in names.items()]
-        except (InputError, LookupError, TypeError) as error:
-            warnings.warn(f"{path} is unusable ({error}). Delete it.", stacklevel=1)
-    return []
+def read_baselines(run: Run) -> Row:
+    """Return what the trivial players scored. A damaged file counts as none, and is played anew."""
+    with suppress(InputError, LookupError, TypeError, ArithmeticError, AttributeError):
+        found = read_json(run.baselines)
+        check_format(found.get("format_version"), BASELINES_VERSION, run.baselines)
+        for name in {"random"} | (found.keys() & {"constant"}):
+            Score.of(pooled(list(found[name]["states"].values())))
+        return found
+    return {}
+
+
+def baseline_on(baseline: Row, figures: Row) -> Row:
+    """Narrow a trivial player's figures to the states of some others, if it has played them all."""
+    names = figures.get("states", {}).keys()
+    if names and names < baseline["states"].keys():
+        return pooled([baseline["states"][name] for name in names])
+    return baseline
+
+
+def baseline_groups(run: Run, score: Score | None, suffix: str = "") -> list[Group]:
+    """Return a run's trivial players, on the states that its own `score` is of."""
+    found, figures = read_baselines(run), score.figures if score else {}
+    names = {
+        "random": "Random play",
+        "constant": f"Always {found.get('constant', {}).get('action')}",
+    }
+    return [
+        Group(name + suffix, [], [Score.of(baseline_on(found[key], figures))])
+        for key, name in names.items()
+        if key in found
+    ]
 
 
 def result_rows(groups: Sequence[Group], colours: Sequence[str]) -> list[dict[str, Any]]:
-    """Each with a bar for its interval, placed in percent on a scale that all share."""
+    """Return rows, each with a bar for its interval, placed in percent on a shared scale."""
     shown = [(group, colour) for group, colour in zip(groups, colours, strict=True) if group.known]
     ends = [end for group, _ in shown for end in group.interval]
     shares = all(group.known[0].is_share for group, _ in shown)
@@ -54,7 +76,7 @@ def result_rows(groups: Sequence[Group], colours: Sequence[str]) -> list[dict[st
 
 
 def run_records(groups: Sequence[Group]) -> list[dict[str, Any]]:
-    """One for each run."""
+    """Return a record for each run."""
     varied = differing([run for group in groups for run in group.runs])
     return [
         {"rank": rank, "group": group.name, "run": run.name, "seed": run.settings.get("seed")}
@@ -68,7 +90,7 @@ def run_records(groups: Sequence[Group]) -> list[dict[str, Any]]:
 
 
 def state_records(summary: dict[str, Any]) -> list[dict[str, Any]]:
-    """One for each state of an evaluation."""
+    """Return a record for each state of an evaluation."""
     return [
         {"state": name}
         | {key: value for key, value in figures.items() if key != "win_interval"}

@@ -34,8 +34,45 @@ def _cells(row: dict[str, Any]) -> dict[str, str]:
     }
 
 
+def matchup_tables(summary: dict[str, Any]) -> dict[str, Table]:
+    """Return a fighter's ladders and match-ups by title, worst first. One match-up needs none."""
+    tables = {}
+    if ladders := summary.get("ladders"):
+        rows = [
+            [one["character"], one["side"], _share(one["cleared"], one["played"]), _falls(one)]
+            for one in ladders
+        ]
+        tables["Ladders, worst first"] = ["character", "side", "cleared", "falls at"], rows
+    if len(matchups := summary.get("matchups", ())) > 1:
+        tables["Match-ups, worst first"] = _by_side(matchups)
+    return tables
+
+
+def _share(won: int, played: int) -> str:
+    return f"{won} of {played} ({won / played:.0%})"
+
+
+def _falls(ladder: dict[str, Any]) -> str:
+    return "; ".join(
+        f"match {one['match']}{', ' * bool(one['opponent'])}{one['opponent']}"
+        f"{', out of time' * one['unfinished']} ({one['times']})"
+        for one in ladder["falls"]
+    )
+
+
+def _by_side(matchups: Sequence[dict[str, Any]]) -> Table:
+    """Give each pair one row, which stands where its worse side does."""
+    sides = sorted({one["side"] for one in matchups})
+    pairs: dict[tuple[str, str], dict[str, str]] = {}
+    for one in matchups:
+        cells = pairs.setdefault((one["character"], one["opponent"]), dict.fromkeys(sides, "-"))
+        cells[one["side"]] = _share(one["won"], one["played"])
+    headings = ["character", "opponent", *(f"won from the {side}" for side in sides)]
+    return headings, [[*pair, *cells.values()] for pair, cells in pairs.items()]
+
+
 def behaviour_tables(behaviour: dict[str, Any]) -> dict[str, Table]:
-    """By title."""
+    """Return a fighter's moves, distances and wins, by title."""
     moves = [
         [
             name,
@@ -61,7 +98,7 @@ def behaviour_tables(behaviour: dict[str, Any]) -> dict[str, Table]:
 
 
 def standings_table(standings: Standings) -> Table:
-    """Strongest first, each with its percentage of the points against every other, by rank."""
+    """Return the players by rank, each with its percentage of the points against every other."""
     names, rows = list(standings.ratings), []
     for rank, (name, (rating, margin)) in enumerate(standings.ratings.items(), 1):
         shares = (standings.share(name, other) for other in names)
@@ -71,7 +108,7 @@ def standings_table(standings: Standings) -> Table:
 
 
 def settings_rows(configs: Sequence[dict[str, Any]]) -> list[tuple[str, list[str], bool]]:
-    """Each setting with its value in each run, and whether they differ. Those that do lead."""
+    """Return each setting, its value in each run, and whether those differ. Such ones lead."""
     rows = []
     for name in sorted({name for config in configs for name in config}):
         values = [_text(config.get(name, "")) for config in configs]

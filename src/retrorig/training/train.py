@@ -14,8 +14,9 @@ from retrorig.agents.devices import pick_device
 from retrorig.config.run import Config
 from retrorig.errors import InputError, RetrorigError
 from retrorig.interfaces import Matchmaker
+from retrorig.report.baselines import make_baselines
 from retrorig.report.clips import make_clips
-from retrorig.report.page import write_report
+from retrorig.report.making import write_report
 from retrorig.store.config_file import read_config
 from retrorig.store.requests import drop_unanswered
 from retrorig.store.rotation import newest_whole
@@ -144,9 +145,10 @@ def _finish(trainer: Trainer, stack: ExitStack, on_start: Callable[[Path], objec
         on_start(run.location)
         stop = trainer.train()
         stack.close()
-        last.callback(write_report, [run], run.report)
+        last.callback(write_report, run)
         if not stop.startswith("SIG"):  # Whoever sent that is waiting.
             make_clips(run, trainer.config)
+            make_baselines(run, trainer.config)
     return Finished(run.path, stop, trainer.agent.steps, trainer.logger.mean_return)
 
 

@@ -96,6 +96,7 @@ class FightBackend(Backend):
         health = self._referee.full_health
         self.scores = {p: Score(self._spec, health, p, matches) for p in self._controllers}
         self._habits = Habits(rules, self._read, self.player) if self._notes_habits else None
+        self._beaten: list[str] = []
         self._paid = [0.0, 0.0]
         self._scenario_done = False
         if self._scenario:
@@ -217,6 +218,8 @@ class FightBackend(Backend):
                 rewards[player] += score.note_round(end, self._referee)
         if end:
             self._note_ending(end)
+            if self.score.matches_won > len(self._beaten):
+                self._beaten.append(self.characters[1 - self.player])
             self._stalled = not (self.score.winner or self._scenario_done or self._skip_to_round())
         return rewards[self.player]
 
@@ -296,8 +299,9 @@ class FightBackend(Backend):
     def outcome(self, player: int | None = None) -> dict[str, Any]:
         player, habits = self._or_agent(player), self._habits and self._habits.result()
         level = self._rules.level(self._read) if habits and len(self.scores) == 1 else None
+        ladder = {"beaten": list(self._beaten)} if self._spec.episode == "ladder" else {}
         return {
-            **({"habits": habits | {"difficulty": level}} if habits else {}),
+            **({"habits": habits | {"difficulty": level} | ladder} if habits else {}),
             **self.scores[player].result(self._referee.health),
             "side": SIDES[player],
             "character": self.characters[player],

@@ -1,0 +1,32 @@
+"""Which of a run's settings are not what its game would get anyway."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from retrorig.config.profile import HARDWARE
+from retrorig.config.resolve import resolve
+from retrorig.config.run import Config
+from retrorig.errors import InputError
+from retrorig.observations import FEATURES
+from retrorig.store.run import Run
+from retrorig.tasks.facts import game_facts
+
+_FILLED_IN = {"integration", "out", "threads"}
+
+
+def changed_settings(run: Run) -> set[str]:
+    """Return the names of the settings that differ from the game's nearest set of defaults.
+
+    No game is started, so what another library's environment shows is tried both ways.
+    """
+    config = run.config(trust_code=True)
+    candidates = [Config()]
+    with suppress(InputError):  # Its game may not be on this machine.
+        stated = Config(game=config.env.game, integration=config.env.integration)
+        if not config.code()["game"]:  # Finding such a game would import the run's code.
+            facts = game_facts(stated.env)
+            kinds = [facts] if facts.is_retro else [facts, replace(facts, shapes={FEATURES: (1,)})]
+            candidates = [resolve(stated, one, None, kind) for one in kinds for kind in HARDWARE]
+    own = config.flat()
+    changes = ({n for n, value in one.flat().items() if own[n] != value} for one in candidates)
+    return min(changes, key=len) - _FILLED_IN | {"game"}
