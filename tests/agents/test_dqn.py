@@ -504,3 +504,14 @@ def test_the_agent_is_a_running_mean_of_the_weights_and_is_what_a_checkpoint_giv
     for agent in (one.averaged, stored):
         assert torch.allclose(agent.learned.hidden.weight, mean, atol=1e-6)
         assert agent.learned.encoders[PIXELS].mean.mean() > 100
+
+
+def test_a_temperature_draws_actions_by_the_softmax_of_their_values():
+    policy = QPolicy(learner(temperature=0.01).network)
+    count, rng = 4000, np.random.default_rng(0)
+    obs = {PIXELS: pixels(rng, 1).repeat(count, 0)}
+    inputs = PolicyInput(obs, np.ones(count, bool), np.zeros(count, int), np.zeros(count))
+    wanted = torch.tensor(policy.values(inputs, None)[0][0, 0] / 0.01).softmax(0).numpy()
+    actions = policy.act(inputs, PolicyState(rngs=[rng] * count)).actions
+    assert np.bincount(actions) / count == pytest.approx(wanted, abs=0.025)
+    assert 0.4 < wanted.max() < 0.95

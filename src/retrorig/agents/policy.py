@@ -55,4 +55,7 @@ class QPolicy(NetworkPolicy):
             ranked = values[np.arange(count), heads]
         else:
             ranked = scores(values, self._acting)
+        if temperature := self._config.temperature:  # The best after Gumbel noise is a softmax.
+            noise = [rng.gumbel(size=ranked.shape[1]) for rng in policy_state.rngs]
+            ranked = ranked + temperature * np.array(noise)
         return PolicyOutput(ranked.argmax(1), values.mean(1).max(1), PolicyState(hidden, heads))

@@ -117,6 +117,8 @@ class LearnerConfig(Settings):
     """Steps from epsilon_start to epsilon_end. SB3's exploration_fraction is a share instead."""
     epsilon_spread: bool = False
     """Let each worker's epsilon end at its own value, from 0.4 down to 0.0007."""
+    temperature: Annotated[Real, Field(ge=0)] = 0.0
+    """Draw actions by a softmax of their values over this, in evaluation too; 0 is greedy."""
     search_for_reward: bool = True
     """Play long-held random actions while rewards are rarer than 1 in 1,000 steps, until 20."""
     parameter_noise: bool = False
@@ -178,6 +180,7 @@ class LearnerConfig(Settings):
             "value_bins cannot take a prior's values: set one of them to 0": (
                 self.value_bins and self.ensemble.prior_scale
             ),
+            "parameter_noise plays greedily, so leave out temperature": noise and self.temperature,
             "parameter_noise needs layer_norm": noise and not self.layer_norm,
             "parameter_noise replaces the exploring of epsilon_spread and heads; choose one": (
                 noise and (self.epsilon_spread or self.ensemble.heads > 1)

@@ -82,9 +82,8 @@ class Opponents:
         actions = {}
         for workers in by_name.values():
             sides = [self._sides[worker] for worker in workers]
-            for worker, side, best in zip(
-                workers, sides, _best(sides, first[workers]), strict=True
-            ):
+            chosen = _best(sides, first[workers], [rngs[worker] for worker in workers])
+            for worker, side, best in zip(workers, sides, chosen, strict=True):
                 side.action = epsilon_greedy(best, self._epsilon, len(side.numbers), rngs[worker])
                 actions[worker] = side.numbers[side.action]
         return actions
@@ -110,7 +109,9 @@ class Opponents:
                 frames[...] = saved["frames"][name]
 
 
-def _best(sides: Sequence[_Side], first: np.ndarray) -> list[Any]:
+def _best(
+    sides: Sequence[_Side], first: np.ndarray, rngs: Sequence[np.random.Generator]
+) -> list[Any]:
     """Return the actions of one opponent's policy on all its sides, which it plays in one batch."""
     if not (policy := sides[0].opponent.policy):
         return [None] * len(sides)
@@ -118,7 +119,7 @@ def _best(sides: Sequence[_Side], first: np.ndarray) -> list[Any]:
     hidden = None
     if known := [side.hidden for side in sides if side.hidden is not None]:
         hidden = np.stack([0 * known[0] if s.hidden is None else s.hidden for s in sides])
-    output = policy.act(inputs, PolicyState(hidden))
+    output = policy.act(inputs, PolicyState(hidden, rngs=rngs))
     if (hidden := output.policy_state.hidden) is not None:
         for side, own in zip(sides, hidden, strict=True):
             side.hidden = own
