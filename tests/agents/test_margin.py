@@ -55,6 +55,18 @@ def test_a_weak_demo_is_copied_until_the_agent_does_better_and_a_good_one_for_go
     assert lead_after_play(gives_way=False) > 0.5
 
 
+def test_a_demo_that_does_better_on_the_whole_is_copied_in_its_unlucky_steps_too():
+    steps = episode(HERE, 0, 0.25).steps * 2 + episode(HERE, 0, 4).steps
+    learner = pretrained(Demo("", HERE, steps, 3, []))
+    margins = []
+    for reward in (1, 2):  # The demo's mean is 1.5.
+        own = held(episode(HERE, 1, reward)).buffer
+        assert own.store.recent_pace() == reward
+        margins.append(learner._with_demos(None, 8, own.store.recent_pace()).demo_values)
+    assert margins[0].isinf().all()
+    assert set(margins[1].tolist()) == {0.25, 4}
+
+
 def test_a_lost_match_is_not_copied():
     learner = pretrained(episode(HERE, 0, -1, lost=True), episode(THERE, 0, -1))
     assert lead(learner, HERE) < 0 < 0.7 < lead(learner, THERE)

@@ -27,11 +27,12 @@ class DemoBuffer:
         size = sum(1 + bool(ended) for ended in ends) + len(demos) + 3 * spare
         sized = config.model_copy(update={"buffer_size": size})
         self.buffer = buffer = make_buffer(shapes, frame_stack, 1, sized, rng)
-        self.lost = np.zeros(size, bool)
-        """It tells, by a batch's `item`, which steps are of a match that was lost."""
+        self.paces = np.zeros(size)
+        """It holds, by a batch's `item`, each demo's mean reward, or -inf for a lost match."""
         for demo in demos:
             buffer.begin([0], demo.first)
-            self.lost[buffer.store.newest[0] :] = demo.lost
+            pace = -np.inf if demo.lost else np.mean([step.reward for _, step in demo.steps])
+            self.paces[buffer.store.newest[0] :] = pace
             for action, step in demo.steps:
                 buffer.add(Experience(np.arange(1), np.array([action]), step, PolicyState()))
         for _ in range(spare):  # A step can be drawn only once others follow it.

@@ -12,6 +12,7 @@ from retrorig.records import Step
 
 # What a slot is: a frame that an action was taken on, or an episode's last frame.
 ACTED, TERMINAL, TRUNCATED = 0, 1, 2
+_RECENT_STEPS = 4096
 _BOOKKEEPING_BYTES = 19  # Action, reward, kind, age and priority.
 
 
@@ -118,6 +119,14 @@ class FrameStore:
             name: frames[where].reshape(*times.shape, depth * frames.shape[2], *frames.shape[3:])
             for name, frames in self.frames.items()
         }
+
+    def recent_pace(self) -> float:
+        """Return the mean reward of the latest steps."""
+        back = np.arange(1, min(self.length, _RECENT_STEPS // self.workers + 2))
+        times = self.newest - back[:, None]
+        where = self.at(times, np.arange(self.workers))
+        played = (times >= 0) & (self.kind[where] == ACTED)
+        return float(self.reward[where][played].sum() / max(1, played.sum()))
 
     def values_to_go(self, gamma: float) -> np.ndarray:
         """Return each slot's discounted return, by `index`. The store must not have wrapped.

@@ -99,7 +99,10 @@ class QLearner:
         own = max(1, config.batch_size - shown)
         if not (sampled := buffer.sample(own)):
             return
-        batch = self._with_demos(sampled, shown) if shown else self.tensors(sampled)
+        if shown:
+            batch = self._with_demos(sampled, shown, buffer.store.recent_pace())
+        else:
+            batch = self.tensors(sampled)
         errors = self.update(batch)
         if config.prioritized:
             errors = sequence_priority(errors, batch.valid) if config.recurrent else errors
@@ -107,17 +110,19 @@ class QLearner:
 
     def learn_from_demos(self) -> None:
         """Update once on the demos alone."""
-        self.update(self._with_demos(None, self._config.batch_size))
+        self.update(self._with_demos(None, self._config.batch_size, -np.inf))
 
-    def _with_demos(self, own: Batch | None, count: int) -> TensorBatch:
+    def _with_demos(self, own: Batch | None, count: int, pace: float) -> TensorBatch:
+        """Return a batch that ends with demo steps. `pace` is the agent's own mean reward.
+
+        A demo that the agent has not caught up with is copied whole. Values alone would drop
+        every step of it that bad luck followed.
+        """
         assert self._demos
         shown = self._demos.buffer.sample(count)
         assert shown
-        recorded = self._demos.values[shown.item]
-        if not self._margin_gives_way:
-            recorded[...] = np.inf
-        elif own is None:  # Before the agent has played, all but a lost match is worth copying.
-            recorded[~self._demos.lost[shown.item]] = np.inf
+        caught_up = self._margin_gives_way & (self._demos.paces[shown.item] <= pace)
+        recorded = np.where(caught_up, self._demos.values[shown.item], np.float32(np.inf))
         batch = self.tensors(joined(own, shown) if own else shown)
         return replace(batch, demo_values=moved(recorded, self._device))
 
