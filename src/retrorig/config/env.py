@@ -47,6 +47,8 @@ class FightSpec(Settings):
     """Whom the agent plays. auto is the state's human, or the left of two; either draws by seed."""
     macros: Annotated[tuple[Name, ...], Many] = ()
     """Moves of your own, such as "D, DF, F+LP", added after the actions."""
+    try_specials: bool = True
+    """When a ROM first meets a character, find timings with which its specials come out."""
     dealt_weight: Real = 3.0
     """Reward for a whole health bar of damage dealt."""
     taken_weight: Real = 1.0

@@ -120,6 +120,9 @@ class Rounds(_Table):
 class Character(_Table):
     id: int
     specials: dict[str, str] = field(default_factory=dict)
+    """The inputs of each special, or the name of another that takes its slot."""
+    settled: bool = False
+    """Whether the specials are played as they are written, and never tried first."""
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,9 @@ class FightChecks:
         assert rules
         probes = ("N", "F", "B", *rules.buttons, *special_slots(rules))
         scenario = CROP_ONLY + game.spec.scenario.removeprefix(CROP_ONLY)
-        probing = open_game(game.spec.replace(macros=probes, episode="match", scenario=scenario))
+        probing = open_game(
+            game.spec.replace(macros=probes, episode="match", scenario=scenario, try_specials=False)
+        )
         self._spec = probing.spec
         self._build_spec = probing.build_spec
         self._probe = {name: len(self._spec.actions) + n for n, name in enumerate(probes)}

@@ -2,7 +2,9 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,16 @@ _CHECKSUM_EVERY_FRAMES = 300
 @cache
 def _buttons(mask: int) -> np.ndarray:
     return np.array([mask >> bit & 1 for bit in range(PAD_BITS)], np.uint8)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A moment of an emulator. It lasts only within that emulator, and holds nothing of Lua's."""
+
+    restore_core: Callable[[], object]
+    input_log: InputLog
+    masks: tuple[int, ...]
+    is_fast: bool
 
 
 class Emulator:
@@ -263,6 +275,23 @@ class Emulator:
     def whole_screen(self) -> np.ndarray:
         self._draw_last(native.WHOLE)
         return self.core.get_screen()
+
+    def snapshot(self) -> Snapshot:
+        """Note this moment for `go_back`. Unlike `save`, it replays nothing and stays fast."""
+        if self._fast:
+            return Snapshot(self._fast.mark(), deepcopy(self.input_log), tuple(self._masks), True)
+        payload = self.core.get_state()
+        restore_core = partial(self.core.set_state, payload)
+        return Snapshot(restore_core, InputLog(payload), tuple(self._masks), False)
+
+    def go_back(self, snapshot: Snapshot) -> None:
+        """Return to a snapshot. Without fast frames, the screen follows on the next frame."""
+        self.seal_input_log()
+        snapshot.restore_core()
+        self.input_log = deepcopy(snapshot.input_log)
+        self._fast = self._fast_frames if snapshot.is_fast else None
+        self._feed(snapshot.masks, ())
+        self._after_frame = self._after_frame and self.ram()
 
     def save(self) -> bytes:
         self.stop_fast_frames()

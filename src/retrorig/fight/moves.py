@@ -70,8 +70,10 @@ def default_actions(rules: Rules) -> tuple[str, ...]:
 def move_name(character: str, action: str, rules: Rules) -> str:
     """Return the name of a character's special in this slot, or any other action's own."""
     slot, known = _SLOT.fullmatch(action.strip()), rules.characters.get(character)
-    names = list(known.specials) if known else []
-    return names[(int(slot[1]) - 1) % len(names)] if slot and names else action
+    if not (slot and known and known.specials):
+        return action
+    name = list(known.specials)[(int(slot[1]) - 1) % len(known.specials)]
+    return known.specials[name] if known.specials[name] in known.specials else name
 
 
 def macros_for(character: str, actions: Sequence[str], rules: Rules) -> list[Macro]:

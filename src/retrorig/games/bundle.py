@@ -20,13 +20,13 @@ class Bundle:
     files: dict[str, bytes] = field(repr=False)
 
     @classmethod
-    def of(cls, game: Game, integration: Integration) -> Self:
+    def of(cls, game: Game, integration: Integration, settles: bool = False) -> Self:
         paths = filter(None, map(game.file, ("metadata.json", "rom.sha")))
         files = {path.name: read_bytes(path, TEXT_LIMIT_BYTES) for path in paths}
         rom = checked_rom(game)
         files[rom.name] = read_bytes(rom, ROM_LIMIT_BYTES)
         if profile := game.file("profile.toml"):
-            files[profile.name] = profile_text(profile).encode()
+            files[profile.name] = profile_text(game, settles).encode()
         return cls(game, integration, files)
 
     def unpack(self, folder: Path) -> tuple[Game, Integration]:

@@ -15,6 +15,8 @@ from retrorig.config.settings import Layer, as_number, complaint
 from retrorig.errors import InputError, check_format, did_you_mean
 from retrorig.files import read_toml
 from retrorig.games.catalog import SHIPPED, Game
+from retrorig.games.known_moves import moves_path, needs_trying, read_moves
+from retrorig.games.roms import rom_facts
 from retrorig.games.schema import Data
 from retrorig.store.migrate.profiles import upgrade_profile
 
@@ -44,9 +46,18 @@ def read_profile(game: Game) -> Profile:
     return profile
 
 
-def profile_text(path: Path | None) -> str:
-    """Return a profile as one file of today's format, which extends none and names no path."""
+def profile_text(game: Game, settles: bool) -> str:
+    """Return a game's profile as one file of today's format, which extends none and names no path.
+
+    If it `settles`, the specials that were tried on the ROM are written into it.
+    """
+    path = game.file("profile.toml")
     table = _without_paths(_extended(path)) if path else {}
+    if settles and game.rom and (fight := read_profile(game).fight):
+        sha = rom_facts(game.rom)[0]
+        for name in (name for name in fight.characters if needs_trying(fight, name)):
+            if moves := read_moves(moves_path(sha, fight, name)):
+                table["fight"]["characters"][name] |= {"specials": moves.specials, "settled": True}
     return tomli_w.dumps({"format_version": FORMAT_VERSION} | table)
 
 

@@ -83,7 +83,7 @@ def _portable(config: Config) -> tuple[Config, dict[str, bytes]]:
     paths = [p for folder in reversed(game.folders) for p in folder.glob("*") if p.is_file()]
     files = {p.name: p.read_bytes() for p in (*paths, checked_rom(game)) if ".state" not in p.name}
     if profile := game.file("profile.toml"):
-        files[profile.name] = profile_text(profile).encode()
+        files[profile.name] = profile_text(game, config.env.fight.try_specials).encode()
     files |= {path.name: path.read_bytes() for path in paths if path.suffix == ".state"}
     library, named = StateLibrary(game), {}
     for key in ("states", "eval_states", "versus_states"):

@@ -39,7 +39,7 @@ def game_files(spec: EnvSpec) -> tuple[dict[str, bytes], str]:
     elif name == "scenario" and scenario.with_name(AS_SHIPPED).is_file():
         paths[AS_SHIPPED] = scenario.with_name(AS_SHIPPED)
     files = {file: read_bytes(path, TEXT_LIMIT_BYTES) for file, path in paths.items()}
-    files["profile.toml"] = profile_text(game.file("profile.toml")).encode()
+    files["profile.toml"] = profile_text(game, spec.as_fight and spec.fight.try_specials).encode()
     return {str(Path(game.retro_name, file)): data for file, data in files.items()}, prefix + name
 
 

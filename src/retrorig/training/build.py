@@ -29,6 +29,7 @@ from retrorig.records import Demo, State
 from retrorig.rollout.collector import Collector, LocalCollector
 from retrorig.rollout.opponents import specs_of
 from retrorig.rollout.runner import Runner, open_pool
+from retrorig.roster.specials import settle_specials
 from retrorig.selfplay.league import League
 from retrorig.store.rotation import Checkpoints
 from retrorig.store.run import Run
@@ -68,6 +69,7 @@ def build_trainer(
     rngs = np.random.default_rng([config.seed, 1]).spawn(5)
     acting, sampling, matching, exploring, pairing = rngs
     load_states(game, list(states.values()))
+    moves = settle_specials(game.build_spec, states.values())
     recordings = Demos(config, game, run)
     demos = recordings.demos
     starts = [demo.starts for demo in demos if demo.starts]
@@ -109,7 +111,7 @@ def build_trainer(
     trainer = Trainer(config, run, agent, *parts)
 
     if new:
-        print(summary(config, game, env_info), file=sys.stderr)
+        print(summary(config, game, env_info, moves), file=sys.stderr)
         run.create()
         held.enter_context(run.training())
         keep_opponents(run, fixed)

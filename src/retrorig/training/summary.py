@@ -1,6 +1,7 @@
 """What a run says and records of its choices as it starts."""
 
 import platform
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -27,7 +28,7 @@ def setup(config: Config) -> dict[str, Any]:
     return {"device": str(device), "precision": precision, "versions": versions}
 
 
-def summary(config: Config, game: OpenGame, env_info: EnvInfo) -> str:
+def summary(config: Config, game: OpenGame, env_info: EnvInfo, moves: Sequence[str] = ()) -> str:
     """Say in a few lines what the run will play, and how it will learn that."""
     learner, names, used = config.learner, env_info.action_names, setup(config)
     skip = config.env.frame_skip
@@ -35,6 +36,7 @@ def summary(config: Config, game: OpenGame, env_info: EnvInfo) -> str:
     rows = {
         starts: _listed(describe_starts(config, game), "; "),
         "actions": f"{len(names)}, with a frame skip of {skip}: {_listed(names, ' | ')}",
+        **({"specials": _listed(list(moves), " ")} if moves else {}),
         "reward": _reward(config, game),
         "sees": _view(config, env_info) + _missing_sprites(config, game),
         "network": f"{code_name(learner.network)}, trained by {learner.algo}",

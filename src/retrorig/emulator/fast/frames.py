@@ -19,6 +19,12 @@ class _Snapshot:
         self._bytes = ctypes.create_string_buffer(self._library.take_snapshot(None))
         self._frame = 0
 
+    def copy(self) -> "_Snapshot":
+        other = _Snapshot()
+        ctypes.memmove(other._bytes, self._bytes, len(self._bytes))
+        other._frame = self._frame
+        return other
+
     def take(self, frame: int) -> None:
         self._library.take_snapshot(self._bytes)
         self._frame = frame
@@ -70,6 +76,21 @@ class FastFrames:
 
         retake(self._recent.restore, run)
         return _SPOILT not in faults
+
+    def mark(self) -> Callable[[], None]:
+        """Return a function that brings back this moment, even after other states were loaded."""
+        now = _Snapshot()
+        now.take(0)
+        first, recent, due = self._first.copy(), self._recent.copy(), self._snapshot_due
+
+        def go_back() -> None:
+            now.restore()
+            self._first = first.copy()
+            self._recent = recent.copy()
+            self._snapshot_due = due
+            self._drawn = 0  # The bitmaps hold another moment's pictures.
+
+        return go_back
 
     def rewind(self) -> int:
         """Go back to the last load of a state, and return the number of the next frame."""

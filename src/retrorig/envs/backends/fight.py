@@ -11,6 +11,7 @@ from retrorig.emulator.scenario import Scenario
 from retrorig.envs.actions import Action, Buttons
 from retrorig.envs.backends.base import Backend, byte_space
 from retrorig.errors import InputError
+from retrorig.fight.cast import Cast
 from retrorig.fight.controller import Controller, attack_buttons, menu_buttons
 from retrorig.fight.features import features, identity
 from retrorig.fight.habits import Habits
@@ -42,6 +43,7 @@ class FightBackend(Backend):
         self.action_names = (*spec.actions, *spec.fight.macros)
         self._spec = spec.fight
         self._rules = rules
+        self._cast = Cast(emulator, rules)
         self._read = emulator.read
         self.locked_buttons = menu_buttons(rules, emulator.game.console)
         self._macros: dict[str, list[Macro]] = {}
@@ -65,6 +67,8 @@ class FightBackend(Backend):
         return len(self._controllers) == 2
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
+        if self._spec.try_specials:
+            self._cast.meet(state)
         rules, payload = self._rules, None
         if rules.generator and state.packed:
             saved = SavedFight(rules, state.payload)
@@ -143,7 +147,7 @@ class FightBackend(Backend):
     def _controller(self, player: int, humans: list[int]) -> Controller:
         rules, name = self._rules, self.characters[player]
         if name not in self._macros:
-            self._macros[name] = macros_for(name, self.action_names, rules)
+            self._macros[name] = macros_for(name, self.action_names, self._cast.rules)
         buttons = attack_buttons(rules, self._read, player) or list(rules.buttons.values())
         always = attack_bits(rules.held_in_versus, rules) if len(humans) == 2 else 0
         mask = self.emulator.game.console.mask
@@ -175,7 +179,7 @@ class FightBackend(Backend):
     def describe(self, action: Action) -> str:
         if isinstance(action, Buttons):
             return super().describe(action)
-        return move_name(self.characters[self.player], self.action_names[action], self._rules)
+        return move_name(self.characters[self.player], self.action_names[action], self._cast.rules)
 
     def action_pads(self) -> tuple[list[list[int]], int]:
         return self._controllers[self.player].pads_of(self.player == self._left_player)

@@ -58,7 +58,7 @@ class RayCollector:
         patience_seconds = _PATIENCE_DEADLINES * config.deadline_seconds
         self._actors = [ActorHandle(span, self._cpus, patience_seconds) for span in spans]
         bundle = (
-            Bundle.of(build_spec.game, build_spec.integration)
+            Bundle.of(build_spec.game, build_spec.integration, config.env.fight.try_specials)
             if build_spec.game and build_spec.integration
             else None
         )

@@ -115,6 +115,8 @@ def _run_to_version_2(values: Table) -> Table:
 
 def _run_to_version_3(values: Table) -> Table:
     values = {"mirror": False} | values
+    if _may_be_a_fight(values) and "special" in f"{values.get('actions')} {values.get('macros')}":
+        values["try_specials"] = False
     if values.get("algo") != "drqn":
         return {name: value for name, value in values.items() if name != "sequence_overlap"}
     return values
