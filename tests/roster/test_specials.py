@@ -20,7 +20,7 @@ WRONG = """
 extends = "Dojo-Genesis/profile.toml"
 [fight.characters]
 Kaze.specials.fireball = "D*20, DF*20, F+HP"
-Kaze.specials.spin_kick = "U, U+LK"
+Kaze.specials.spin_kick = "DB*70, U+LK"
 Volta.specials.wave = "DB*25, F+HP"
 Bruno.specials = { slam = "LP", flurry = "MP", haymaker = "LK" }
 """
@@ -34,14 +34,12 @@ def wrong():
 
 
 def comes_out(state, slot, **settings):
-    spec = EnvSpec(actions=["N", f"special{slot}"], max_episode_steps=14, **settings)
-    counts = []
+    """Ask for a special eight times, of which the CPU will interrupt some."""
+    spec = EnvSpec(actions=["N", f"special{slot}"], max_episode_steps=120, **settings)
     with make_env(spec, state) as env:
-        for seed in range(4):
-            env.reset(seed=seed)
-            steps = [env.step(int(step == 0)) for step in range(14)]
-            counts.append(steps[-1][-1]["result"]["specials"])
-    return sum(counts) >= 3
+        env.reset(seed=0)
+        steps = [env.step(int(step % 15 == 0)) for step in range(120)]
+    return steps[-1][-1]["result"]["specials"] > 0
 
 
 def remembered(home):
@@ -99,6 +97,6 @@ def test_a_run_of_an_earlier_release_keeps_the_profiles_moves():
 
 
 def test_the_nearest_timings_come_first():
-    timings = nearby_timings("DB*70, F+HP", 2)
+    timings = nearby_timings("DB*70, F+HP", read_profile(find_game("Dojo-Genesis")).fight)
     assert timings[:3] == ["DB*75, F+HP*2", "DB*60, F+HP*2", "DB*90, F+HP*2"]
     assert "DB*70, F+HP*2" not in timings and "DB*120, F+HP*6" in timings

@@ -1,7 +1,8 @@
 """Trying a character's specials on the real game, and finding timings with which they come out."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Literal
 
@@ -10,7 +11,7 @@ import numpy as np
 from retrorig.config.rules import Rules
 from retrorig.emulator.core import Emulator, Snapshot
 from retrorig.fight.controller import Controller, attack_buttons
-from retrorig.fight.moves import compile_macro, lasting
+from retrorig.fight.moves import attacks, compile_macro, lasting
 from retrorig.fight.notation import parse_parts
 from retrorig.fight.referee import Referee
 from retrorig.fight.saved import SavedFight
@@ -22,6 +23,9 @@ _SEEDS = 8
 _SUCCESSES, _FAILURES = 3, 2
 """Either count decides. A try that the opponent interrupts counts for neither."""
 _START_UP_FRAMES = 20
+_EXPOSED_FRAMES = 3
+"""For this long after its last input, the opponent can still keep a move from starting."""
+_WAIT_FRAMES = 23
 _WALK_FRAMES = 120
 _REST_FRAMES = 8
 _LONG_FRAMES = (1, 2, 3, 4, 6, 10, 20, 35, 50, 60, 75, 90, 120)
@@ -29,16 +33,18 @@ _SHORT_FRAMES = (1, 2, 3, 4, 6)
 _INTERRUPTED = ("guarding_high", "guarding_low", "stunned", "thrown")
 
 
-def nearby_timings(text: str, part_frames: int) -> list[str]:
+def nearby_timings(text: str, rules: Rules) -> list[str]:
     """Return the same inputs with other durations, the nearest first.
 
     The longest parts, such as a charge, vary together, and so do the others.
     """
-    parts = list(parse_parts(text, part_frames))
+    parts = list(parse_parts(text, rules.part_frames))
     durations = [frames for _, frames in parts]
     is_long = [frames == max(durations) for frames in durations]
     if all(is_long):
-        is_long[1:] = [False] * len(parts[1:])
+        # A tap of an attack stays a tap, since holding it may make another move.
+        is_tap = durations[0] in _SHORT_FRAMES and attacks(compile_macro(parts[0][0], rules), rules)
+        is_long = [not is_tap] + [False] * len(parts[1:])
     found: dict[str, float] = {}
     for long, short in product((0, *_LONG_FRAMES), (0, *_SHORT_FRAMES)):  # 0 leaves it as it is.
         new = [(long if one else short) or old for one, old in zip(is_long, durations, strict=True)]
@@ -61,16 +67,14 @@ def try_specials(emulator: Emulator, rules: Rules, state: State, player: int) ->
     for name, text in own.items():
         if text in own:  # The profile itself gives this slot to another move.
             continue
-        if (verdict := tries.verdict(text)) == "unknown":
-            notes.append(f"{character}'s {name} could not be confirmed, and is the profile's.")
-            continue
-        timings = nearby_timings(text, rules.part_frames)
-        others = (one for one in timings if tries.verdict(one) == "works")
-        if found := text if verdict == "works" else next(others, None):
+        verdict, found = tries.search([text, *nearby_timings(text, rules)])
+        if verdict == "works":
             working[name] = found
             notes += [f'{character}\'s {name} comes out as "{found}".'] * (found != text)
-        else:
+        elif verdict == "fails":
             failed.append(name)
+        else:
+            notes.append(f"{character}'s {name} could not be confirmed, and is the profile's.")
     if not working:
         return KnownMoves(own, [f"No special of {character} was confirmed, so the profile's stay."])
     stand_ins = {name: list(working)[n % len(working)] for n, name in enumerate(failed)}
@@ -90,7 +94,16 @@ class _Tries:
         self._snapshots: dict[tuple[int, bool], Snapshot | None] = {}
         self._interrupted = {rules.statuses.get(name) for name in _INTERRUPTED}
 
-    def verdict(self, text: str) -> Verdict:
+    def search(self, timings: Sequence[str]) -> tuple[Verdict, str]:
+        """Return the first timing that works. If none does, tell whether any had fair tries."""
+        verdicts = set()
+        for text in timings:
+            if (verdict := self._verdict(text)) == "works":
+                return verdict, text
+            verdicts.add(verdict)
+        return "fails" if "fails" in verdicts else "unknown", ""
+
+    def _verdict(self, text: str) -> Verdict:
         if (far := self._verdict_at(text, close=False)) == "works":
             return far
         near = self._verdict_at(text, close=True) if self._rules.ram.x else far
@@ -128,6 +141,8 @@ class _Tries:
         """Return a moment at which the player is free to move, if the opponent leaves it one."""
         if not self.start(seed):
             return None
+        # The waits differ, since a CPU may open each round alike.
+        deque(self._statuses("N", seed * _WAIT_FRAMES), maxlen=0)
         if close:
             least = math.inf
             for frame, _ in enumerate(self._statuses(f"F*{_WALK_FRAMES}")):
@@ -139,7 +154,7 @@ class _Tries:
         rested = 0
         for status in self._statuses(f"N*{_WALK_FRAMES}"):
             rested = rested + 1 if standing in (status, None) else 0
-            if rested > _REST_FRAMES + seed:  # The waits differ, as a game may have no generator.
+            if rested > _REST_FRAMES:
                 return self._emulator.snapshot()
         return None
 
@@ -147,10 +162,12 @@ class _Tries:
         """Tell whether the inputs make a special, or return None if the opponent was in the way."""
         before = self._standing()
         is_clean = True
-        for status in self._statuses(text, _START_UP_FRAMES):
+        exposed_frames = len(compile_macro(text, self._rules)) + _EXPOSED_FRAMES
+        for frame, status in enumerate(self._statuses(text, _START_UP_FRAMES)):
             if status == self._rules.statuses["special"]:
                 return True
-            is_clean &= status not in self._interrupted and self._standing() == before
+            if frame < exposed_frames:
+                is_clean &= status not in self._interrupted and self._standing() == before
         return False if is_clean else None
 
     def _standing(self) -> tuple[int, bool]:
