@@ -129,3 +129,5 @@ def test_a_climb_that_fails_stops_only_a_run_that_asked_for_it():
 def test_without_its_rom_street_fighter_has_the_fights_that_are_there():
     states = retrorig.preset(game=STREET_FIGHTER, hardware="cpu").states
     assert len(states) == 8 and all("RyuVsGuile" in name for name in states)
+    with pytest.raises(InputError, match="roms import"):
+        retrorig.preset(game=STREET_FIGHTER, hardware="cpu", character="Ken")

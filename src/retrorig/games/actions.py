@@ -32,7 +32,7 @@ def listed_actions(game: Game, integration: Integration) -> list[str]:
         choices = {console.mask("+".join(one)) for one in group if one}
         masks |= {mask | choice for mask in masks for choice in choices}
     actions = [_move_and_press(console, mask) for mask in masks]
-    actions.sort(key=lambda action: _place(*action, console.action_buttons))
+    actions.sort(key=lambda action: _place(action[0], action[1], console.action_buttons))
     return ["+".join(filter(None, action)) or "NOOP" for action in actions]
 
 

@@ -40,7 +40,8 @@ def for_training(config: Config, stated: Container[str]) -> Config:
     rules = _readable(game) if not config.env.raw else None
     if not (game and rules):
         return with_chosen_states(config, stated)
-    wanted, side = config.matchup, config.env.fight.side
+    wanted = config.matchup
+    side: str = config.env.fight.side
     if is_default := not any(dict(wanted).values()):
         first = next(iter(read_fights(game, rules)), None)
         if not (first and len(first.sides) == 1):
@@ -65,7 +66,7 @@ def with_chosen_states(config: Config, stated: Container[str] = ("states",)) -> 
 
     `stated` names the settings that were asked for just now, and not taken from a run.
     """
-    side = config.env.fight.side
+    side: str = config.env.fight.side
     side = "auto" if side == "either" and not _needs_both(config, stated) else side
     named = config.states if "states" in stated else ()
     if any(dict(config.matchup).values()):
@@ -117,7 +118,14 @@ def made_and_chosen(
     is_swapped = humans == 2 and side == "right"
     to_make = [Matchup(one.opponent, one.character, SIDES) for one in planned]
     game = make_missing(game, rules, to_make if is_swapped else planned)
-    return choose_states(game, wanted, side=side, humans=humans, planned=planned)
+    try:
+        return choose_states(game, wanted, side=side, humans=humans, planned=planned)
+    except InputError as error:
+        if game.rom or not rules.menus:
+            raise
+        raise InputError(
+            f"{error}\nMissing states are made once the game has its ROM: retrorig roms import PATH"
+        ) from None
 
 
 def _readable(game: Game | None) -> Rules | None:

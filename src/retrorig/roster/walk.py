@@ -162,7 +162,8 @@ class Walk:
     def _check(self, state: State, with_opponent: bool) -> None:
         """Refuse a state whose bytes hold another fight than the wanted one."""
         found = read_fight(self._rules, state).matchup
-        if found != self._wanted._replace(**{} if with_opponent else {"opponent": found.opponent}):
+        wanted = self._wanted if with_opponent else self._wanted._replace(opponent=found.opponent)
+        if found != wanted:
             raise self._astray(f"the fight that began was {found}")
 
     def _frames_of(self, inputs: str) -> list[int]:
