@@ -95,6 +95,8 @@ class PolicyState:
     """The head that acts in this episode."""
     rngs: Sequence[np.random.Generator] = ()
     """Whoever asks for an action lends these, so that an episode's draws follow from its seed."""
+    workers: np.ndarray | slice = field(default_factory=lambda: slice(None))
+    """These of the pool's workers are asked for their actions."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,13 @@ class Experience:
     @property
     def infos(self) -> Infos:
         return dict(zip(self.workers.tolist(), self.step.info, strict=True))
+
+    def __getitem__(self, rows: slice) -> "Experience":
+        step, kept = self.step, (self.policy_state.hidden, self.policy_state.heads)
+        hidden, heads = (None if part is None else part[rows] for part in kept)
+        return Experience(
+            self.workers[rows], self.actions[rows], _sliced(step, rows), PolicyState(hidden, heads)
+        )
 
 
 @dataclass(frozen=True)

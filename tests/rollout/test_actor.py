@@ -45,7 +45,7 @@ def test_rollouts_fill_the_buffer_as_a_local_pool_does(settings, tmp_path):
         )
         rng = np.random.default_rng([5, 1])
         policy, runner = QExplorer(network, config, range(2), rng), Runner(pool, rng)
-        local.begin([0, 1], runner.inputs.obs)
+        local.begin([0, 1], runner.inputs(pool.everyone).obs)
         for _ in range(64):
             runner.send(policy)
             local.add(runner.receive())

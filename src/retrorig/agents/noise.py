@@ -49,15 +49,18 @@ class NoisyCopies:
                     parameter.add_(noise.to(parameter.device), alpha=self.scale)
         return noisy
 
-    def act(self, inputs: PolicyInput, epsilon: float) -> PolicyOutput:
+    def act(
+        self, inputs: PolicyInput, epsilon: float, workers: np.ndarray | slice = slice(None)
+    ) -> PolicyOutput:
         """Act, and keep the noise as strong as random actions with this chance would be."""
         outputs = []
-        for worker, noisy in enumerate(self._copies):
-            if inputs.first[worker]:
+        for row, worker in enumerate(np.arange(len(self._copies))[workers]):
+            noisy = self._copies[worker]
+            if inputs.first[row]:
                 self._perturb(noisy)
-            outputs.append(QPolicy(noisy).act(inputs[worker : worker + 1], PolicyState()))
+            outputs.append(QPolicy(noisy).act(inputs[row : row + 1], PolicyState()))
         self._recent.append(inputs)
-        if len(self._recent) * len(outputs) >= _ADAPT_EVERY_STEPS:
+        if sum(len(seen.first) for seen in self._recent) >= _ADAPT_EVERY_STEPS:
             self._adapt(epsilon)
         actions = np.concatenate([output.actions for output in outputs])
         return PolicyOutput(actions, np.ravel([output.values for output in outputs]), PolicyState())

@@ -51,7 +51,7 @@ def climb(agent: TrainedAgent, attempts: int) -> Iterator[State]:
     start, *others = agent.states
     if others:
         raise InputError("A climb starts from one state. Name it with --state.")
-    with agent.open_pool(1) as pool:
+    with agent.open_pool(1, infos=True) as pool:
         runner, state, beaten, losses = Runner(pool, rng), start, 0, 0
         while losses < attempts:
             runner.restart(0, state, int(rng.integers(2**31)))

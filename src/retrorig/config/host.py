@@ -10,6 +10,7 @@ import loky
 import psutil
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_LEAST_WORKERS = 8
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _MEMORY_FILES = {  # By controller, in versions 2 and 1: the limit, the use, and the idle cache.
     "": ("memory.max", "memory.current", "inactive_file"),
@@ -30,7 +31,12 @@ def suited_threads(network: object = "small") -> int:
 
 def suited_workers() -> int:
     """One per core that the learner leaves; and never so few that acting has no batch."""
-    return max(8, min(32, cores() - suited_threads()))
+    return max(_LEAST_WORKERS, min(32, cores() - suited_threads()))
+
+
+def suited_groups(workers: int) -> int:
+    """Return 1 for a few workers, whose groups would be too small a batch to choose actions for."""
+    return 1 if workers < _LEAST_WORKERS else 2
 
 
 def keep_freed_memory() -> None:

@@ -22,6 +22,8 @@ class Config(Settings):
     """Save states by name, path or glob, and NAME@1..8 for difficulties; by default the game's."""
     workers: Annotated[Positive, Field(le=1024)] = Field(default_factory=suited_workers)
     """Environments, each in its own process; by default 8 or more, by the preset and the cores."""
+    groups: Annotated[Count, Field(le=1024)] = 0
+    """Groups of workers that step in turns. 1 is lockstep, and 0 chooses by the workers."""
     seed: Count = 0
     """The same seed gives the same run on the same CPU machine."""
     steps: Positive | None = None

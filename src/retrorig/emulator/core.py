@@ -53,6 +53,7 @@ class Emulator:
         self.rom = rom
         self.integration = integration
         self.input_log = InputLog(b"")
+        self.frames_played = 0
         self._masks = [0] * PLAYERS
         self.by_hand: dict[int, int] = {}
         """The pads that people hold, by player. They override `press`."""
@@ -208,6 +209,7 @@ class Emulator:
             self._full_frame()
         self._after_frame = self._after_frame and self.ram()
         pads.append(self._masks[0] | self._masks[1] << PAD_BITS)
+        self.frames_played += 1
         if len(pads) % _CHECKSUM_EVERY_FRAMES == 0:
             self.input_log.checksums[len(pads)] = zlib.crc32(self.ram())
         if fault and self._fast and not self._fast.mend(self._retake, len(pads), fault):

@@ -7,18 +7,28 @@ from gymnasium import spaces
 
 from retrorig.observations import DTYPES, Parts, Shapes, as_public, space_of
 
+Index = int | np.ndarray
+"""An index names one environment or, as an array, several. Their frames then come as a batch."""
+
 
 def stacked_shapes(shapes: Shapes, depth: int) -> Shapes:
     return {name: (depth * shape[0], *shape[1:]) for name, shape in shapes.items()}
 
 
 class FrameStack:
-    """Stacks frames, and hands out copies. An episode's first stands in for those before it."""
+    """Stacks frames, and hands out copies. An episode's first stands in for those before it.
+
+    Each environment has a ring, so a new frame moves none of the others.
+    """
 
     def __init__(self, shapes: Shapes, depth: int, count: int) -> None:
-        self.frames: Parts = {
+        self._rings: Parts = {
             name: np.zeros((count, depth, *shape), DTYPES[name]) for name, shape in shapes.items()
         }
+        self._places = np.tile(np.arange(depth), (count, 1))
+        """Each ring's places, from the oldest frame's to the newest's."""
+        self._turn = np.roll(np.arange(depth), -1)
+        self._everyone = np.arange(count)
         self.shapes = stacked_shapes(shapes, depth)
 
     @property
@@ -26,22 +36,45 @@ class FrameStack:
         """The space of one environment's stack."""
         return space_of(self.shapes)
 
-    def start(self, index: int, frame: Parts) -> None:
-        for name, frames in self.frames.items():
-            frames[index] = frame[name]
+    @property
+    def frames(self) -> Parts:
+        """A copy of all the frames, (count, depth, ...), oldest first."""
+        where = self._everyone[:, None], self._places
+        return {name: ring[where] for name, ring in self._rings.items()}
 
-    def push(self, index: int, frame: Parts) -> None:
-        for name, frames in self.frames.items():
-            frames[index, :-1] = frames[index, 1:]
-            frames[index, -1] = frame[name]
+    @frames.setter
+    def frames(self, frames: Parts) -> None:
+        self._places.sort()
+        for name, ring in self._rings.items():
+            ring[...] = frames[name]
+
+    def start(self, index: int, frame: Parts) -> None:
+        for name, ring in self._rings.items():
+            ring[index] = frame[name]
+
+    def push(self, index: Index, frame: Parts) -> None:
+        places = self._places[index] = self._turn[self._places[index]]
+        for name, ring in self._rings.items():
+            ring[index, places.T[-1]] = frame[name]
 
     def ends_with(self, index: int, frame: Parts) -> bool:
-        return all(np.array_equal(f[index, -1], frame[name]) for name, f in self.frames.items())
+        newest = index, self._places[index, -1]
+        return all(np.array_equal(ring[newest], frame[name]) for name, ring in self._rings.items())
 
     def one(self, index: int) -> Any:
+        places = self._places[index]
         return as_public(
-            {n: f[index].reshape(self.shapes[n]).copy() for n, f in self.frames.items()}
+            {
+                n: ring[index].take(places, 0).reshape(self.shapes[n])
+                for n, ring in self._rings.items()
+            }
+        )
+
+    def some(self, indices: np.ndarray) -> Any:
+        where, count = (indices[:, None], self._places[indices]), len(indices)
+        return as_public(
+            {n: ring[where].reshape(count, *self.shapes[n]) for n, ring in self._rings.items()}
         )
 
     def all(self) -> Any:
-        return as_public({n: f.reshape(-1, *self.shapes[n]).copy() for n, f in self.frames.items()})
+        return self.some(self._everyone)

@@ -91,11 +91,21 @@ class TrainedAgent:
             use_threads(1)  # Acting gains nothing from more.
 
     def open_pool(
-        self, workers: int, record: Path | None = None, against: Sequence[Opponent] = ()
+        self,
+        workers: int,
+        record: Path | None = None,
+        against: Sequence[Opponent] = (),
+        infos: bool = False,
     ) -> WorkerPool:
         first = load_states(self.game, self.states)[:1]
         pool = WorkerPool(
-            self.game, workers, first, record=record, _opponents=specs_of(against), _habits=True
+            self.game,
+            workers,
+            first,
+            record=record,
+            _opponents=specs_of(against),
+            _habits=True,
+            _infos=infos,
         )
         try:
             self.fit(pool.shapes, pool.action_space)

@@ -3,40 +3,60 @@
 import warnings
 from array import array
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from retrorig.envs.actions import ActionMap
-from retrorig.errors import WorkerError
+from retrorig.errors import RetrorigError, WorkerError
 from retrorig.pool.process import WorkerProcess, close_all
-from retrorig.pool.protocol import ALONE, EnvInfo, Progress, finished_returns
+from retrorig.pool.protocol import (
+    SLICE,
+    STEP,
+    EnvInfo,
+    Progress,
+    StepAnswer,
+    finished_returns,
+)
 from retrorig.records import State
 from retrorig.tasks.build_spec import BuildSpec
 
 _HEALTHY_STEPS = 1000
 
 
+@dataclass(frozen=True)
+class Crew:
+    """Holds what all the workers of a pool have in common."""
+
+    build_spec: BuildSpec
+    workers: int
+    table_file: int
+    tells_info: bool
+    deadline_seconds: float
+    max_failures: int
+
+
 class WorkerHandle:
     """Follows a worker's progress, and hands it to a new process when the old one has to go."""
 
-    def __init__(
-        self,
-        index: int,
-        build_spec: BuildSpec,
-        state: State,
-        seeder: np.random.Generator,
-        deadline_seconds: float,
-        max_failures: int,
-    ) -> None:
-        self._build_spec = build_spec
+    def __init__(self, index: int, crew: Crew, state: State, seeder: np.random.Generator) -> None:
+        self._index = index
+        self._crew = crew
         self._seeder = seeder
-        self._max_failures = max_failures
-        self.process = WorkerProcess(f"Worker {index}", state, deadline_seconds)
-        self.next_state = state
+        self.process = WorkerProcess(
+            f"Worker {index}", state, crew.deadline_seconds, crew.table_file
+        )
+        self._told_state = state
+        """The state that the worker will go on to, as far as it knows."""
+        self._untold: tuple[State, bool] | None = None
+        """A `set_state` that waits for the end of the step under way."""
+        self.stepping = False
+        self._answer: Any = None
+        self._turns = self._slices = 0
         self._progress = Progress()
         self._failures = self._loads = 0
-        self._most_loads = build_spec.game and build_spec.game.console.loads_per_process
+        game = crew.build_spec.game
+        self._most_loads = game and game.console.loads_per_process
         self._begin(0, 0)
 
     @property
@@ -44,17 +64,25 @@ class WorkerHandle:
         return self.process.state
 
     @property
+    def next_state(self) -> State:
+        return self._untold[0] if self._untold else self._told_state
+
+    @property
     def memory(self) -> bytes:
         return self._progress.memory
 
     def await_start(self) -> EnvInfo:
-        env_info = self.process.env_info()
-        self._numbered = bool(ActionMap(env_info.action_space).count)
+        env_info: EnvInfo = self.process.receive()
         return env_info
+
+    def seat(self) -> None:
+        """Give the worker its row. The table must have its size by now."""
+        self.process.send("sit", self._index, self._crew.workers, self._crew.tells_info)
 
     def _begin(self, seed: int | None, episode: int) -> None:
         """Note that an episode begins on the next state. Without a seed, one is drawn."""
-        self.process.state = self.next_state
+        self._forgive_if_healthy()
+        self.process.state = self._told_state
         self._progress.seed = int(self._seeder.integers(2**31)) if seed is None else seed
         self._progress.episode = episode
         self._progress.actions = array("i")
@@ -62,8 +90,16 @@ class WorkerHandle:
         self.fresh = True
         self._loads += 1
 
+    def _forgive_if_healthy(self) -> None:
+        if len(self._progress.actions) > 2 * (_HEALTHY_STEPS + 1):
+            self._failures = 0
+
     def set_state(self, state: State, now: bool) -> None:
-        self.next_state = state
+        if self.stepping:
+            self._untold = state, now or bool(self._untold and self._untold[1])
+            return
+        self._told_state = state
+        self._untold = None
         self._cutting = self._cutting or now
         self.process.send("set_state", state, now)
 
@@ -78,32 +114,72 @@ class WorkerHandle:
             self._replace(error, self._progress.seed)
         self._renew_if_worn()
 
-    def send_step(self, value: float | None, action: Any, opponent: int | None = None) -> None:
-        """Start a step. An action that has no number is not logged, and cannot be played again."""
+    def send_step(self, action: int, opponent_action: int) -> None:
+        """Start the step that the table orders, and log its actions."""
+        self._progress.actions.extend((action, opponent_action))
         self.fresh = False
-        if self._numbered:
-            self._progress.actions.extend((action, ALONE if opponent is None else opponent))
-        self.process.send("step", action, opponent, value)
+        self.stepping = True
+        self.process.signal_step()
 
-    def await_step(self) -> tuple[float, bool, bool, dict[str, Any]]:
-        """Wait for a step. If the worker failed, `info` has the `incident`, and another plays."""
+    def send_unnumbered_step(self, action: Any, value: float | None) -> None:
+        """Start a step whose action has no number. It is not logged, and cannot be played again."""
+        self.fresh = False
+        self.stepping = True
+        self.process.send("step", action, None, value)
+
+    def take_turn(self) -> bool:
+        """Wait for one more slice of the step under way, and return whether it was the last."""
+        self._turns += 1
+        while self._slices < self._turns and self._answer is None:
+            self._listen()
+        return self._slices < self._turns
+
+    def settle(self) -> None:
+        """Wait until any step under way has been played. Its turns still come as they would."""
+        while self.stepping and self._answer is None:
+            self._listen()
+
+    def _listen(self) -> None:
         try:
-            reward, terminated, truncated, info, memory = self.process.receive()
-        except WorkerError as error:
-            info = {"state": self.state.name, "incident": str(error)}
-            self._replace(error, None)
-            return 0.0, False, True, info
+            message = self.process.receive()
+        except RetrorigError as error:
+            message = error
+        if message is SLICE:
+            self._slices += 1
+        else:
+            self._answer = message
+
+    def finish_step(self) -> dict[str, Any]:
+        """Return the step's info. A failure puts its `incident` there, and another plays on."""
+        if self._answer is None:
+            self.settle()
+        answer, self._answer = self._answer, None
+        self.stepping = False
+        self._turns = self._slices = 0
+        info = {} if answer is STEP else self._follow(answer)
+        if self._untold:
+            self.set_state(*self._untold)
+        return info
+
+    def _follow(self, answer: StepAnswer | RetrorigError) -> dict[str, Any]:
+        if isinstance(answer, WorkerError):
+            info = {"state": self.state.name, "incident": str(answer)}
+            self._replace(answer, None)
+            return info
+        if isinstance(answer, RetrorigError):
+            raise answer
+        info, memory = answer
+        info.pop("incident", None)  # The key is ours, whatever the game calls its variables.
         progress = self._progress
-        self.fresh = "result" in info
-        if self.fresh:
-            progress.returns += finished_returns(info)
-        if self.fresh or len(progress.actions) > 2 * _HEALTHY_STEPS:
+        if "result" in info:
+            self.fresh = True
             self._failures = 0
+            progress.returns += finished_returns(info)
         if memory is not None:
             progress.memory = memory
             self._begin(progress.seed, progress.episode + 1)
             self._renew_if_worn()
-        return reward, terminated, truncated, info
+        return info
 
     def get_total_rewards(self) -> list[float]:
         try:
@@ -112,9 +188,14 @@ class WorkerHandle:
             return list(self._progress.returns)
 
     def _hand_over(self) -> None:
-        """Have a process that has just started begin the episode that was about to be played."""
-        self.process.start(self._build_spec)
+        """Have a new process begin the episode that was about to be played."""
+        old = self.process
+        self.process = WorkerProcess(
+            old.label, old.state, old.deadline_seconds, self._crew.table_file
+        )
+        self.process.start(self._crew.build_spec)
         self.await_start()
+        self.seat()
         self._loads = 0
         self.process.call("restore", self._progress)
 
@@ -122,23 +203,20 @@ class WorkerHandle:
         """Between episodes, swap a process whose core has leaked enough for a new one."""
         if self._most_loads and self._loads >= self._most_loads:
             try:
-                old = self.process
-                final = old.final
-                close_all([old])
-                self.process = WorkerProcess(old.label, old.state, old.deadline_seconds)
+                close_all([self.process])
                 self._hand_over()
-                for name, part in final.items():
-                    self.process.final[name][:] = part
             except WorkerError as error:
                 self._replace(error, None)
 
     def _replace(self, error: WorkerError, seed: int | None) -> None:
-        while self._failures < self._max_failures:
+        self._forgive_if_healthy()
+        self._told_state = self.next_state
+        self._untold = None
+        while self._failures < self._crew.max_failures:
             self._failures += 1
             warnings.warn(f"{str(error).rstrip()}\nA new worker takes its place.", stacklevel=1)
-            old = self.process
-            old.reap()
-            self.process = WorkerProcess(old.label, self.next_state, old.deadline_seconds)
+            self.process.reap()
+            self._progress.actions = array("i")
             self._begin(seed, 0)
             try:
                 self._hand_over()
@@ -152,13 +230,19 @@ class WorkerHandle:
         raise error
 
     def state_dict(self) -> dict[str, Any]:
+        """Return the worker's place before any step under way, and that step apart."""
+        actions, under_way = self._progress.actions.tolist(), None
+        if self.stepping:
+            under_way = {"actions": actions[-2:], "turns": self._turns}
+            under_way |= {"told_state": self._told_state.name, "told_to_cut": self._cutting}
         return {
             "state": self.state.name,
             "next_state": self.next_state.name,
-            "cutting": self._cutting,
+            "cutting": self._untold[1] if self._untold else self._cutting and not self.stepping,
             "seed": self._progress.seed,
             "episode": self._progress.episode,
-            "actions": np.array(self._progress.actions, np.int32),
+            "actions": np.array(actions[:-2] if self.stepping else actions, np.int32),
+            "under_way": under_way,
             "memory": np.array(bytearray(self._progress.memory), np.uint8),
             "seeder": self._seeder.bit_generator.state,
         }
@@ -171,4 +255,8 @@ class WorkerHandle:
         self._progress.actions = array("i", saved["actions"].tolist())
         self._progress.memory = saved["memory"].tobytes()
         self.process.send("restore", self._progress)
-        self.set_state(states[saved["next_state"]], saved["cutting"])
+
+    def prepare_for(self, under_way: dict[str, Any], states: Mapping[str, State]) -> None:
+        """Tell the worker what it knew when the step under way began."""
+        self.set_state(states[under_way["told_state"]], under_way["told_to_cut"])
+        self._turns = under_way["turns"]

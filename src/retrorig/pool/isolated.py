@@ -37,7 +37,7 @@ def _started(
 def probe(build_spec: BuildSpec, state: State, deadline_seconds: float) -> EnvInfo:
     """Return the env info that a worker would give, once the user's code has worked."""
     with _started("A worker", build_spec, state, deadline_seconds) as process:
-        env_info = process.env_info()
+        env_info: EnvInfo = process.receive()
         if (build_spec.spec.wrappers or build_spec.spec.reward) and ActionMap(
             env_info.action_space
         ).count:
@@ -63,7 +63,7 @@ def try_states(build_spec: BuildSpec, states: Sequence[State]) -> None:
     # A fault in users' code is not the state's, and no state may be played before it is tried.
     bare = replace(build_spec.changed(wrappers=(), reward=None, fast_frames=False), opponents=())
     with _started("The trial", bare, states[0], _HANG_SECONDS) as process:
-        process.env_info()
+        process.receive()
         for state in states:
             process.state = state
             try:

@@ -4,7 +4,7 @@ import os
 import warnings
 import weakref
 from collections.abc import Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -20,10 +20,12 @@ from retrorig.envs.opponent_specs import opponent_key, with_opponents
 from retrorig.envs.stack import FrameStack
 from retrorig.errors import InputError, RetrorigError, checked_count, checked_index
 from retrorig.observations import Parts
-from retrorig.pool.handle import WorkerHandle
+from retrorig.pool.handle import Crew, WorkerHandle
 from retrorig.pool.isolated import load_states
 from retrorig.pool.process import close_all
+from retrorig.pool.protocol import ALONE, new_shared_file
 from retrorig.pool.recording import RecordingSchedule
+from retrorig.pool.table import Table, rows_of
 from retrorig.records import State, Step
 from retrorig.tasks.opening import OpenGame, open_game
 from retrorig.tasks.state_library import Reference
@@ -56,6 +58,7 @@ class WorkerPool:
         _opponents: Sequence[EnvSpec] = (),
         _labels: bool = False,
         _habits: bool = False,
+        _infos: bool = True,
     ) -> None:
         workers, seed = checked_count(workers, "workers", 1), checked_count(seed, "seed")
         max_failures = checked_count(max_failures, "max_failures")
@@ -76,19 +79,27 @@ class WorkerPool:
                 f"{workers} workers are too few for {len(dealt)} states: nobody would play "
                 f"{', '.join(sorted(unplayed))}. Use more workers or fewer states."
             )
-        self._busy: list[int] | None = None
-        self._started = False
+        self._sent = self._started = False
+        self.everyone = np.arange(workers)
         self._handles: list[WorkerHandle] = []
-        self._close = weakref.finalize(self, _close_own, os.getpid(), self._handles)
+        held = ExitStack()
+        self._close = weakref.finalize(self, _close_own, os.getpid(), self._handles, held)
         with self._closing_on_failure():
+            held.callback(os.close, table_file := new_shared_file())
+            crew = Crew(build_spec, workers, table_file, _infos, deadline_seconds, max_failures)
             for index, seeder in enumerate(np.random.default_rng(seed).spawn(workers)):
-                state = dealt[index % len(dealt)]
-                self._handles.append(
-                    WorkerHandle(index, build_spec, state, seeder, deadline_seconds, max_failures)
+                self._handles.append(WorkerHandle(index, crew, dealt[index % len(dealt)], seeder))
+                self._handles[-1].process.start(build_spec)
+            self.env_info, *others = [handle.await_start() for handle in self._handles]
+            if odd := [other.shapes for other in others if other.shapes != self.env_info.shapes]:
+                raise InputError(
+                    f"The workers' observations differ: {self.env_info.shapes} and {odd[0]}. "
+                    "Give them one shape."
                 )
+            self._table = Table(self.env_info, workers, table_file)
+            held.callback(self._table.close)
             for handle in self._handles:
-                handle.process.start(build_spec)
-            self.env_info, *_ = [handle.await_start() for handle in self._handles]
+                handle.seat()
         self.frame_shapes = self.env_info.shapes
         self.spec = with_stack_default(game.spec, self.frame_shapes)
         self._stack = FrameStack(self.frame_shapes, self.spec.frame_stack, workers)
@@ -133,7 +144,7 @@ class WorkerPool:
                 handle.send_reset(own)
             for index, handle in enumerate(self._handles):
                 handle.await_reset()
-                self._stack.start(index, handle.process.newest)
+                self._stack.start(index, self._newest(index))
         self._started = True
         return self._stack.all()
 
@@ -143,7 +154,7 @@ class WorkerPool:
         with self._talking():
             self._handles[worker].send_reset(seed)
             self._handles[worker].await_reset()
-        self._stack.start(worker, self._handles[worker].process.newest)
+        self._stack.start(worker, self._newest(worker))
         return self._stack.one(worker)
 
     def step(self, actions: Sequence[Any]) -> Step:
@@ -156,22 +167,43 @@ class WorkerPool:
         `values` are the agent's estimates, for replays to show.
         """
         listed = _one_each(actions, self.workers, "action")
-        self.send_numbers(
-            {i: self._checked(a) for i, a in enumerate(listed) if a is not None}, values
-        )
+        chosen = {i: self._checked(a) for i, a in enumerate(listed) if a is not None}
+        estimates = None if values is None else _estimates(values, self.workers)[list(chosen)]
+        if self.action_map.count:
+            pairs = np.array([(*one, ALONE)[:2] for one in chosen.values()], int).reshape(-1, 2)
+            self.start_steps(np.array(list(chosen), int), pairs[:, 0], pairs[:, 1], estimates)
+        else:
+            self._check_started()
+            with self._talking():
+                for at, (worker, (action,)) in enumerate(chosen.items()):
+                    value = None if estimates is None else round(float(estimates[at]), 3)
+                    self._ready(worker).send_unnumbered_step(action, value)
+        self._sent = True
 
     def _checked(self, action: Any) -> tuple[Any, ...]:
         if self._actions_are_numbers:
             return checked_action(action, self.action_map.count, len(self.env_info.basic_actions))
         return (self.action_map.checked(action),)
 
-    def send_numbers(self, chosen: Mapping[int, tuple[Any, ...]], values: Any) -> None:
-        """Start a step, given for each worker the agent's action and perhaps the opponent's.
+    def receive(self) -> Step:
+        """Wait for the step that `send` started."""
+        if not self._sent:
+            raise RetrorigError("No step is under way. Call send() before receive().")
+        self._sent = False
+        return self.finish_steps(self.everyone)
 
-        An action is its number in the action map, or itself in a space that has no numbers.
+    def start_steps(
+        self,
+        workers: np.ndarray,
+        actions: np.ndarray,
+        opponent_actions: np.ndarray,
+        values: np.ndarray | None = None,
+    ) -> None:
+        """Start a step on each of these workers, whatever the others are doing.
+
+        An action is its number in the action map, and an opponent's is ALONE if there is none.
         """
-        estimates = [None] * self.workers if values is None else _estimates(values, self.workers)
-        for worker in (worker for worker, action in chosen.items() if action[1:]):
+        for worker in workers[opponent_actions != ALONE].tolist():
             if not self._takes_pairs(state := self._handles[worker].state):
                 raise InputError(
                     f"Worker {worker} is on {state.name}. Only a fighter's state with two human "
@@ -179,37 +211,64 @@ class WorkerPool:
                 )
         self._check_started()
         with self._talking():
-            for index, action in chosen.items():
-                handle = self._handles[index]
-                if self.recording and handle.fresh:
-                    handle.process.send("record", self.recording.next(handle.state.name))
-                handle.send_step(estimates[index], *action)
-        self._busy = list(chosen)
+            orders = self._table.orders
+            orders["action"][workers] = actions
+            orders["opponent_action"][workers] = opponent_actions
+            orders["value"][workers] = np.nan if values is None else values
+            each = zip(workers.tolist(), actions.tolist(), opponent_actions.tolist(), strict=True)
+            for worker, action, opponent_action in each:
+                self._ready(worker).send_step(action, opponent_action)
 
-    def receive(self) -> Step:
-        """Wait for the step that `send` started."""
-        if self._busy is None:
-            raise RetrorigError("No step is under way. Call send() before receive().")
-        busy = self._busy
-        self._busy = None
-        reward = np.zeros(self.workers, np.float32)
-        terminated, truncated = np.zeros((2, self.workers), bool)
-        final_obs: list[Any] = [None] * self.workers
-        info: list[dict[str, Any]] = [{} for _ in range(self.workers)]
-        with self._talking():
-            for i in busy:
-                reward[i], terminated[i], truncated[i], info[i] = self._handles[i].await_step()
-                process = self._handles[i].process
-                if terminated[i] or truncated[i]:
-                    if "incident" not in info[i]:
-                        self._stack.push(i, process.final)
-                    final_obs[i] = self._stack.one(i)
-                    self._stack.start(i, process.newest)
-                else:
-                    self._stack.push(i, process.newest)
-                if "result" in info[i]:
-                    self._note_result(info[i]["state"], info[i]["result"])
-        return Step(self._stack.all(), reward, terminated, truncated, final_obs, info)
+    def _ready(self, worker: int) -> WorkerHandle:
+        handle = self._handles[worker]
+        if handle.fresh and self.recording:
+            handle.process.send("record", self.recording.next(handle.state.name))
+        return handle
+
+    def take_turn(self, workers: np.ndarray) -> np.ndarray:
+        """Wait for a slice of each of these workers' steps. Return those whose step is over."""
+        with self._closing_on_failure():
+            # The last to start is likely the last to finish, so the master seldom sleeps twice.
+            over = [self._handles[worker].take_turn() for worker in workers[::-1].tolist()]
+        return workers[np.array(over[::-1], bool)]
+
+    def finish_steps(self, workers: np.ndarray) -> Step:
+        """Wait for these workers' steps, and return an entry for each, idle ones included."""
+        handles = [self._handles[worker] for worker in workers.tolist()]
+        stepped = np.array([handle.stepping for handle in handles], bool)
+        with self._closing_on_failure():
+            for handle in reversed(handles):
+                handle.settle()
+            info = [handle.finish_step() if handle.stepping else {} for handle in handles]
+        failed = np.array(["incident" in one for one in info], bool)
+        played, outcomes = stepped & ~failed, self._table.outcomes[workers]
+        reward = np.where(played, outcomes["reward"], np.float32(0))
+        terminated = played & outcomes["terminated"]
+        truncated = played & outcomes["truncated"] | failed
+        ended = terminated | truncated
+        going_on = workers[played & ~ended]
+        self._stack.push(going_on, self._newest(going_on))
+        final_obs: list[Any] = [None] * len(workers)
+        for at in ended.nonzero()[0].tolist():
+            worker = int(workers[at])
+            if played[at]:
+                self._stack.push(worker, rows_of(self._table.final, worker))
+            final_obs[at] = self._stack.one(worker)
+            self._stack.start(worker, self._newest(worker))
+            if "result" in info[at]:
+                self._note_result(info[at]["state"], info[at]["result"])
+        return Step(self._stack.some(workers), reward, terminated, truncated, final_obs, info)
+
+    @property
+    def stepping(self) -> np.ndarray:
+        """Whether each worker has a step under way."""
+        return np.array([handle.stepping for handle in self._handles])
+
+    def observations(self, workers: np.ndarray) -> Any:
+        return self._stack.some(workers)
+
+    def _newest(self, workers: int | np.ndarray) -> Parts:
+        return rows_of(self._table.newest, workers)
 
     def _note_result(self, state: str, result: dict[str, Any]) -> None:
         if self.recording:
@@ -223,7 +282,7 @@ class WorkerPool:
             warnings.warn(
                 f"An episode on state {state} was truncated {why}. If that is a surprise, "
                 "the game may be frozen or the state may belong to another game.",
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def load_states(self, states: Sequence[Reference] | None) -> list[State]:
@@ -232,7 +291,7 @@ class WorkerPool:
     def opponent_frame(self, worker: int, spec: EnvSpec) -> Parts:
         """Return the other side's newest frame and reward, as an agent with this spec gets them."""
         kind = self._opponent_keys.index(opponent_key(spec))
-        return self._handles[worker].process.opponent_frames[kind]
+        return rows_of(self._table.opponents[kind], worker)
 
     def opponent_actions(self, spec: EnvSpec | None) -> range:
         """Return the numbers to send for an agent with this spec, or for random play."""
@@ -271,6 +330,7 @@ class WorkerPool:
         screens = {}
         with self._talking():
             for handle in self._handles:
+                handle.settle()
                 handle.process.send("render")
             for index, handle in enumerate(self._handles):
                 with suppress(RetrorigError):
@@ -297,22 +357,31 @@ class WorkerPool:
             "recording": self.recording and self.recording.state_dict(),
         }
 
-    def load_state_dict(self, saved: dict[str, Any], states: Mapping[str, State]) -> list[int]:
-        """Put the workers back in mid-episode. Returns those whose episode went otherwise."""
+    def load_state_dict(
+        self, saved: dict[str, Any], states: Mapping[str, State], go_on: bool = True
+    ) -> list[int]:
+        """Put the workers back in mid-episode, and return those whose episode went otherwise.
+
+        The others take up their steps under way again, if they are to `go_on`.
+        """
         if self.recording:
             self.recording.load_state_dict(saved["recording"])
-        for name, frames in self._stack.frames.items():
-            frames[...] = saved["frames"][name]
+        self._stack.frames = saved["frames"]
+        places = list(zip(self._handles, saved["workers"], strict=True))
         with self._talking():
-            for handle, position in zip(self._handles, saved["workers"], strict=True):
-                handle.send_restore(position, states)
+            for handle, place in places:
+                handle.send_restore(place, states)
             repeated = [handle.process.receive() for handle in self._handles]
         self._started = True
-        return [
-            index
-            for index, handle in enumerate(self._handles)
-            if not (repeated[index] and self._stack.ends_with(index, handle.process.newest))
-        ]
+        strayed = []
+        for worker, (handle, place) in enumerate(places):
+            if not (repeated[worker] and self._stack.ends_with(worker, self._newest(worker))):
+                strayed.append(worker)
+            elif go_on and (under_way := place["under_way"]):
+                handle.prepare_for(under_way, states)
+                self.start_steps(*np.array([[worker, *under_way["actions"]]]).T)
+            handle.set_state(states[place["next_state"]], place["cutting"])
+        return strayed
 
     def close(self) -> None:
         self._close()
@@ -328,7 +397,7 @@ class WorkerPool:
             raise RetrorigError("No episode is under way. Call reset() first.")
 
     def _talking(self) -> Any:
-        if self._busy is not None and self._close.alive:
+        if self._sent and self._close.alive:
             raise RetrorigError("A step is under way. Call receive() first.")
         return self._closing_on_failure()
 
@@ -361,13 +430,14 @@ def _one_each(given: Any, workers: int, what: str) -> list[Any]:
     raise InputError(f"Give a list of {workers}, one {what} per worker, and not {given!r:.80}.")
 
 
-def _estimates(values: Any, workers: int) -> list[Any]:
+def _estimates(values: Any, workers: int) -> np.ndarray:
     try:
-        return [round(float(np.squeeze(one)), 3) for one in _one_each(values, workers, "value")]
+        return np.array([float(np.squeeze(one)) for one in _one_each(values, workers, "value")])
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"Give {workers} numbers as values, and not {values!r:.80}.") from None
 
 
-def _close_own(owner: int, handles: list[WorkerHandle]) -> None:
+def _close_own(owner: int, handles: list[WorkerHandle], held: ExitStack) -> None:
     if os.getpid() == owner:  # A forked child must not close its parent's workers as it exits.
-        close_all([handle.process for handle in handles])
+        with held:
+            close_all([handle.process for handle in handles])

@@ -1,6 +1,5 @@
 """The master's handle on one worker process. Every wait here has a deadline."""
 
-import os
 import signal
 import socket
 from collections.abc import Callable
@@ -15,10 +14,10 @@ from retrorig.pool.forking import Child
 from retrorig.pool.protocol import (
     BAD_INPUT,
     OK,
-    EnvInfo,
+    SLICE,
+    STEP,
     Pipe,
     frame_counter,
-    frame_slots,
     new_shared_file,
 )
 from retrorig.records import State
@@ -33,7 +32,9 @@ _CLOSE_SECONDS = 2.0
 class WorkerProcess:
     """Holds one process that plays an environment or runs a job, and the pipe to it."""
 
-    def __init__(self, label: str, state: State, deadline_seconds: float) -> None:
+    def __init__(
+        self, label: str, state: State, deadline_seconds: float, table_file: int | None = None
+    ) -> None:
         self.label = label
         self.state = state
         """The state being played, for error messages."""
@@ -43,11 +44,12 @@ class WorkerProcess:
         self._starting = True
         self._seen_frames = 0
         self._stalled_seconds = 0.0
-        self._shared_file = new_shared_file()
-        self._frames = frame_counter(self._shared_file)
+        counter_file = new_shared_file()
+        self._frames = frame_counter(counter_file)
         ours, theirs = socket.socketpair()
-        with theirs:
-            self._process = Child([theirs.fileno(), self._shared_file])
+        with theirs, open(counter_file, "rb", buffering=0):  # noqa: PTH123
+            table = [] if table_file is None else [table_file]
+            self._process = Child([theirs.fileno(), counter_file, *table])
         self.pid = self._process.pid
         self._clock = OwnClock(self.pid)
         self._pipe = Pipe(ours, TICK_SECONDS, self._watch)
@@ -63,16 +65,17 @@ class WorkerProcess:
         self._starting = True
         self.send(packed_task, self.state)
 
-    def env_info(self) -> EnvInfo:
-        env_info: EnvInfo = self.receive()
-        self.newest, self.final, *self.opponent_frames = frame_slots(self._shared_file, env_info)
-        return env_info
-
     def send(self, *message: Any) -> None:
         """Send a message. If the worker has gone, the next `receive` says how."""
         self._stalled_seconds = 0.0
         with suppress(OSError):
             self._pipe.send(message)
+
+    def signal_step(self) -> None:
+        try:  # noqa: SIM105  `suppress` would take as long as the rest.
+            self._pipe.signal(STEP)
+        except OSError:
+            pass
 
     def _watch(self) -> None:
         """Stop a worker that has stalled. The pipe calls this once a tick while it waits."""
@@ -87,11 +90,15 @@ class WorkerProcess:
             raise TimeoutError
 
     def receive(self) -> Any:
+        """Return the next signal, or the value of the next answer."""
         self._stalled_seconds = 0.0
         try:
-            status, value = self._pipe.receive()
+            message = self._pipe.receive()
         except (EOFError, OSError):
             raise self._error(self._fate()) from None
+        if message is STEP or message is SLICE:
+            return message
+        status, value = message
         self._starting = False
         if status == OK:
             return value
@@ -120,8 +127,7 @@ class WorkerProcess:
 
     def ask_to_close(self) -> None:
         with suppress(OSError):
-            self._pipe.socket.setblocking(False)
-            self._pipe.send(("close",))
+            self._pipe.socket.send(Pipe.packed(("close",)), socket.MSG_DONTWAIT)
 
     def _await_exit(self, seconds: float) -> float:
         while seconds > 0 and not self._process.await_end():
@@ -135,11 +141,7 @@ class WorkerProcess:
         seconds = self._await_exit(seconds)
         self._process.close()
         self._pipe.socket.close()
-        os.close(self._shared_file)
         self._frames.release()
-        self.newest = {}
-        self.final = {}
-        self.opponent_frames = []
         return seconds
 
 

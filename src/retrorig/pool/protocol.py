@@ -1,13 +1,15 @@
 """What passes between the master and a worker.
 
 The master sends `(command, *arguments)` and the worker answers `(status, value)`, both pickled.
-Frames go through a shared file without a name, which the system frees however its users end.
+An ordinary step needs neither: its action, frame and reward are in the shared table, and only a
+signal passes each way. Shared files have no name, so the system frees them however their users end.
 """
 
 import mmap
 import os
 import pickle
 import socket
+import struct
 import tempfile
 from array import array
 from collections.abc import Callable, Iterator
@@ -15,9 +17,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium
-import numpy as np
 
-from retrorig.observations import DTYPES, REWARD, Parts, Shapes
+from retrorig.observations import Shapes
 
 OK = "ok"
 BAD_INPUT = "bad input"
@@ -25,12 +26,18 @@ FAILED = "failed"
 
 ALONE = -1
 """This stands for the opponent's action in a step that had none."""
-StepAnswer = tuple[float, bool, bool, dict[str, Any], bytes | None]
-"""A step's reward, terminated, truncated and info, and any new episode's `Progress.memory`."""
+StepAnswer = tuple[dict[str, Any], bytes | None]
+"""A step's info, and any new episode's `Progress.memory`."""
 
-_HEADER_BYTES = 64
+# A message begins with its length. A signal stands in that place, and has nothing after it.
 _LENGTH_BYTES = 8
-_READ_BYTES = 2**16
+STEP = b"stepping"
+"""The master asks for the step in the table with this, and the worker says that it is there."""
+SLICE = b"one more"
+"""The worker has played one more slice of a long step."""
+_SIGNALS = {STEP: STEP, SLICE: SLICE}
+_READ_BYTES = 2**20
+_COUNTER_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,7 @@ def finished_returns(info: dict[str, Any]) -> list[float]:
 
 
 class Pipe:
-    """Sends pickled messages over a socket. `multiprocessing` would build a pickler for each.
+    """Sends signals and pickled messages over a socket.
 
     `on_wait` is called after each `tick_seconds` in which nothing moved, and may raise to give up.
     """
@@ -83,10 +90,14 @@ class Pipe:
         tick_seconds: float | None = None,
         on_wait: Callable[[], None] = lambda: None,
     ) -> None:
+        end.setblocking(True)
         self.socket = end
         self.on_wait = on_wait
-        self._unread = bytearray()
-        end.settimeout(tick_seconds)
+        if tick_seconds:  # Python's own timeout would cost a second system call for each message.
+            seconds, fraction = divmod(tick_seconds, 1)
+            timeout = struct.pack("ll", int(seconds), round(fraction * 1e6))
+            for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+                end.setsockopt(socket.SOL_SOCKET, option, timeout)
 
     @staticmethod
     def packed(message: Any) -> bytes:
@@ -98,24 +109,28 @@ class Pipe:
         while rest:
             rest = rest[self._patiently(self.socket.send, rest) :]
 
-    def receive(self) -> Any:
-        return pickle.loads(self._read(int.from_bytes(self._read(_LENGTH_BYTES))))
+    def signal(self, signal: bytes) -> None:
+        self._patiently(self.socket.send, signal)
 
-    def _read(self, size: int) -> bytearray:
-        """Read ahead, so that most messages cost one system call."""
-        while len(self._unread) < size:
-            if not (more := self._patiently(self.socket.recv, _READ_BYTES)):
+    def receive(self) -> Any:
+        """Return the next message, or the very object STEP or SLICE."""
+        head = self._read(_LENGTH_BYTES)
+        return _SIGNALS.get(head) or pickle.loads(self._read(int.from_bytes(head)))
+
+    def _read(self, size: int) -> bytes:
+        pieces = []
+        while size:
+            if not (piece := self._patiently(self.socket.recv, min(size, _READ_BYTES))):
                 raise EOFError
-            self._unread += more
-        data = self._unread[:size]
-        del self._unread[:size]
-        return data
+            pieces.append(piece)
+            size -= len(piece)
+        return b"".join(pieces)
 
     def _patiently(self, move: Callable[[Any], Any], data: Any) -> Any:
         while True:
             try:
                 return move(data)
-            except TimeoutError:
+            except BlockingIOError:
                 self.on_wait()
 
 
@@ -125,22 +140,10 @@ def new_shared_file() -> int:
     else:
         with tempfile.TemporaryFile() as file:
             descriptor = os.dup(file.fileno())
-    os.ftruncate(descriptor, _HEADER_BYTES)
+    os.ftruncate(descriptor, _COUNTER_BYTES)
     return descriptor
 
 
 def frame_counter(descriptor: int) -> memoryview:
     """Map the integer that rises while the worker emulates. Deadlines watch it."""
-    return memoryview(mmap.mmap(descriptor, 8)).cast("Q")
-
-
-def frame_slots(descriptor: int, env_info: EnvInfo) -> list[Parts]:
-    """Map room for the newest frame, the last one of an episode, and each kind of opponent's."""
-    opponents = [shapes | {REWARD: (1,)} for shapes in env_info.opponent_shapes]
-    slots = [env_info.shapes, env_info.shapes, *opponents]
-    kinds = ([(name, DTYPES[name], shape) for name, shape in slot.items()] for slot in slots)
-    layout = np.dtype([(str(index), kind) for index, kind in enumerate(kinds)], align=True)
-    size = _HEADER_BYTES + layout.itemsize
-    os.ftruncate(descriptor, size)
-    shared = np.ndarray((), layout, mmap.mmap(descriptor, size), _HEADER_BYTES)
-    return [{name: shared[str(index)][name] for name in slot} for index, slot in enumerate(slots)]
+    return memoryview(mmap.mmap(descriptor, _COUNTER_BYTES)).cast("Q")

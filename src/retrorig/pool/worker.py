@@ -1,11 +1,13 @@
 """The worker process: one environment that obeys the master's commands."""
 
+import math
 import pickle
 import random
 import socket
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,30 +20,36 @@ from retrorig.envs.recording import RecordRequest
 from retrorig.errors import InputError, ScriptError
 from retrorig.observations import Parts
 from retrorig.pool.protocol import (
+    ALONE,
     BAD_INPUT,
     FAILED,
     OK,
+    SLICE,
+    STEP,
     EnvInfo,
     Pipe,
     Progress,
     StepAnswer,
     finished_returns,
     frame_counter,
-    frame_slots,
 )
+from retrorig.pool.slices import SLICES_PER_RESET, Slicer
+from retrorig.pool.table import Table, rows_of
 from retrorig.records import State
 from retrorig.streams import forgiving_output
 from retrorig.tasks.build_spec import BuildSpec
 
-# The master may send these while a step is under way.
-_UNANSWERED = ("set_state", "record")
+_UNANSWERED = ("sit", "set_state", "record")
 
 
-def _frame_counting(shared_file: int) -> Callable[[], None]:
-    counter = frame_counter(shared_file)
+def _frame_counting(
+    counter_file: int, also: Callable[[], None] = lambda: None
+) -> Callable[[], None]:
+    counter = frame_counter(counter_file)
 
     def count_frame() -> None:
         counter[0] += 1
+        also()
 
     return count_frame
 
@@ -49,8 +57,16 @@ def _frame_counting(shared_file: int) -> Callable[[], None]:
 class Worker:
     """Plays one environment by the `commands` that the master sends."""
 
-    def __init__(self, build_spec: BuildSpec, state: State, shared_file: int) -> None:
-        self._env = env = build(build_spec, state, _frame_counting(shared_file))
+    def __init__(
+        self, build_spec: BuildSpec, state: State, counter_file: int, table_file: int | None = None
+    ) -> None:
+        self._slicer = Slicer(build_spec.spec.frame_skip)
+        on_frame = _frame_counting(counter_file, self._slicer.note_frame)
+        self._env = env = build(build_spec, state, on_frame)
+        self._slicer.emulator = env.base_env.backend.emulator
+        emulated = build_spec.game or build_spec.spec.game.startswith("ALE/")
+        self._reset_slices = SLICES_PER_RESET if emulated and not build_spec.spec.factory else 0
+        self._table_file = table_file
         self._has_code = bool(build_spec.spec.wrappers or build_spec.spec.reward)
         self._action_map = ActionMap(env.action_space)
         self._assigned = state
@@ -66,14 +82,14 @@ class Worker:
             [player.actions for player in env.second_players],
             range(len(env.base_env.action_names)),
         )
-        self._newest, self._final, *others = frame_slots(shared_file, self.env_info)
-        self._second_players = list(zip(env.second_players, others, strict=True))
+        self._use(Table(self.env_info), 0)
         self.commands: dict[str, Callable[..., Any]] = {
             "step": self.step,
             "reset": self.reset,
             "close": env.close,
             "get_total_rewards": lambda: self._returns,
-            # The rest serve matchmaking, recording and recovery.
+            # The rest serve the shared table, matchmaking, recording and recovery.
+            "sit": self.sit,
             "set_state": self.set_state,
             "record": self.record,
             "render": self.render,
@@ -81,6 +97,31 @@ class Worker:
             "remember": self.remember,
             "restore": self.restore,
         }
+
+    def sit(self, row: int, workers: int, tells_info: bool) -> None:
+        """Take a row of the pool's table. Without `tells_info`, only episodes' ends send any."""
+        self._use(Table(self.env_info, workers, self._table_file), row)
+        self._tells_info = tells_info
+
+    def _use(self, table: Table, row: int) -> None:
+        self._order = table.orders[row : row + 1]
+        self._outcome = table.outcomes[row : row + 1]
+        self._newest = rows_of(table.newest, row)
+        self._final = rows_of(table.final, row)
+        others = (rows_of(frames, row) for frames in table.opponents)
+        self._second_players = list(zip(self._env.second_players, others, strict=True))
+
+    def step_as_ordered(self, report_slice: Callable[[], None]) -> StepAnswer | None:
+        """Take the step that the table orders. Return None if the table says all about it."""
+        action, opponent_action, value = self._order.item()
+        self._slicer.begin(report_slice)
+        answer = self.step(
+            action,
+            None if opponent_action == ALONE else opponent_action,
+            None if math.isnan(value) else round(value, 3),
+        )
+        self._slicer.end()
+        return answer if self._tells_info or "result" in answer[0] else None
 
     def step(
         self, action: Any, opponent_action: int | None = None, value: float | None = None
@@ -96,10 +137,12 @@ class Worker:
         if step.result:
             self._returns += finished_returns(step.info)
             carried = self._carried()
+            self._slicer.note_slices(self._reset_slices)
             if self._begin(self._seed, self._episode + 1):
                 self._episode += 1
                 memory = carried
-        return step.reward, step.terminated, step.truncated, step.info, memory
+        self._outcome[0] = step.reward, step.terminated, step.truncated
+        return step.info, memory
 
     def reset(self, seed: int, episode: int = 0) -> bytes:
         """Start the game again, and return what the user's wrappers carry into that episode."""
@@ -142,7 +185,7 @@ class Worker:
         """Take up another process's work. Return whether its episode lasted as it did before."""
         self.remember(progress.memory)
         self.reset(progress.seed, progress.episode)
-        lasted = all(self.step(*pair)[4] is None for pair in progress.action_pairs())
+        lasted = all(self.step(*pair)[1] is None for pair in progress.action_pairs())
         self._returns = progress.returns
         return lasted
 
@@ -180,19 +223,26 @@ def _copy(frame: Parts, slot: Parts) -> None:
         slot[name][:] = part
 
 
-def _serve(pipe: Pipe, shared_file: int) -> None:
+def _serve(pipe: Pipe, counter_file: int, table_file: int | None) -> None:
     packed_task, state = pipe.receive()
     task = pickle.loads(packed_task)
     if not isinstance(task, BuildSpec):
         pipe.send((OK, None))
-        pipe.send((OK, task(_frame_counting(shared_file))))
+        pipe.send((OK, task(_frame_counting(counter_file))))
         return
-    worker = Worker(task, state, shared_file)
+    worker = Worker(task, state, counter_file, table_file)
     pipe.send((OK, worker.env_info))
     command = None
+    report_slice = partial(pipe.signal, SLICE)
     try:
         while command != "close":
-            command, *arguments = pipe.receive()
+            if (message := pipe.receive()) is STEP:
+                if told := worker.step_as_ordered(report_slice):
+                    pipe.send((OK, told))
+                else:
+                    pipe.signal(STEP)
+                continue
+            command, *arguments = message
             if command not in worker.commands:
                 known = ", ".join(worker.commands)
                 raise ValueError(f"unknown command {command!r}; known: {known}")
@@ -206,10 +256,10 @@ def _serve(pipe: Pipe, shared_file: int) -> None:
 
 
 @forgiving_output()
-def main(pipe_descriptor: int, shared_file: int) -> None:
+def main(pipe_descriptor: int, counter_file: int, table_file: int | None = None) -> None:
     pipe = Pipe(socket.socket(fileno=pipe_descriptor))
     try:
-        _serve(pipe, shared_file)
+        _serve(pipe, counter_file, table_file)
     except Exception as error:
         told = f"ScriptError: {error}" if isinstance(error, ScriptError) else traceback.format_exc()
         with suppress(OSError):  # The master may be gone.

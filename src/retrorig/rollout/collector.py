@@ -7,9 +7,11 @@ from typing import Any, Protocol
 from retrorig.agents.agent import Agent
 from retrorig.interfaces import Workers
 from retrorig.pool.master import WorkerPool
-from retrorig.records import Experience, State
+from retrorig.records import Experience, PolicyState, State, Step
 from retrorig.rollout.runner import Runner
 from retrorig.rollout.stopwatch import Stopwatch
+
+INFO_FOR_TRAINING = ("state", "result", "incident")
 
 
 class Collector(Protocol):
@@ -30,27 +32,54 @@ class Collector(Protocol):
         """Go on from a checkpoint of either kind of collector, in place of `start`."""
 
 
+def on_the_grid(experience: Experience, steps: int, workers: int) -> list[Experience]:
+    """Split a step that would carry the count past a multiple of the workers.
+
+    So a run logs, saves and stops at the same round numbers, whichever workers sat out.
+    """
+    room = workers - steps % workers
+    return (
+        [experience] if len(experience.workers) <= room else [experience[:room], experience[room:]]
+    )
+
+
 class LocalCollector:
+    """In lockstep, the agent learns while the step that it is about to observe is played.
+
+    In groups, that step is already here, and it learns while all the workers play their next.
+    """
+
     def __init__(self, pool: WorkerPool, runner: Runner) -> None:
         self.workers = pool
         self._runner = runner
+        self._unread: list[Experience] = []
         self._stopwatch = Stopwatch()
 
     def start(self, agent: Agent) -> None:
-        agent.begin(range(self.workers.workers), self._runner.inputs.obs)
+        agent.begin(range(self.workers.workers), self._runner.inputs(self.workers.everyone).obs)
         self.workers.take_cpu_seconds()  # Starting is not emulating.
 
     def send(self, agent: Agent) -> int:
-        self._stopwatch.switch("acting")
-        self._runner.send(agent.policy)
+        if not self._unread:
+            self._act(agent)  # In groups, workers wait here only at a start.
+            if not self._runner.in_lockstep:
+                self._unread = on_the_grid(self._await(), agent.steps, self.workers.workers)
+                self._act(agent)
         self._stopwatch.switch("learning")
-        return self.workers.workers
+        return len(self._unread[0].workers) if self._unread else self.workers.workers
 
     def receive(self) -> Experience:
-        self._stopwatch.switch("waiting")
-        experience = self._runner.receive()
+        experience = self._unread.pop(0) if self._unread else self._await()
         self._stopwatch.switch()
         return experience
+
+    def _act(self, agent: Agent) -> None:
+        self._stopwatch.switch("acting")
+        self._runner.send(agent.policy)
+
+    def _await(self) -> Experience:
+        self._stopwatch.switch("waiting")
+        return self._runner.receive()
 
     def take_metrics(self) -> dict[str, float]:
         self._stopwatch.seconds["emulating"] = self.workers.take_cpu_seconds()
@@ -58,6 +87,7 @@ class LocalCollector:
 
     def state_dict(self, agent: Agent) -> dict[str, Any]:
         own = self._runner.state_dict() | {"policy": agent.policy.state_dict()}
+        own["unread"] = [_as_tree(experience) for experience in self._unread]
         return {"pool": self.workers.state_dict(), "collector": own}
 
     def resume(
@@ -68,8 +98,13 @@ class LocalCollector:
         if "collector" in saved:
             runner.load_state_dict(saved["collector"])
             agent.policy.load_state_dict(saved["collector"]["policy"])
-            strayed = pool.load_state_dict(saved["pool"], states)
+            strayed = pool.load_state_dict(saved["pool"], states, go_on=not lost_buffer)
             anew = anew if lost_buffer else strayed
+            self._unread = [
+                part
+                for tree in saved["collector"]["unread"]
+                for part in _without(_from_tree(tree), anew)
+            ]
             if strayed and not lost_buffer:
                 warnings.warn(
                     f"The episodes of workers {strayed} did not play the same way again, so they "
@@ -83,5 +118,28 @@ class LocalCollector:
         upcoming = [states[worker["next_state"]] for worker in saved["pool"]["workers"]]
         for worker in anew:
             runner.restart(worker, upcoming[worker])
-        agent.begin(anew, runner.inputs[anew].obs)
+        agent.begin(anew, runner.inputs(pool.everyone[anew]).obs)
         pool.take_cpu_seconds()
+
+
+def _without(experience: Experience, workers: list[int]) -> list[Experience]:
+    """Return the parts of a step that are left once these workers' entries are taken out."""
+    rows = [at for at, worker in enumerate(experience.workers) if worker not in workers]
+    whole = len(rows) == len(experience.workers)
+    return [experience] if whole else [experience[at : at + 1] for at in rows]
+
+
+def _as_tree(experience: Experience) -> dict[str, Any]:
+    step, kept = experience.step, experience.policy_state
+    infos = [{key: info[key] for key in INFO_FOR_TRAINING if key in info} for info in step.info]
+    return {
+        "workers": experience.workers,
+        "actions": experience.actions,
+        "step": vars(step) | {"info": infos},
+        "kept": [kept.hidden, kept.heads],
+    }
+
+
+def _from_tree(tree: dict[str, Any]) -> Experience:
+    step = Step(**tree["step"])
+    return Experience(tree["workers"], tree["actions"], step, PolicyState(*tree["kept"]))

@@ -1,7 +1,7 @@
 """Frozen policies on the other side of a pool's two-player episodes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from retrorig.envs.stack import FrameStack
 from retrorig.interfaces import Policy
 from retrorig.observations import REWARD, as_parts
 from retrorig.pool.master import WorkerPool
-from retrorig.records import PolicyInput, PolicyState, Step
+from retrorig.records import Infos, PolicyInput, PolicyState
 from retrorig.tasks.versus import is_versus
 
 
@@ -67,11 +67,11 @@ class Opponents:
         return {side.opponent.name for side in self._sides.values()}
 
     def act(
-        self, first: np.ndarray, idle: Collection[int], rngs: Sequence[np.random.Generator]
+        self, acting: np.ndarray, first: np.ndarray, rngs: Sequence[np.random.Generator]
     ) -> dict[int, int]:
         """Return the other side's action, for each worker that has one."""
         by_name = defaultdict[str, list[int]](list)
-        for worker in (w for w in range(self._pool.workers) if w not in idle):
+        for worker in acting.tolist():
             if first[worker]:
                 self._sides.pop(worker, None)
                 versus = is_versus(self._pool.game.build_spec.rules, self._pool.playing[worker])
@@ -88,10 +88,10 @@ class Opponents:
                 actions[worker] = side.numbers[side.action]
         return actions
 
-    def sign_results(self, step: Step) -> None:
-        for worker in list(self._sides):
-            if result := step.info[worker].get("result"):
-                result["rival"] = self._sides.pop(worker).opponent.name
+    def sign_results(self, infos: Infos) -> None:
+        for worker, info in infos.items():
+            if "result" in info and worker in self._sides:
+                info["result"]["rival"] = self._sides.pop(worker).opponent.name
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -105,8 +105,7 @@ class Opponents:
             side = self._sides[int(worker)] = _Side(find(saved["rival"]), self._pool, int(worker))
             side.action = saved["action"]
             side.hidden = saved["state"]
-            for name, frames in side.stack.frames.items():
-                frames[...] = saved["frames"][name]
+            side.stack.frames = saved["frames"]
 
 
 def _best(

@@ -13,7 +13,7 @@ from retrorig.agents.algorithms import algorithm_of
 from retrorig.agents.devices import hardware_of, pick_device, use_threads
 from retrorig.agents.stored import read_policy
 from retrorig.buffers.archive import Archive
-from retrorig.config.host import keep_freed_memory, suited_threads
+from retrorig.config.host import keep_freed_memory, suited_groups, suited_threads
 from retrorig.config.resolve import with_stack_default
 from retrorig.config.run import Config
 from retrorig.demos.reading import Demos
@@ -97,7 +97,8 @@ def build_trainer(
         league = League(config, run, pool, assigner, agent, checkpoints, opponents, pairing)
     collector: Collector
     if pool:
-        collector = LocalCollector(pool, Runner(pool, acting, league.opponents if league else None))
+        runner = Runner(pool, acting, league.opponents if league else None, config.groups)
+        collector = LocalCollector(pool, runner)
     else:
         pick = league.pick if league else None
         collector = RayCollector(config, run, game.build_spec, assigner.first, opponent_specs, pick)
@@ -134,7 +135,9 @@ def _settled(config: Config, game: OpenGame, env_info: EnvInfo) -> Config:
     """Return the config as the run stores it, with its stack and this machine's threads."""
     on_cpu = hardware_of(config.device) == "cpu"
     threads = config.threads or (suited_threads(config.learner.network) if on_cpu else 1)
-    return config.replace(threads=threads, **with_stack_default(game.spec, env_info.shapes).given())
+    groups = config.groups or suited_groups(config.workers)
+    env = with_stack_default(game.spec, env_info.shapes)
+    return config.replace(threads=threads, groups=groups, **env.given())
 
 
 def _make_agent(
@@ -177,7 +180,9 @@ def _resume(
 ) -> None:
     run = trainer.run
     try:
-        played = [one[key] for one in saved["pool"]["workers"] for key in ("state", "next_state")]
+        workers = saved["pool"]["workers"]
+        played = [one[key] for one in workers for key in ("state", "next_state")]
+        played += [one["under_way"]["told_state"] for one in workers if one.get("under_way")]
         for name in {*played, *saved["assigner"]["pins"].values()} - set(states):  # Those assigned.
             (states[name],) = load_states(game, [run.own_state(name)])
         trainer.resume(saved, states)

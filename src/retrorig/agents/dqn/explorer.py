@@ -45,14 +45,17 @@ class QExplorer(Explorer):
         # The network is asked even in a search, so that its hidden state advances.
         if self._noise:
             epsilon = epsilon_at(self.progress.steps + len(inputs.first), self._config.learner)
-            output = self._noise.act(inputs, epsilon)
+            output = self._noise.act(inputs, epsilon, policy_state.workers)
         else:
             output = self._policy.act(inputs, policy_state)
         if self.searching:
             preferred = inputs.previous_action
             epsilons = [_RELEASE_CHANCE] * len(inputs.first)
         else:
-            preferred, epsilons = output.actions, self.epsilons
+            preferred, epsilons = (
+                output.actions,
+                np.array(self.epsilons)[policy_state.workers].tolist(),
+            )
         each = zip(preferred.tolist(), epsilons, policy_state.rngs, strict=True)
         count = self.network.actions
         actions = [epsilon_greedy(action, chance, count, rng) for action, chance, rng in each]

@@ -18,11 +18,10 @@ from retrorig.errors import InputError
 from retrorig.observations import Parts, as_parts
 from retrorig.records import Experience, State
 from retrorig.rollout.cluster.messages import ROLLOUT_STEPS, Job, Request, Rollout, Weights, pack
+from retrorig.rollout.collector import INFO_FOR_TRAINING
 from retrorig.rollout.opponents import Opponent, Opponents
 from retrorig.rollout.runner import Runner, open_pool
 from retrorig.tasks.opening import open_game
-
-_SENT_INFO = ("state", "result", "incident")
 
 
 class Actor:
@@ -52,9 +51,11 @@ class Actor:
         self._dealt: list[Opponent] = []
         self._fetched: dict[Any, Opponent] = {}
         opponents = Opponents(pool, lambda worker: self._dealt[worker], config.eval_epsilon)
-        self._runner = Runner(pool, rng, opponents if config.league.active else None)
+        self._runner = Runner(
+            pool, rng, opponents if config.league.active else None, config.groups or 1
+        )
         self._workers = np.array(workers)
-        self._opening: Parts | None = self._newest(self._runner.inputs.obs, axis=1)
+        self._opening: Parts | None = self._newest(self._runner.inputs(pool.everyone).obs, axis=1)
         self._ages = np.zeros(pool.workers, int)
         pool.take_cpu_seconds()
 
@@ -76,12 +77,16 @@ class Actor:
         steps = []
         playing = []
         acting = 0.0
-        for _ in range(ROLLOUT_STEPS):
+        left = ROLLOUT_STEPS * pool.workers
+        while left > 0:
             started = time.perf_counter()
             self._runner.send(self._policy)
             acting += time.perf_counter() - started
             steps.append(self._slimmed(self._runner.receive()))
-            playing.append([state.name for state in pool.playing])
+            playing.append(
+                dict(zip(self._workers.tolist(), (s.name for s in pool.playing), strict=True))
+            )
+            left -= len(steps[-1].workers)
         results = (info.get("result", {}) for one in steps for info in one.step.info)
         replays = {r["replay"]: _taken(Path(r["replay"])) for r in results if "replay" in r}
         opening = self._opening
@@ -96,15 +101,18 @@ class Actor:
     def _slimmed(self, experience: Experience) -> Experience:
         """Keep only what the learner needs, such as the newest frames."""
         step = experience.step
-        self._ages = np.where(step.terminated | step.truncated, 0, self._ages + 1)
-        policy_state = self._policy.worth_sending(experience.policy_state, self._ages)
+        rows = experience.workers
+        self._ages[rows] = np.where(step.terminated | step.truncated, 0, self._ages[rows] + 1)
+        policy_state = self._policy.worth_sending(experience.policy_state, self._ages[rows])
         step = replace(
             step,
             obs=self._newest(step.obs, axis=1),
             final_obs=[None if obs is None else self._newest(obs) for obs in step.final_obs],
-            info=[{key: info[key] for key in _SENT_INFO if key in info} for info in step.info],
+            info=[
+                {key: info[key] for key in INFO_FOR_TRAINING if key in info} for info in step.info
+            ],
         )
-        return Experience(self._workers, experience.actions, step, policy_state)
+        return Experience(self._workers[rows], experience.actions, step, policy_state)
 
     def _newest(self, stacks: Any, axis: int = 0) -> Parts:
         shapes = self._pool.frame_shapes

@@ -24,6 +24,7 @@ from retrorig.records import Experience, State
 from retrorig.rollout.cluster.connect import node_cpus, share_out
 from retrorig.rollout.cluster.handle import ActorHandle, ActorLostError
 from retrorig.rollout.cluster.messages import Job, Weights, unpack
+from retrorig.rollout.collector import on_the_grid
 from retrorig.rollout.opponents import Opponent
 from retrorig.rollout.stopwatch import Stopwatch
 from retrorig.store.run import Run
@@ -64,7 +65,7 @@ class RayCollector:
         )
         self._job = ray.put(Job(version("retrorig"), config, bundle, opponent_specs))
         self._recording = RecordingSchedule(run.replays, config.record_every, config.record_best)
-        self._unread: deque[tuple[Experience, list[str]]] = deque()
+        self._unread: deque[tuple[Experience, dict[int, str]]] = deque()
         self._weights: Any = None
         self._published_step = self._empty_polls = 0
         self._stopwatch, self._sums = Stopwatch(), defaultdict[str, float](float)
@@ -102,6 +103,9 @@ class RayCollector:
             self._poll(agent)
         if not self._unread:
             return 0
+        experience, playing = self._unread.popleft()
+        parts = on_the_grid(experience, agent.steps, self._config.workers)
+        self._unread.extendleft((part, playing) for part in reversed(parts))
         self._sums["steps"] += 1
         self._sums["lag"] += agent.updates - self._rollout.updates
         self._sums["learning"] -= time.process_time()
@@ -112,8 +116,8 @@ class RayCollector:
         self._stopwatch.switch()
         self._sums["learning"] += time.process_time()
         experience, playing = self._unread.popleft()
-        for (worker, info), name in zip(experience.infos.items(), playing, strict=True):
-            self.playing[worker] = self._states[name]
+        for worker, info in experience.infos.items():
+            self.playing[worker] = self._states[playing[worker]]
             if "result" in info:
                 self._keep_replay(info["state"], info["result"])
                 if "rival" in info["result"]:

@@ -53,7 +53,7 @@ class Rollout:
     opening: Parts | None
     """In an actor's first rollout, the frames that its episodes began with."""
     packed: bytes
-    playing: list[list[str]]
+    playing: list[dict[int, str]]
     """After each step, each worker's state."""
     replays: dict[str, bytes]
     updates: int
@@ -64,19 +64,25 @@ class Rollout:
 
 
 def pack(steps: Sequence[Experience]) -> bytes:
-    """Return steps as bytes. Pictures go as changes from the one before, which are mostly zeros."""
-    frames = {name: np.stack([one.step.obs[name] for one in steps]) for name in steps[0].step.obs}
-    if PIXELS in frames:
-        frames[PIXELS] = np.diff(frames[PIXELS], axis=0, prepend=np.uint8(0))
-    rest = [replace(one, step=replace(one.step, obs=None)) for one in steps]
-    return zlib.compress(pickle.dumps((frames, rest), pickle.HIGHEST_PROTOCOL), 1)
+    """Return steps as bytes. A picture goes as its change from its worker's last, mostly zeros."""
+    last: dict[int, Any] = {}
+    changes = []
+    for one in steps:
+        if PIXELS in (obs := one.step.obs):
+            pictures = dict(zip(one.workers.tolist(), obs[PIXELS], strict=True))
+            obs = obs | {PIXELS: np.stack([new - last.get(w, 0) for w, new in pictures.items()])}
+            last |= pictures
+        changes.append(replace(one, step=replace(one.step, obs=obs)))
+    return zlib.compress(pickle.dumps(changes, pickle.HIGHEST_PROTOCOL), 1)
 
 
 def unpack(packed: bytes) -> list[Experience]:
-    frames, rest = pickle.loads(zlib.decompress(packed))
-    for time in range(1, len(rest)) if PIXELS in frames else ():
-        frames[PIXELS][time] += frames[PIXELS][time - 1]
-    return [
-        replace(one, step=replace(one.step, obs={n: part[time] for n, part in frames.items()}))
-        for time, one in enumerate(rest)
-    ]
+    steps: list[Experience] = pickle.loads(zlib.decompress(packed))
+    last: dict[int, Any] = {}
+    for one in steps:
+        for worker, picture in zip(
+            one.workers.tolist(), one.step.obs.get(PIXELS, ()), strict=False
+        ):
+            picture += last.get(worker, 0)
+            last[worker] = picture
+    return steps

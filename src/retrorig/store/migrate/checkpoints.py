@@ -27,7 +27,7 @@ def upgrade_checkpoint(tree: Tree, version: int) -> Tree:
         tree["may_clamp"] = True  # A run whose values outgrew its bins must still go on.
     if "pool" in tree:
         tree["pool"] = pool = _renamed(tree["pool"], lanes="workers", orders="recording")
-        nothing = {"memory": np.zeros(0, np.uint8)}
+        nothing = {"memory": np.zeros(0, np.uint8), "under_way": None}
         pool["workers"] = [nothing | _renamed(one, game="episode") for one in pool["workers"]]
         pool["recording"] = _renamed(pool["recording"], merits="best_ranks")
         tree["logger"] = {"trained": []} | tree["logger"]
@@ -53,7 +53,7 @@ def _collector(collector: Tree, network: Tree) -> Tree:
         # Where the noisy copies were not kept, the episodes under way finish without noise.
         copies = [network] * len(collector["rngs"])
         collector["policy"] = {"copies": copies, "recent": []} | collector["policy"]
-    return collector
+    return {"turn": 0, "unread": []} | collector
 
 
 def _renamed(table: Tree, **names: str) -> Tree:
