@@ -17,7 +17,8 @@ import tarfile
 import tempfile
 import time
 import warnings
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -155,6 +156,18 @@ def compare(sources: dict[str, Path], jobs: list[str], rounds: int) -> None:
         sys.exit(1)
 
 
+@contextmanager
+def checkouts(commit: str) -> Iterator[dict[str, Path]]:
+    """Unpack a commit, and yield its sources as "old" and this checkout's as "new"."""
+    archive = subprocess.check_output(["git", "archive", commit], cwd=CHECKOUT)
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        tar.extractall(folder, filter="data")
+        for library in CHECKOUT.glob("src/**/genesis.so"):  # It is built, so no commit holds it.
+            for fast in Path(folder).glob("src/retrorig/*/fast"):
+                shutil.copy(library, fast)
+        yield {"old": Path(folder, "src"), "new": CHECKOUT.absolute() / "src"}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commit", nargs="?", default="cf1b169")
@@ -167,13 +180,7 @@ def main() -> None:
         warnings.simplefilter("ignore")
         {"weights": weights, "pool": pool, "learner": learner}[options.job]()
         return
-    archive = subprocess.check_output(["git", "archive", options.commit], cwd=CHECKOUT)
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        tar.extractall(folder, filter="data")
-        for library in CHECKOUT.glob("src/**/genesis.so"):  # It is built, so no commit holds it.
-            for fast in Path(folder).glob("src/retrorig/*/fast"):
-                shutil.copy(library, fast)
-        sources = {"old": Path(folder, "src"), "new": CHECKOUT / "src"}
+    with checkouts(options.commit) as sources:
         compare(sources, options.only, options.rounds)
 
 

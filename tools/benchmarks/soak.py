@@ -92,15 +92,21 @@ def transitions_kept(run: Path) -> int:
     return count
 
 
+def workers_of(trainer: psutil.Process) -> list[psutil.Process]:
+    return [worker for server in trainer.children() for worker in server.children()]
+
+
 def workers(run: Path, kills: int = 100, hangs: int = 10) -> str:
     """SIGSTOP stands in for a hang: the worker emulates nothing, and handles no signal."""
-    settings = "--workers 4 --max-episode-steps 30 --deadline-seconds 2 --wrappers soak:Stamped"
+    settings = (
+        "--workers 4 --groups 2 --max-episode-steps 30 --deadline-seconds 2 --wrappers soak:Stamped"
+    )
     trainer = start("train", LIGHT, settings, "--log-every-steps 100 --minutes 30 --out", run)
     faults = random.sample([signal.SIGKILL] * kills + [signal.SIGSTOP] * hangs, kills + hangs)
     for done, fault in enumerate(faults, 1):
         games = len(so_far(run, "episodes"))
         wait_until(lambda games=games: len(so_far(run, "episodes")) >= games + 2, trainer)
-        random.choice(trainer.children()).send_signal(fault)
+        random.choice(workers_of(trainer)).send_signal(fault)
         wait_until(lambda done=done: len(so_far(run, "events")) == done, trainer)
     trainer.terminate()
     assert trainer.wait() == 128 + signal.SIGTERM
@@ -123,13 +129,13 @@ def master(run: Path, kills: int = 30) -> str:
     def newest() -> dict[str, Any]:
         return load_checkpoint(run / "checkpoints" / "latest.safetensors")
 
-    often = "--workers 2 --max-episode-steps 30 --log-every-steps 10 --buffer-size 500"
+    often = "--workers 2 --groups 2 --max-episode-steps 30 --log-every-steps 10 --buffer-size 500"
     trainer = start("train", LIGHT, often, "--checkpoint-every-steps 40 --steps 1e6 --out", run)
     in_write, outlived, reached = 0, 0.0, 0
     for kill in range(kills):
         marker = run / "checkpoints" / "latest.safetensors"
         wait_until(lambda: marker.exists() and newest()["steps"] > reached, trainer)  # noqa: B023
-        children = trainer.children()
+        children = trainer.children(recursive=True)
         time.sleep(random.uniform(0, 0.5))
         while kill % 2 and not writing():
             pass
@@ -167,7 +173,7 @@ def memory(run: Path, minutes: int = 30) -> str:
     wait_until(lambda: any(row["step"] > 4000 for row in so_far(run, "metrics")), trainer)
     samples = []
     for _ in range(6 * minutes + 1):
-        used = [p.memory_full_info() for p in (trainer, *trainer.children())]
+        used = [p.memory_full_info() for p in (trainer, *workers_of(trainer))]
         samples.append([(m.uss + m.swap) / 1e6 for m in used])
         time.sleep(10)
     trainer.terminate()
@@ -216,23 +222,26 @@ def step_time(run: Path) -> str:
 
 
 def crowd(run: Path, count: int = 64) -> str:
+    from retrorig.pool.forking import start_server
+
+    start_server()
     me = psutil.Process()
-    before, started = (me.num_fds(), me.children()), time.monotonic()
+    before, started = (me.num_fds(), me.children(True)), time.monotonic()
     with retrorig.WorkerPool(retrorig.EnvSpec(), count, max_failures=0) as pool:
         pool.reset()
         pool.step([0] * count)
         ready = time.monotonic()
-    assert (me.num_fds(), me.children()) == before
+    assert (me.num_fds(), me.children(True)) == before
     stopping = time.monotonic() - ready
     return f"{count} workers started in {ready - started:.0f} s and stopped in {stopping:.1f} s"
 
 
 def resets(run: Path, count: int = 1000) -> str:
     with retrorig.WorkerPool(retrorig.EnvSpec(game="Boxing-Atari2600"), 1) as pool:
-        worker, sizes = psutil.Process(pool.pids[0]), []
+        sizes = []
         for _ in range(count):
             pool.reset()
-            sizes.append(worker.memory_info().rss / 1e6)
+            sizes.append(psutil.Process(pool.pids[0]).memory_info().rss / 1e6)
     first, last = max(sizes[:100]), max(sizes[-100:])
     assert last < first + 3
     return f"a worker's peak was {first:.0f} MB in the first 100 and {last:.0f} MB in the last"

@@ -11,7 +11,7 @@ import select
 import signal
 import socket
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import cv2
 import numpy as np
@@ -43,8 +43,8 @@ def main() -> None:
     os.dup2(errors, 2)
     os.close(folder)
     os.close(errors)
-    with socket.socket(fileno=report) as end:
-        _adopt(Pipe(end).receive())
+    with closing(Pipe(report, report)) as pipe:
+        _adopt(pipe.receive())
     gc.enable()
     worker.main(*inherited)
 

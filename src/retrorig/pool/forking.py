@@ -110,7 +110,7 @@ class Child:
                         f"No worker could be started: the fork server (pid {server.process.pid}) "
                         "ended or hung. Any reason that it gave is printed above."
                     ) from None
-        self._report.on_wait = _give_up
+        self._report.on_wait = give_up
         self._process: psutil.Process | None = None
         with suppress(psutil.Error):
             self._process = psutil.Process(self.pid)  # It is not misled if the id is used again.
@@ -125,7 +125,9 @@ class Child:
 
         with ExitStack() as on_failure:
             ours, theirs = socket.socketpair()
-            on_failure.enter_context(ours)
+            report = ours.detach()
+            self._report = Pipe(report, report, watch)
+            on_failure.callback(self._report.close)
             with ExitStack() as sent:
                 sent.enter_context(theirs)
                 their_lifeline, self._lifeline = os.pipe()
@@ -135,7 +137,6 @@ class Child:
                 sent.callback(os.close, folder)
                 own = (theirs.fileno(), their_lifeline, folder, 2)
                 socket.send_fds(server.requests, [b"+"], [*own, *descriptors])
-            self._report = Pipe(ours, TICK_SECONDS, watch)
             self._report.send(_surroundings())
             pid: int = self._report.receive()
             on_failure.pop_all()
@@ -176,11 +177,12 @@ class Child:
         self.kill()
         while not self.await_end():
             pass
-        self._report.socket.close()
+        self._report.close()
         os.close(self._lifeline)
 
 
-def _give_up() -> None:
+def give_up() -> None:
+    """Stop waiting for a pipe after its first tick."""
     raise TimeoutError
 
 

@@ -1,16 +1,16 @@
 """The master's handle on one worker process. Every wait here has a deadline."""
 
+import os
 import signal
-import socket
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import cloudpickle
 
 from retrorig.errors import InputError, WorkerError
-from retrorig.pool.clock import START_SECONDS, TICK_SECONDS, OwnClock
-from retrorig.pool.forking import Child
+from retrorig.pool.clock import START_SECONDS, OwnClock
+from retrorig.pool.forking import Child, give_up
 from retrorig.pool.protocol import (
     BAD_INPUT,
     OK,
@@ -44,15 +44,19 @@ class WorkerProcess:
         self._starting = True
         self._seen_frames = 0
         self._stalled_seconds = 0.0
-        counter_file = new_shared_file()
-        self._frames = frame_counter(counter_file)
-        ours, theirs = socket.socketpair()
-        with theirs, open(counter_file, "rb", buffering=0):  # noqa: PTH123
+        with ExitStack() as theirs, ExitStack() as on_failure:
+            theirs.callback(os.close, counter_file := new_shared_file())
+            self._frames = frame_counter(counter_file)
+            commands, answers = os.pipe(), os.pipe()
+            self._pipe = Pipe(answers[0], commands[1], self._watch)
+            on_failure.callback(self._pipe.close)
+            theirs.callback(os.close, commands[0])
+            theirs.callback(os.close, answers[1])
             table = [] if table_file is None else [table_file]
-            self._process = Child([theirs.fileno(), counter_file, *table])
+            self._process = Child([commands[0], answers[1], counter_file, *table])
+            on_failure.pop_all()
         self.pid = self._process.pid
         self._clock = OwnClock(self.pid)
-        self._pipe = Pipe(ours, TICK_SECONDS, self._watch)
 
     def start(self, task: BuildSpec | Job) -> None:
         try:
@@ -73,7 +77,7 @@ class WorkerProcess:
 
     def signal_step(self) -> None:
         try:  # noqa: SIM105  `suppress` would take as long as the rest.
-            self._pipe.signal(STEP)
+            self._pipe.write(STEP)
         except OSError:
             pass
 
@@ -126,8 +130,9 @@ class WorkerProcess:
         return WorkerError(f"{self.label} (pid {self.pid}, state {self.state.name}) {what}")
 
     def ask_to_close(self) -> None:
+        self._pipe.on_wait = give_up
         with suppress(OSError):
-            self._pipe.socket.send(Pipe.packed(("close",)), socket.MSG_DONTWAIT)
+            self._pipe.send(("close",))
 
     def _await_exit(self, seconds: float) -> float:
         while seconds > 0 and not self._process.await_end():
@@ -136,11 +141,11 @@ class WorkerProcess:
 
     def reap(self, seconds: float = 0.0) -> float:
         """Give the process `seconds` to end, then kill it and free everything. Returns the rest."""
-        if self._pipe.socket.fileno() < 0:
+        if self._pipe.closed:
             return seconds
         seconds = self._await_exit(seconds)
         self._process.close()
-        self._pipe.socket.close()
+        self._pipe.close()
         self._frames.release()
         return seconds
 

@@ -8,8 +8,7 @@ signal passes each way. Shared files have no name, so the system frees them howe
 import mmap
 import os
 import pickle
-import socket
-import struct
+import select
 import tempfile
 from array import array
 from collections.abc import Callable, Iterator
@@ -19,6 +18,7 @@ from typing import Any
 import gymnasium
 
 from retrorig.observations import Shapes
+from retrorig.pool.clock import TICK_SECONDS
 
 OK = "ok"
 BAD_INPUT = "bad input"
@@ -36,7 +36,7 @@ STEP = b"stepping"
 SLICE = b"one more"
 """The worker has played one more slice of a long step."""
 _SIGNALS = {STEP: STEP, SLICE: SLICE}
-_READ_BYTES = 2**20
+_READ_BYTES = 2**16
 _COUNTER_BYTES = 8
 
 
@@ -79,25 +79,21 @@ def finished_returns(info: dict[str, Any]) -> list[float]:
 
 
 class Pipe:
-    """Sends signals and pickled messages over a socket.
+    """Sends signals and pickled messages through a descriptor for each direction, and owns both.
 
-    `on_wait` is called after each `tick_seconds` in which nothing moved, and may raise to give up.
+    With `on_wait`, that is called after each tick in which nothing moved, and may raise to give up.
+    One socket for both directions would wake its reader whenever the other end read.
     """
 
     def __init__(
-        self,
-        end: socket.socket,
-        tick_seconds: float | None = None,
-        on_wait: Callable[[], None] = lambda: None,
+        self, incoming: int, outgoing: int, on_wait: Callable[[], None] | None = None
     ) -> None:
-        end.setblocking(True)
-        self.socket = end
+        self._incoming = incoming
+        self._outgoing = outgoing
         self.on_wait = on_wait
-        if tick_seconds:  # Python's own timeout would cost a second system call for each message.
-            seconds, fraction = divmod(tick_seconds, 1)
-            timeout = struct.pack("ll", int(seconds), round(fraction * 1e6))
-            for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
-                end.setsockopt(socket.SOL_SOCKET, option, timeout)
+        self.closed = False
+        for descriptor in (incoming, outgoing):
+            os.set_blocking(descriptor, not on_wait)
 
     @staticmethod
     def packed(message: Any) -> bytes:
@@ -105,12 +101,15 @@ class Pipe:
         return len(data).to_bytes(_LENGTH_BYTES) + data
 
     def send(self, message: Any) -> None:
-        rest = memoryview(self.packed(message))
-        while rest:
-            rest = rest[self._patiently(self.socket.send, rest) :]
+        self.write(memoryview(self.packed(message)))
 
-    def signal(self, signal: bytes) -> None:
-        self._patiently(self.socket.send, signal)
+    def write(self, data: bytes | memoryview) -> None:
+        """Write a signal, or a packed message."""
+        while data:
+            try:
+                data = data[os.write(self._outgoing, data) :]
+            except BlockingIOError:
+                self._wait(self._outgoing, select.POLLOUT)
 
     def receive(self) -> Any:
         """Return the next message, or the very object STEP or SLICE."""
@@ -120,18 +119,28 @@ class Pipe:
     def _read(self, size: int) -> bytes:
         pieces = []
         while size:
-            if not (piece := self._patiently(self.socket.recv, min(size, _READ_BYTES))):
+            try:
+                piece = os.read(self._incoming, min(size, _READ_BYTES))
+            except BlockingIOError:
+                self._wait(self._incoming, select.POLLIN)
+                continue
+            if not piece:
                 raise EOFError
             pieces.append(piece)
             size -= len(piece)
         return b"".join(pieces)
 
-    def _patiently(self, move: Callable[[Any], Any], data: Any) -> Any:
-        while True:
-            try:
-                return move(data)
-            except BlockingIOError:
-                self.on_wait()
+    def _wait(self, descriptor: int, event: int) -> None:
+        poll = select.poll()
+        poll.register(descriptor, event)
+        if not poll.poll(1000 * TICK_SECONDS) and self.on_wait:
+            self.on_wait()
+
+    def close(self) -> None:
+        self.closed = True
+        for descriptor in {self._incoming, self._outgoing}:
+            os.close(descriptor)
+        self._incoming = self._outgoing = -1  # The numbers may soon be other files'.
 
 
 def new_shared_file() -> int:

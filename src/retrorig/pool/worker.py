@@ -3,7 +3,6 @@
 import math
 import pickle
 import random
-import socket
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -233,14 +232,14 @@ def _serve(pipe: Pipe, counter_file: int, table_file: int | None) -> None:
     worker = Worker(task, state, counter_file, table_file)
     pipe.send((OK, worker.env_info))
     command = None
-    report_slice = partial(pipe.signal, SLICE)
+    report_slice = partial(pipe.write, SLICE)
     try:
         while command != "close":
             if (message := pipe.receive()) is STEP:
                 if told := worker.step_as_ordered(report_slice):
                     pipe.send((OK, told))
                 else:
-                    pipe.signal(STEP)
+                    pipe.write(STEP)
                 continue
             command, *arguments = message
             if command not in worker.commands:
@@ -256,8 +255,8 @@ def _serve(pipe: Pipe, counter_file: int, table_file: int | None) -> None:
 
 
 @forgiving_output()
-def main(pipe_descriptor: int, counter_file: int, table_file: int | None = None) -> None:
-    pipe = Pipe(socket.socket(fileno=pipe_descriptor))
+def main(commands: int, answers: int, counter_file: int, table_file: int | None = None) -> None:
+    pipe = Pipe(commands, answers)
     try:
         _serve(pipe, counter_file, table_file)
     except Exception as error:
