@@ -25,7 +25,7 @@ class _Residual(nn.Sequential):
         return image + super().forward(image) / 2  # Halved, or six blocks would swell the signal.
 
 
-class _AxisSums(nn.Module):
+class AxisSums(nn.Module):
     """This layer sums each channel along every column and row, into one line of a picture.
 
     What is learned about a thing at one height then holds wherever it is across, and the other way
@@ -37,7 +37,7 @@ class _AxisSums(nn.Module):
         return torch.cat([cells.sum(1), cells.sum(2)], 1).unsqueeze(1).permute(0, 3, 1, 2)
 
 
-class _AxisConvolutions(nn.Module):
+class AxisConvolutions(nn.Module):
     """This layer convolves the column sums and the row sums, and adds the totals of each.
 
     They see how far apart two things are wherever both stand, at little cost. A narrow convolution
@@ -73,12 +73,12 @@ def _layers(shape: tuple[int, ...], network: str) -> list[nn.Module]:
     # This first stride brings any size down to about 10x10, so the cost grows slowly.
     first = max(1, round(min(shape[1:]) / 10.5))
     if network == "axes":
-        return [nn.Conv2d(channels, 64, first, first), nn.ReLU(inplace=True), _AxisSums()]
+        return [nn.Conv2d(channels, 64, first, first), nn.ReLU(inplace=True), AxisSums()]
     if network == "conv-axes":
-        return [nn.Conv2d(channels, 24, first, first), nn.ReLU(inplace=True), _AxisConvolutions(24)]
+        return [nn.Conv2d(channels, 24, first, first), nn.ReLU(inplace=True), AxisConvolutions(24)]
     if network == "deep-axes":  # The second layer sees how near things are to each other.
         cells, near = nn.Conv2d(channels, 32, first, first), nn.Conv2d(32, 32, 3, padding=1)
-        return [cells, nn.ReLU(inplace=True), near, nn.ReLU(inplace=True), _AxisSums()]
+        return [cells, nn.ReLU(inplace=True), near, nn.ReLU(inplace=True), AxisSums()]
     convolutions = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # Channels, kernel, stride.
     if network == "small":
         convolutions = [(32, first + first // 2, first), (32, 4, 2)]
@@ -96,7 +96,7 @@ class Scaler(nn.Module):
         self.part = part
         self._unit = 1 if part == FLOAT_PIXELS else 255
         self._least_spread = _LEAST_SPREAD.get(config.pixel_scaling, 1) * self._unit / 255
-        self._masks = config.mask_blanks and len(shape) == 3
+        self.masks_blanks = config.mask_blanks and len(shape) == 3
         self.mean = nn.Buffer(torch.zeros(1, *shape))
         self.scale = nn.Buffer(
             torch.tensor(1.0 if config.pixel_scaling == "none" else 1 / self._unit)
@@ -114,7 +114,7 @@ class Scaler(nn.Module):
 
     def _masked(self, factor: torch.Tensor, pixels: torch.Tensor) -> torch.Tensor:
         """Return the factor, or 0 for a blank frame. A background that flickers drowns a ball."""
-        return factor * pixels.flatten(2).any(2)[..., None, None] if self._masks else factor
+        return factor * pixels.flatten(2).any(2)[..., None, None] if self.masks_blanks else factor
 
 
 class PixelEncoder(Scaler):

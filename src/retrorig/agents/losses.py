@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 _SQUASH_SLOPE = 1e-3
-_SIDE_GAIN = 0.1  # Adam's steps suit layers that begin at random, and not one that begins at zero.
+SIDE_GAIN = 0.1  # Adam's steps suit layers that begin at random, and not one that begins at zero.
 
 
 def squash(value: Tensor) -> Tensor:
@@ -95,7 +95,7 @@ def side_loss(hidden: Tensor, labels: Tensor, weight: Tensor, bias: Tensor) -> T
 
     Rewards alone are slow to teach a network which pixels of a busy stage are the fighters.
     """
-    predicted = _SIDE_GAIN * functional.linear(hidden, weight, bias)
+    predicted = SIDE_GAIN * functional.linear(hidden, weight, bias)
     return (predicted - labels.flatten(0, -2)).square().sum(1).mean() / 2
 
 

@@ -38,6 +38,11 @@ class InputTensors:
             moved(inputs.previous_reward.astype("float32"), device),
         )
 
+    def at(self, times: list[int]) -> "InputTensors":
+        obs = {name: part[times] for name, part in self.obs.items()}
+        rest = (self.first, self.previous_action, self.previous_reward)
+        return InputTensors(obs, *(field[times] for field in rest))
+
     @property
     def flat_obs(self) -> Tensors:
         return {name: part.flatten(0, 1) for name, part in self.obs.items()}
@@ -60,7 +65,7 @@ class QFunction(nn.Module):
     ) -> None:
         super().__init__()
         self.encoders = (Torso if config.own_network else Encoders)(shapes, config)
-        self._actions = actions
+        self.actions = actions
         self.precision = config.precision
         width = config.hidden_units
         self.hidden = nn.Linear(self.encoders.width_out, width)
@@ -125,7 +130,7 @@ class QFunction(nn.Module):
         self, first_hidden: torch.Tensor, inputs: InputTensors
     ) -> tuple[torch.Tensor, torch.Tensor]:
         seen = self.deeper(first_hidden).unflatten(0, inputs.first.shape)
-        action = nn.functional.one_hot(inputs.previous_action, self._actions)
+        action = nn.functional.one_hot(inputs.previous_action, self.actions)
         before = torch.cat([action, squash(inputs.previous_reward)[..., None]], -1)
         return seen, torch.cat([seen, before * ~inputs.first[..., None]], -1)
 

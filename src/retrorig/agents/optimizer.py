@@ -8,6 +8,12 @@ from torch import Tensor, nn
 from retrorig.config.learner import LearnerConfig
 
 
+def learning_rate(config: LearnerConfig, earlier_updates: int) -> float:
+    halving = config.rate_halving_steps
+    age = earlier_updates * config.train_freq / halving if halving else 0
+    return config.learning_rate / (1 + age)
+
+
 class Optimizer:
     def __init__(self, parameters: list[nn.Parameter], config: LearnerConfig) -> None:
         self.parameters = parameters
@@ -28,9 +34,7 @@ class Optimizer:
         loss.backward()
         if self._config.max_grad_norm:
             nn.utils.clip_grad_norm_(self.parameters, self._config.max_grad_norm)
-        if (config := self._config).rate_halving_steps:
-            age = earlier_updates * config.train_freq / config.rate_halving_steps
-            self._rule.param_groups[0]["lr"] = config.learning_rate / (1 + age)
+        self._rule.param_groups[0]["lr"] = learning_rate(self._config, earlier_updates)
         self._rule.step()
 
     def state_dict(self) -> dict[str, Any]:

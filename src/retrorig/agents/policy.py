@@ -1,11 +1,16 @@
 """Acting on a network's values."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 import torch
 
 from retrorig.agents.agent import NetworkPolicy
 from retrorig.agents.devices import moved, to_device
 from retrorig.agents.ensemble import scores
+from retrorig.agents.fused.acting import FusedValues
+from retrorig.agents.fused.choice import why_not_fused
 from retrorig.agents.losses import unsquash
 from retrorig.agents.networks import InputTensors, QNetwork
 from retrorig.records import PolicyInput, PolicyOutput, PolicyState
@@ -24,22 +29,35 @@ class QPolicy(NetworkPolicy):
         self._acting = acting
         self._rng = rng
 
-    @torch.inference_mode()
+    @cached_property
+    def _fused(self) -> FusedValues | None:
+        return None if why_not_fused(self.network) else FusedValues(self.network.learned)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the programs out. A copy has its weights at other addresses."""
+        return {name: value for name, value in vars(self).items() if name != "_fused"}
+
     def values(
         self, inputs: PolicyInput, hidden: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """Return the values, (workers, heads, actions), and the hidden state after this step."""
+        if self._config.recurrent and hidden is None:
+            hidden = np.zeros((len(inputs.first), 2 * self._config.drqn.lstm_units), np.float32)
+        values, hidden = (self._fused or self._by_pytorch)(inputs, hidden)
+        if self._config.squash_values:
+            values = unsquash(torch.from_numpy(values)).numpy()
+        return values, hidden
+
+    @torch.inference_mode()
+    def _by_pytorch(
+        self, inputs: PolicyInput, hidden: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         network, device = self.network, self.network.device
-        if not self._config.recurrent:
-            values = network(to_device(inputs.obs, device))
-        else:
-            if hidden is None:
-                hidden = np.zeros((len(inputs.first), 2 * self._config.drqn.lstm_units), np.float32)
-            tensors = InputTensors.of(inputs[None], device)
-            unrolled, after = network.learned.unroll(tensors, moved(hidden, device))
-            values = (unrolled + network.prior_values(tensors))[0]
-            hidden = after.cpu().numpy()
-        return (unsquash(values) if self._config.squash_values else values).cpu().numpy(), hidden
+        if hidden is None or not self._config.recurrent:
+            return network(to_device(inputs.obs, device)).cpu().numpy(), hidden
+        tensors = InputTensors.of(inputs[None], device)
+        unrolled, after = network.learned.unroll(tensors, moved(hidden, device))
+        return (unrolled + network.prior_values(tensors))[0].cpu().numpy(), after.cpu().numpy()
 
     def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput:
         values, hidden = self.values(inputs, policy_state.hidden)

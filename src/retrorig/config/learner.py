@@ -60,7 +60,9 @@ class LearnerConfig(Settings):
     mask_blanks: bool = False
     """Leave all-zero frames out of the centring. A run with blank_probability turns it on."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """The number type that the first layers learn in; auto is bfloat16 where that is native."""
+    """PyTorch's number type for the first layers; auto is bfloat16 where that is native."""
+    fused: bool = True
+    """On a CPU, run our networks in native code, in float32, where it can; else use PyTorch."""
     double_q: bool = False
     """Choose the next action with the online network, and value it with the target network."""
     dueling: bool = True

@@ -16,6 +16,9 @@ from retrorig.agents.dqn.batch import TensorBatch, as_tensors
 from retrorig.agents.dqn.loss import Values, Weights, dqn_loss, evaluate, find_targets
 from retrorig.agents.encoders import Scaler
 from retrorig.agents.ensemble import Spread, first_spreads
+from retrorig.agents.fused.adamw import FusedAdamW
+from retrorig.agents.fused.choice import why_not_fused
+from retrorig.agents.fused.update import FusedUpdate
 from retrorig.agents.losses import sequence_priority
 from retrorig.agents.networks import QNetwork
 from retrorig.agents.optimizer import Optimizer
@@ -46,7 +49,14 @@ class QLearner:
             self._side["weight"] = torch.zeros(labels, config.hidden_units, device=self._device)
             self._side["bias"] = torch.zeros(labels, device=self._device)
         self.weights = Weights(network, self.target, self._side or None)
-        self._optimizer = Optimizer([*network.learned.parameters(), *self._side.values()], config)
+        parameters = [*network.learned.parameters(), *self._side.values()]
+        self._optimizer: Optimizer | FusedAdamW
+        if why_not_fused(network):
+            self._optimizer = Optimizer(parameters, config)
+        else:
+            averages = list(self.averaged.learned.parameters()) if config.average_steps else []
+            self._optimizer = FusedAdamW(parameters, averages, config)
+        self._fused_updates: dict[torch.Size, FusedUpdate] = {}
         self._spreads = first_spreads(config)
         self.updates = self.syncs = 0
         self._demos = demos
@@ -73,18 +83,28 @@ class QLearner:
     def update(self, batch: TensorBatch) -> Tensor:
         """Take one step down the loss. Return each step's absolute error."""
         config = self._config
-        with seeded(self.updates) if config.own_network else nullcontext():
-            loss = dqn_loss(self.weights, batch, self._spreads, config)
-            self._optimizer.descend(loss.total, self.updates)
-        self._spreads = loss.spreads
+        young = 10 / (self.updates + 10)  # The mean never spans more than a tenth of the run.
+        share = min(1, max(young, config.train_freq / (config.average_steps or 1)))
+        if isinstance(self._optimizer, FusedAdamW):
+            self._optimizer.set_next_step(self.updates, share)
+            loss = self._fused_update(self._optimizer, batch)(batch)
+        else:
+            with seeded(self.updates) if config.own_network else nullcontext():
+                loss = dqn_loss(self.weights, batch, self._spreads, config)
+                self._optimizer.descend(loss.total, self.updates)
+            self._spreads = loss.spreads
+            if config.average_steps:
+                self._follow(self.averaged.learned, share)
         self.updates += 1
-        if config.average_steps:
-            young = 10 / (self.updates + 9)  # The mean never spans more than a tenth of the run.
-            share = min(1, max(young, config.train_freq / config.average_steps))
-            self._follow(self.averaged.learned, share)
         self._sums += torch.stack([loss.of_values, loss.mean_value])
         self._summed += 1
         return loss.errors
+
+    def _fused_update(self, optimizer: FusedAdamW, batch: TensorBatch) -> FusedUpdate:
+        if (shape := batch.action.shape) not in self._fused_updates:
+            threads = torch.get_num_threads()
+            self._fused_updates[shape] = FusedUpdate(self.weights, optimizer, batch, threads)
+        return self._fused_updates[shape]
 
     def tensors(self, batch: Batch) -> TensorBatch:
         return as_tensors(batch, self._config.ensemble, self._device)
