@@ -6,6 +6,8 @@ RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 # One more than the cores, up to four, because some tests mostly wait.
 TEST_PROCESSES ?= $(shell $(PYTHON) -c "import os; print(min(4, os.cpu_count() + 1))")
 
+NATIVE := src/retrorig/emulator/fast src/retrorig/agents/fused/native
+
 .PHONY: demo test test-oldest lint install pins reference
 
 demo: install
@@ -41,7 +43,7 @@ reference: install
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt $(wildcard src/retrorig/emulator/fast/*.[ch])
+.venv/installed: pyproject.toml constraints.txt $(wildcard $(NATIVE:=/*.[ch]) $(NATIVE:=/*.txt))
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

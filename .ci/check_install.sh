@@ -20,6 +20,7 @@ esac
 env/bin/pip install --quiet --no-compile --constraint "$checkout/constraints.txt" "$package"
 
 env/bin/retrorig train --workers 2 --steps 600 --learning-starts 500 --episode round --out run
+grep -F '"learner": "fused' run/events.jsonl
 replays=(run/replays/*.bk2)
 env/bin/retrorig replay video "${replays[0]}" --seconds 2 --out fight.mp4
 env/bin/python -c '

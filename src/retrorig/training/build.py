@@ -112,7 +112,7 @@ def build_trainer(
     trainer = Trainer(config, run, agent, *parts)
 
     if new:
-        print(summary(config, game, env_info, moves), file=sys.stderr)
+        print(summary(config, game, env_info, agent.policy.network, moves), file=sys.stderr)
         run.create()
         held.enter_context(run.training())
         keep_opponents(run, fixed)
@@ -120,7 +120,7 @@ def build_trainer(
             requests.keep_state(state)
     if pool and pool.recording:
         pool.recording.folder = run.replays.absolute()  # Now it follows a rename.
-    run.log_event(saved["steps"] if saved else 0, "setup", **setup(config))
+    run.log_event(saved["steps"] if saved else 0, "setup", **setup(config, agent.policy.network))
     if saved:
         _resume(trainer, saved, game, states)
     else:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
+from retrorig.agents.agent import Network
 from retrorig.agents.devices import pick_device, uses_bfloat16
+from retrorig.agents.fused.choice import describe_path, why_not_fused
 from retrorig.config.run import Config
 from retrorig.emulator.fast import native
 from retrorig.games.profiles import read_profile
@@ -19,18 +21,25 @@ _LIBRARIES = ("retrorig", "torch", "numpy", "gymnasium", "stable-retro")
 _MOST_LISTED = 6
 
 
-def setup(config: Config) -> dict[str, Any]:
-    """Return the versions in use, and the device and precision that `auto` became."""
+def setup(config: Config, network: Network) -> dict[str, Any]:
+    """Return the versions in use, and the device, precision and learner that were chosen."""
     device = pick_device(config.device)
-    precision = "bfloat16" if uses_bfloat16(config.learner.precision, device) else "float32"
+    mixed = why_not_fused(network) and uses_bfloat16(config.learner.precision, device)
     libraries = [*_LIBRARIES, *["ale-py"] * config.env.game.startswith("ALE/")]
     versions = {"python": platform.python_version()} | {name: version(name) for name in libraries}
-    return {"device": str(device), "precision": precision, "versions": versions}
+    return {
+        "device": str(device),
+        "precision": "bfloat16" if mixed else "float32",
+        "learner": describe_path(network),
+        "versions": versions,
+    }
 
 
-def summary(config: Config, game: OpenGame, env_info: EnvInfo, moves: Sequence[str] = ()) -> str:
+def summary(
+    config: Config, game: OpenGame, env_info: EnvInfo, network: Network, moves: Sequence[str] = ()
+) -> str:
     """Say in a few lines what the run will play, and how it will learn that."""
-    learner, names, used = config.learner, env_info.action_names, setup(config)
+    learner, names, used = config.learner, env_info.action_names, setup(config, network)
     skip = config.env.frame_skip
     starts = "match-ups" if config.env.as_fight else "starts"
     rows = {
@@ -40,6 +49,7 @@ def summary(config: Config, game: OpenGame, env_info: EnvInfo, moves: Sequence[s
         "reward": _reward(config, game),
         "sees": _view(config, env_info) + _missing_sprites(config, game),
         "network": f"{code_name(learner.network)}, trained by {learner.algo}",
+        "learner": used["learner"],
         "device": f"{used['device']} in {used['precision']}, with {config.workers} workers",
     }
     lines = (f"  {title + ':':11}{text}" for title, text in rows.items())

@@ -15,7 +15,9 @@ from retrorig.agents.fused.layers import Layer
 from retrorig.agents.fused.program import ADD, MASK_BLANKS, RELU, Matrix, Program, each, floats
 from retrorig.agents.fused.signals import BLOCK_ROWS, Memory, Signal, numbers
 
-_TO_POINTS = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
+_TO_POINTS = (
+    np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
+)
 _KERNEL_TO_POINTS = np.kron(_TO_POINTS, _TO_POINTS).astype(np.float32)
 
 

@@ -29,7 +29,9 @@ def pixel_layers(memory: Memory, encoder: PixelEncoder, out: Signal) -> list[Lay
             shape = (*size, module.out_channels)
             y = out.reshaped(*shape) if module is modules[-1] else memory.block_signal(*shape)
             kind = Convolution if module.padding == (0, 0) else WinogradConvolution
-            layers += [kind(memory, module, x, y) if layers else PixelConvolution(memory, encoder, y)]
+            layers += [
+                kind(memory, module, x, y) if layers else PixelConvolution(memory, encoder, y)
+            ]
             x = y
     return layers
 

@@ -96,7 +96,7 @@ class FusedUpdate:
         return Values(*map(torch.from_numpy, tables))
 
     def _loss(self, batch: TensorBatch, targets: Tensor) -> Loss:
-        """Return the loss, and set its gradient by the outputs. Autograd would take a tenth more."""
+        """Return the loss, and set its gradient by the outputs. Autograd is too slow here."""
         last, rows = self._online.last, self._trained
         taken = (np.arange(len(rows)), batch.action.numpy().ravel())
         predicted = last.values.values(rows)[taken]

@@ -114,7 +114,7 @@ def _run_to_version_2(values: Table) -> Table:
 
 
 def _run_to_version_3(values: Table) -> Table:
-    values = {"groups": 1, "mirror": False} | values
+    values = {"groups": 1, "mirror": False, "fused": False} | values
     if _may_be_a_fight(values) and "special" in f"{values.get('actions')} {values.get('macros')}":
         values["try_specials"] = False
     if values.get("algo") != "drqn":
