@@ -98,7 +98,7 @@ def test_one_unroll_from_the_buffer_equals_acting_step_by_step(burn_in_steps):
 
 
 def test_padding_changes_nothing_and_the_burn_in_gets_no_gradient():
-    first, second = learner(**DRQN), learner(**DRQN)
+    first, second = (learner(**DRQN, fused=False) for _ in range(2))
     batch = filled(first.network)[0].sample(32)
     outputs = []
     first.network.learned.lstm.register_forward_hook(lambda *call: outputs.append(call[2][1][0]))
@@ -113,7 +113,7 @@ def test_padding_changes_nothing_and_the_burn_in_gets_no_gradient():
 def test_bfloat16_learns_along_the_same_gradient_and_acts_exactly_alike(settings):
     gradients, acted = [], []
     for precision in ("float32", "bfloat16"):
-        one = learner(**settings, precision=precision)
+        one = learner(**settings, precision=precision, fused=False)
         buffer, seen = filled(one.network)
         one.learn(buffer)
         gradients.append(torch.cat([p.grad.flatten() for p in one.network.learned.parameters()]))
@@ -130,7 +130,7 @@ def targets(learner, batch, values):
     "settings", [RECIPE, DRQN | ENSEMBLE | {"next_bonus": 1, "mask_probability": 0.5}], ids=str
 )
 def test_the_loss_changes_nothing_and_is_all_that_an_update_descends(settings):
-    one = learner(**settings, max_grad_norm=0)
+    one = learner(**settings, max_grad_norm=0, fused=False)
     config, parameters = one.network.config, list(one.network.learned.parameters())
     batch, spreads = one.tensors(filled(one.network)[0].sample(8)), first_spreads(config)
     before = deepcopy((one.state_dict()["network"], spreads))
@@ -164,7 +164,7 @@ def test_advantage_learning_lowers_a_target_by_a_share_of_the_gap_to_the_best_ac
 
 
 def test_the_step_size_falls_to_a_half_and_then_a_third():
-    dqn = learner(learning_rate=0.6, train_freq=10, rate_halving_steps=20)
+    dqn = learner(learning_rate=0.6, train_freq=10, rate_halving_steps=20, fused=False)
     buffer, rates = filled(dqn.network)[0], []
     for _ in range(5):
         dqn.learn(buffer)
