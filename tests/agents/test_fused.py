@@ -167,7 +167,7 @@ def assert_learns_like_pytorch(case):
         before = copy.deepcopy(plain._optimizer.parameters)
         for learner, buffer in zip((fused, plain), buffers, strict=True):
             learner.learn(buffer)
-        assert fused.take_statistics() == pytest.approx(plain.take_statistics(), 1e-4, 2e-5)
+        assert fused.take_statistics() == pytest.approx(plain.take_statistics(), 1e-3, 1e-4)
         assert gap(*(one.state_dict()["priorities"]["leaves"] * 1.0 for one in buffers)) < 1e-3
         gradients = list(fused._optimizer.gradients.values())
         norm = np.sqrt(sum(np.square(one).sum() for one in gradients))

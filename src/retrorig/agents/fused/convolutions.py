@@ -10,15 +10,21 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import nn
 
-from retrorig.agents.encoders import PixelEncoder
 from retrorig.agents.fused.layers import Layer
-from retrorig.agents.fused.program import ADD, MASK_BLANKS, RELU, Matrix, Program, each, floats
+from retrorig.agents.fused.program import ADD, RELU, Matrix, Program, each, floats
 from retrorig.agents.fused.signals import BLOCK_ROWS, Memory, Signal, numbers
 
 _TO_POINTS = (
     np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 )
 _KERNEL_TO_POINTS = np.kron(_TO_POINTS, _TO_POINTS).astype(np.float32)
+
+
+def summed(program: Program, parts: np.ndarray) -> np.ndarray:
+    """Return a new array that will hold the sum over the first axis."""
+    total = floats(*parts.shape[1:])
+    program.sum(total.reshape(-1), parts.reshape(len(parts), -1))
+    return total
 
 
 class Convolution(Layer):
@@ -42,7 +48,7 @@ class Convolution(Layer):
         windows = sliding_window_view(pictures, self._weight.shape[2:], (1, 2))  # type: ignore[call-overload]
         return windows[:, :: self._stride[0], :: self._stride[1]]
 
-    def prepare(self, program: Program) -> None:
+    def prepare(self, program: Program, rows: range) -> None:
         program.copy(self._by_input, self._weight.transpose(1, 2, 3, 0))
         if self._by_output is not None:
             program.copy(self._by_output, self._weight.transpose(0, 2, 3, 1))
@@ -71,79 +77,13 @@ class Convolution(Layer):
         of_weight, of_bias = self._gradients
         blocks = -(-len(rows) // BLOCK_ROWS)
         program.begin_task(after)
-        total = floats(*self._by_input.shape)
-        program.sum(total.reshape(-1), self._weight_parts[:blocks].reshape(blocks, -1))
-        program.copy(of_weight.transpose(1, 2, 3, 0), self._as_stored(program, total))
+        program.copy(of_weight.transpose(1, 2, 3, 0), self._total_gradient(program, blocks))
         yield of_weight
         program.sum(of_bias, self._bias_parts[:blocks])
         yield of_bias
 
-    def _as_stored(self, program: Program, gradient: np.ndarray) -> np.ndarray:
-        return gradient
-
-
-class PixelConvolution(Convolution):
-    """A picture's first layer. It scales the bytes where they lie, and keeps no copy of them."""
-
-    def __init__(self, memory: Memory, encoder: PixelEncoder, y: Signal) -> None:
-        module = encoder.layers[0]
-        assert isinstance(module, nn.Conv2d) and module.padding == (0, 0)
-        self._encoder = encoder
-        self._mean = floats(*encoder.mean.shape[1:])
-        self._scaled = memory.team.scratch(*self._mean.shape)
-        x = Signal(self._scaled.transpose(1, 2, 0)[None], value_is_scratch=True)
-        super().__init__(memory, module, x, y)
-        self._motion = None if encoder.motion is None else numbers(encoder.motion)
-        self._addresses = np.zeros((memory.rows, 1), np.uint64)
-        self._pictures: list[np.ndarray] = []
-
-    def point_to(self, *batches: np.ndarray) -> None:
-        """Take these pictures as the first rows. They are (rows, channels, height, width)."""
-        self._pictures = [np.ascontiguousarray(batch) for batch in batches]
-        at = 0
-        for batch in self._pictures:
-            if (batch.dtype, batch.shape[1:]) != (np.uint8, self._mean.shape):
-                raise ValueError(
-                    f"The network takes uint8 pictures of shape {self._mean.shape}, "
-                    f"not {batch.dtype} of {batch.shape[1:]}."
-                )
-            starts = batch.ctypes.data + self._mean.size * np.arange(len(batch))
-            self._addresses[at : at + len(batch), 0] = starts
-            at += len(batch)
-
-    def prepare(self, program: Program) -> None:
-        program.copy(self._mean, numbers(self._encoder.mean)[0])
-        if self._motion is None:
-            super().prepare(program)
-            return
-        stored = floats(*self._by_input.shape)
-        program.copy(stored, self._weight.transpose(1, 2, 3, 0))
-        program.matmul(Matrix(self._by_input, 3), self._motion.T, Matrix(stored, 3))
-
-    def _scale(self, program: Program, row: int) -> None:
-        scale = numbers(self._encoder.scale).reshape(1)
-        operands = (Matrix(self._scaled, 2), self._addresses[row], Matrix(self._mean, 2), scale)
-        program.call("scale_pixels", *operands, flags=MASK_BLANKS * self._encoder.masks_blanks)
-
-    def forward(self, program: Program, rows: range) -> None:
-        windows = Matrix(self._windows(self._x.value), 3)
-        for row, out in zip(rows, self._y.values(rows), strict=True):
-            self._scale(program, row)
-            program.matmul(out, windows, self._by_input, self._bias, RELU)
-
-    def backward(self, program: Program, rows: range, block: int) -> None:
-        windows = Matrix(self._windows(self._x.value), 3).transposed
-        for row, gradient in zip(rows, self._before_relu(program, rows, block), strict=True):
-            self._scale(program, row)
-            flags = ADD * (row > rows.start)
-            program.matmul(self._weight_parts[block], windows, gradient, flags=flags)
-
-    def _as_stored(self, program: Program, gradient: np.ndarray) -> np.ndarray:
-        if self._motion is None:
-            return gradient
-        stored = floats(*gradient.shape)
-        program.matmul(Matrix(stored, 3), self._motion, Matrix(gradient, 3))
-        return stored
+    def _total_gradient(self, program: Program, blocks: int) -> np.ndarray:
+        return summed(program, self._weight_parts[:blocks])
 
 
 class WinogradConvolution(Convolution):
@@ -162,8 +102,8 @@ class WinogradConvolution(Convolution):
             self._points_back = floats(points, outputs, inputs)
             self._points_gradient = memory.team.scratch(points, inputs, outputs)
 
-    def prepare(self, program: Program) -> None:
-        super().prepare(program)
+    def prepare(self, program: Program, rows: range) -> None:
+        super().prepare(program, rows)
         program.matmul(each(self._points.swapaxes(0, 1)), _KERNEL_TO_POINTS, each(self._by_input))
         if self._by_output is not None:
             points = each(self._points_back.swapaxes(0, 1))

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from retrorig.agents.encoders import FeatureEncoder, PixelEncoder
-from retrorig.agents.fused.convolutions import PixelConvolution
 from retrorig.agents.fused.layers import ActionValues, Layer, Linear, Lstm, RectifiedNorm, Sum
+from retrorig.agents.fused.pixels import PixelConvolution
 from retrorig.agents.fused.program import RELU, Matrix, Program, Team, floats
 from retrorig.agents.fused.signals import BLOCK_ROWS, Memory, Signal
 from retrorig.agents.fused.torsos import pixel_layers
@@ -113,9 +113,9 @@ class FusedFunction:
         before[:, -1] = squash(torch.tensor(inputs.previous_reward, dtype=torch.float32)).numpy()
         before[inputs.first] = 0
 
-    def prepare(self, program: Program) -> None:
+    def prepare(self, program: Program, rows: range) -> None:
         for layer in (*self._torso, *self._hidden, *self._head):
-            layer.prepare(program)
+            layer.prepare(program, rows)
 
     def stages(self, rows: range, valued: range, threads: int) -> list[Stage]:
         """Return the forward pass's stages. Only the `valued` rows go through the head."""
@@ -148,7 +148,7 @@ def record_forward(
     done = []
     for function in functions:
         program.begin_task(after=0)
-        function.prepare(program)
+        function.prepare(program, rows)
         done.append(program.tasks)
     threads = -(-program.team.threads // len(functions))
     for stages in zip(*(one.stages(rows, valued, threads) for one in functions), strict=True):

@@ -14,7 +14,7 @@ _BAND_ROWS = 32  # Of a weight, for one product. They are read side by side, a l
 
 
 class Layer:
-    def prepare(self, program: Program) -> None:
+    def prepare(self, program: Program, rows: range) -> None:
         """Bring the weights into the form that the passes read. It precedes every forward pass."""
 
     def forward(self, program: Program, rows: range) -> None:
@@ -167,7 +167,7 @@ class ActionValues(Layer):
         self._mix = identity if heads.mix is None else numbers(heads.mix)
         self._matrix = np.ones((actions, actions + dueling), np.float32)
 
-    def prepare(self, program: Program) -> None:
+    def prepare(self, program: Program, rows: range) -> None:
         program.matmul(self._matrix[:, -len(self._mix) :], self._centring, self._mix)
 
     def forward(self, program: Program, rows: range) -> None:

@@ -3,8 +3,9 @@
 from torch import nn
 
 from retrorig.agents.encoders import AxisConvolutions, AxisSums, PixelEncoder
-from retrorig.agents.fused.convolutions import Convolution, PixelConvolution, WinogradConvolution
+from retrorig.agents.fused.convolutions import Convolution, WinogradConvolution
 from retrorig.agents.fused.layers import Layer, Sum
+from retrorig.agents.fused.pixels import PixelConvolution
 from retrorig.agents.fused.signals import Memory, Signal
 
 NETWORKS = ("axes", "conv-axes", "deep-axes", "small", "nature", "mlp")

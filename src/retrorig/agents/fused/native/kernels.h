@@ -22,13 +22,15 @@ typedef float Quad __attribute__((vector_size(16), aligned(4), may_alias));
 INLINE float rectified(float x) { return x < 0 ? 0 : x; }
 
 #include "products.h"
+#include "pixels.h"
 #include "rows.h"
 #include "winograd.h"
 
 #define NAMED(kernel) {#kernel, kernel}
 const NamedKernel KERNELS[] = {
     NAMED(matmul), NAMED(dots),
-    NAMED(clear), NAMED(copy), NAMED(sum), NAMED(relu_backward), NAMED(scale_pixels),
+    NAMED(clear), NAMED(copy), NAMED(sum), NAMED(relu_backward),
+    NAMED(guess_background), NAMED(convolve_pixels), NAMED(convolve_pixels_backward),
     NAMED(layer_norm), NAMED(layer_norm_backward), NAMED(lstm_cell), NAMED(lstm_cell_backward),
     NAMED(histogram_means), NAMED(sum_squares), NAMED(adamw),
     NAMED(input_tiles), NAMED(input_tiles_backward),

@@ -16,7 +16,7 @@ typedef struct {
 } Matrix;
 
 enum { ADD = 1, RELU = 2, MASK_BLANKS = 4 };
-enum { MOST_OPERANDS = 8 };
+enum { MOST_OPERANDS = 12 };
 
 typedef void Kernel(const Matrix *operands, int flags);
 

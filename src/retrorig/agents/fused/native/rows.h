@@ -54,20 +54,6 @@ static void relu_backward(const Matrix *m, int flags) {
     }
 }
 
-/* (out, address, mean, scale). The picture's bytes are at the address, one channel to a row. */
-static void scale_pixels(const Matrix *m, int flags) {
-    const uint8_t *pixels;
-    memcpy(&pixels, m[1].data, sizeof pixels);
-    for (int i = 0, count = m[0].columns; i < m[0].rows; i++, pixels += count) {
-        uint8_t shown = !(flags & MASK_BLANKS);
-        if (!shown)
-            for (int j = 0; j < count; j++) shown |= pixels[j];
-        float *out = ROW(m[0], i), scale = shown ? *m[3].data : 0;
-        const float *mean = ROW(m[2], i);
-        VECTORISED for (int j = 0; j < count; j++) out[j] = (pixels[j] - mean[j]) * scale;
-    }
-}
-
 /* (out, x, weight, bias, inverse_spread). ReLU follows, and x is left normalised. */
 static void layer_norm(const Matrix *m, int flags) {
     const float *weight = m[2].data, *bias = m[3].data;
