@@ -17,7 +17,7 @@ import retrorig, retrorig.training.train, support
 from retrorig.store.checkpoint import load_checkpoint
 
 warnings.filterwarnings("error", category=UserWarning, module="retrorig")
-retrorig.training.train.make_clips = lambda *_: None
+retrorig.training.train.make_clips = retrorig.training.train.make_baselines = lambda *_: None
 settings = dict(algo="reinforce", factory=support.TwoChoices, workers=1, lr=0.1, batch_size=8)
 settings |= dict(log_every_steps=100, eval_every_steps=0)
 retrorig.train(steps=41, out="r", **settings)  # It stops within an episode, and within a batch.

@@ -23,6 +23,7 @@ WRITERS = {
     f"ram search --replay {REPLAY} --plot": ".png",
     f"replay video {REPLAY} --seconds 0.1 --out": ".mp4",
     f"replay video {REPLAY} --seconds 0.2 --out": ".gif",
+    "states derive level1 --game Dojo-Genesis --difficulty 3 --force --out": ".state",
     "export r --force --out": ".safetensors",
     "export r --checkpoint best --force --out": ".onnx",
 }
@@ -43,8 +44,10 @@ def test_no_command_replaces_a_file_of_another_kind_or_a_runs_own(cli, command, 
     shutil.copy(REPLAY, f"precious{suffix}")
     Path(f"link{suffix}").symlink_to("r/checkpoints/latest.safetensors")
     before = contents()
-    own = ("r/checkpoints/latest.safetensors", "r/config.toml", f"r/checkpoints/new{suffix}")
+    own = ("r/checkpoints/latest.safetensors", "r/config.toml", f"r/states/level1{suffix}")
     for name in (f"precious{suffix}", f"link{suffix}", REPLAY, *own):
+        if suffix == ".state" and not name.endswith(suffix):
+            continue  # The suffix is added, which makes another name.
         assert name in cli(*command.split(), name, status=2)
     assert contents() == before
 
@@ -81,21 +84,25 @@ def test_a_named_pipe_is_written_through(cli):
     assert pipe.is_fifo()
 
 
-def test_a_failed_write_names_the_file_and_keeps_the_earlier_one(cli):
+@pytest.mark.parametrize(
+    ("command", "name"), [(REPORT, "page.html"), (f"replay video {REPLAY} --seconds 0.1", "v.mp4")]
+)
+def test_a_failed_write_names_the_file_and_keeps_the_earlier_one(cli, command, name):
     def with_small_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
 
-    cli(*REPORT.split(), "--out", "page.html")
+    cli(*command.split(), "--out", name)
     before = contents()
     done = subprocess.run(
-        [sys.executable, "-B", "-m", "retrorig", *REPORT.split(), "--out", "page.html"],
+        [sys.executable, "-m", "retrorig", *command.split(), "--out", name],
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # Python would cut its caches short.
         preexec_fn=with_small_files,
         capture_output=True,
         text=True,
     )
     assert (done.returncode, done.stderr.splitlines()[-1]) == (
         1,
-        "error: page.html: File too large.",
+        f"error: {name}: File too large.",
     )
     assert contents() == before

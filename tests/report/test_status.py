@@ -40,6 +40,8 @@ def test_a_healthy_run_has_no_problems_and_stands_beside_random_play():
     status = run_status(logged())
     assert (status.problems, status.score, status.random_score) == ([], 90, 5)
     assert "90.00. Random play on the same task has a mean return of 5.00" in status.result
+    Path("r/config.toml").write_text(config_text(retrorig.Config(states=["s", "t"])))
+    assert "on 1 of its 2 states" in run_status(Run(Path("r"))).result
 
 
 @pytest.mark.parametrize(

@@ -123,7 +123,9 @@ def derive(options: Options) -> None:
 
     game, state = locate(options.state, options.game)
     derived = StateLibrary(game).derive(state, options.difficulty)
-    _report(options, [write_state(options.out, derived.payload, game, options.force)])
+    _report(
+        options, [write_state(options.out, derived.payload, game, options.force, is_output=True)]
+    )
 
 
 def capture(options: Options) -> None:
@@ -141,7 +143,7 @@ def capture(options: Options) -> None:
         game, state = locate_start(options.state, options.game)
         script = read_text(options.script) if options.script else options.inputs
         payload = after_script(game, state, script)
-    _report(options, [write_state(options.out, payload, game, options.force)])
+    _report(options, [write_state(options.out, payload, game, options.force, is_output=True)])
 
 
 def _capture_ladder(options: Options) -> None:
@@ -157,6 +159,6 @@ def _capture_ladder(options: Options) -> None:
     try:
         for state in climb(agent, options.attempts):
             path = options.out / f"{state.name}.state"
-            written.append(write_state(path, state.payload, game, options.force))
+            written.append(write_state(path, state.payload, game, options.force, is_output=True))
     finally:
         _report(options, written)

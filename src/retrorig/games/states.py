@@ -12,6 +12,7 @@ from retrorig.files import MIB, read_bytes, read_json, write_bytes
 from retrorig.games.catalog import SHIPPED, STOCK, Game
 from retrorig.games.roms import game_facts
 from retrorig.records import State
+from retrorig.store.outputs import STATE, checked_output
 
 STATE_LIMIT_BYTES = 64 * MIB
 POWER_ON = "power-on"
@@ -37,17 +38,23 @@ def note_path(state_path: Path) -> Path:
     return state_path.with_name(f"{_bare(state_path.name)}.state.json")
 
 
-def write_state(path: Path, payload: bytes, game: Game, replace: bool = True) -> Path:
-    """Write an ordinary stable-retro state, and beside it a note of the ROM that it is for."""
+def write_state(
+    path: Path, payload: bytes, game: Game, replace: bool = True, *, is_output: bool = False
+) -> Path:
+    """Write an ordinary stable-retro state, and beside it a note of the ROM that it is for.
+
+    With `is_output`, the user has named the path, and the rule for outputs holds.
+    """
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the file to write.")
     path = path if path.suffix == ".state" else path.with_name(f"{path.name}.state")
+    target = checked_output(path, STATE) if is_output else path
     sha, header = game_facts(game)
     packed = pack(without_tail(payload, game.console.name, header))
-    if path.exists() and not replace and read_bytes(path, STATE_LIMIT_BYTES) != packed:
+    if path.is_file() and not replace and read_bytes(path, STATE_LIMIT_BYTES) != packed:
         raise InputError(f"{path} already exists. Choose another name, or add --force.")
     note = {"format_version": NOTE_VERSION, "game": game.name, "rom_sha1": sha}
-    write_bytes(path, packed)
+    write_bytes(target, packed)
     write_bytes(note_path(path), json.dumps(note, indent=2).encode() + b"\n")
     return path
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -84,9 +85,11 @@ def try_states(build_spec: BuildSpec, states: Sequence[State]) -> None:
 def run_isolated(job: Job, source: Path) -> Any:
     """Run a job that emulates `source` in a process of its own, and return its result."""
     try:
-        with _started("The playback", job, State(source.name, b""), _JOB_HANG_SECONDS) as process:
+        with _started(
+            "The playback", partial(_or_os_error, job), State(source.name, b""), _JOB_HANG_SECONDS
+        ) as process:
             process.receive()
-            return process.receive()
+            result = process.receive()
     except WorkerError as error:
         if "Traceback" in str(error):
             raise
@@ -94,3 +97,14 @@ def run_isolated(job: Job, source: Path) -> Any:
             f"{source} hangs or crashes the emulator: it is damaged, or from another console. "
             f"Get a whole copy.\n{error}"
         ) from None
+    if isinstance(result, OSError):
+        raise result
+    return result
+
+
+def _or_os_error(job: Job, *arguments: Any) -> Any:
+    """Hand a failed write back as it is, so that it is told like any other."""
+    try:
+        return job(*arguments)
+    except OSError as error:
+        return OSError(error.errno, error.strerror or str(error), error.filename)

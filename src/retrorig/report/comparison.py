@@ -212,7 +212,8 @@ def unlike(groups: Sequence[Group]) -> list[str]:
         "the opponent in self-play": not evaluated
         and any(r.settings.get("self_play") for r in runs),
     }
-    return sorted(deciding.intersection(differing(runs))) or [*filter(found.get, found)]
+    names = sorted(deciding.intersection(differing(runs)))
+    return ["game"] if "game" in names else names or [*filter(found.get, found)]
 
 
 def verdict(groups: Sequence[Group]) -> tuple[Group | None, str]:
@@ -221,7 +222,8 @@ def verdict(groups: Sequence[Group]) -> tuple[Group | None, str]:
     if len(scored) < 2:
         return None, ""
     if causes := unlike(groups):
-        return None, f"No winner: the scores do not compare, since {', '.join(causes)} differs."
+        verb = "differ" if causes[1:] else "differs"
+        return None, f"No winner: the scores do not compare, since {', '.join(causes)} {verb}."
     best, *others = scored
     if min(len(best.known), len(others[0].known)) < 2:
         return None, f"No winner: {best.name} leads, but one seed is too thin. Run three or more."

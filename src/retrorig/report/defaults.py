@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from retrorig.config.env import EnvSpec
 from retrorig.config.profile import HARDWARE
 from retrorig.config.resolve import resolve
 from retrorig.config.run import Config
@@ -22,7 +23,7 @@ def changed_settings(run: Run) -> set[str]:
     config = run.config(trust_code=True)
     candidates = [Config()]
     with suppress(InputError):  # Its game may not be on this machine.
-        stated = Config(game=config.env.game, integration=config.env.integration)
+        stated = Config(env=EnvSpec(game=config.env.game, integration=config.env.integration))
         if not config.code()["game"]:  # Finding such a game would import the run's code.
             facts = game_facts(stated.env)
             kinds = [facts] if facts.is_retro else [facts, replace(facts, shapes={FEATURES: (1,)})]

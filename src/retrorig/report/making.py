@@ -51,7 +51,9 @@ def make_report(
     _swept: Mapping[Path, float] | None = None,
 ) -> Report:
     """Write one page about a run, or compare several. Without `videos`, nothing is played."""
-    paths = [one for run in runs for one in (run if isinstance(run, list | tuple) else [run])]
+    paths: list[Any] = [
+        one for run in runs for one in (run if isinstance(run, list | tuple) else [run])
+    ]
     if not paths or not all(isinstance(path, AnyPath) for path in paths):
         raise InputError(f"Give the folders of one or more runs, not {runs!r:.80}.")
     opened = [Run.open(os.fspath(path)) for path in paths]
@@ -88,4 +90,4 @@ def _written(runs: Sequence[Run], out: Path, swept: Mapping[Path, float] | None)
     )
     write_bytes(target, page.encode())
     winner, said = verdict(groups)
-    return Report(out, winner and winner.name, said, run_records(groups), page)
+    return Report(out, winner.name if winner else None, said, run_records(groups), page)

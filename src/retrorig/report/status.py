@@ -63,7 +63,7 @@ def status_of(run: Run, log: Logs, scored: Row | None = None) -> Status:
     ]
     return Status(
         step,
-        _result(figures, random) + " It is too early to judge." * is_early,
+        _result(log, figures, random) + " It is too early to judge." * is_early,
         [problem for problem in serious + others * (not is_early) if isinstance(problem, str)],
         any(serious),
         Score.of(figures).mean,
@@ -91,11 +91,14 @@ def _scoring(figures: Row) -> str:
     return f"wins {figures['win_rate']:.0%}, with {returned}"
 
 
-def _result(figures: Row, random: Row | None) -> str:
+def _result(log: Logs, figures: Row, random: Row | None) -> str:
     count = f"{figures['episodes']:,} episode{'s' * (figures['episodes'] > 1)}"
     where = f"In its last {count} of training"
     if "states" in figures:
         where = f"In an evaluation of {count} at step {figures['step']:,}"
+        own = log.settings.get("states", ())
+        if trains_as_evaluated(log.settings) and len(figures["states"]) < len(own):
+            where += f", on {len(figures['states'])} of its {len(own)} states"
     beside = f" Random play on the same task {_scoring(random)}." if random else ""
     return f"{where}, the agent {_scoring(figures)}.{beside}"
 
@@ -115,8 +118,13 @@ def _is_better(one: Row, other: Row, errors: float = _SURE_ERRORS) -> bool:
     return leads("win_rate", [rate * (1 - rate)] * 2)
 
 
+def _paid(episode: Row) -> float:
+    """Return what the agent learned from, which the user's own reward or wrappers may decide."""
+    return episode["trained_return" if "trained_return" in episode else "return"]
+
+
 def _no_reward(log: Logs, episodes: Sequence[Row]) -> str | None:
-    returns = {row.get("trained_return", row["return"]) for row in episodes}
+    returns = set(map(_paid, episodes))
     if len(episodes) < _FEWEST_EPISODES or len(returns) > 1 or (only := returns.pop()) > 0:
         return None
     is_random = bool(log.metrics) and log.metrics[-1].get("epsilon", 0) > 0.99
@@ -171,7 +179,7 @@ def _runaway_values(log: Logs, episodes: Sequence[Row]) -> str | None:
     values = [row["q"] for row in log.metrics if row.get("q") is not None]
     if not values:
         return None
-    returns = (abs(row.get("trained_return", row["return"])) for row in episodes)
+    returns = (abs(_paid(row)) for row in episodes)
     bound = 10 * max(1, max(returns, default=math.inf))
     if log.settings.get("clip_rewards") and (gamma := log.settings.get("gamma", 1)) < 1:
         bound = 10 / (1 - gamma)

@@ -53,6 +53,7 @@ STATES_CSV = Kind("an evaluation's CSV file", _starts_with(b"state,episodes,win_
 PNG = Kind("a PNG picture", _starts_with(b"\x89PNG\r\n"), ".png")
 MP4 = Kind("an MP4 video", _starts_with(b"....ftyp"), ".mp4")
 GIF = Kind("a GIF", _starts_with(b"GIF8[79]a"), ".gif")
+STATE = Kind("a save state", _starts_with(b"\x1f\x8b"), ".state")
 AGENT = Kind("an exported agent", _is_agent, ".safetensors", needs_force=True)
 ONNX = Kind("an exported agent", _is_onnx_agent, ".onnx", needs_force=True)
 
