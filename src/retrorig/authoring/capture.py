@@ -39,8 +39,10 @@ def after_script(game: Game, state: State, script: str) -> bytes:
         return emulator.save()
 
 
-def from_replay(path: Path, frame: int | None, game_name: str | None) -> tuple[Game, bytes]:
-    playback = open_playback(path, game_name)
+def from_replay(
+    path: Path, frame: int | None, game_name: str | None, after_reset: bool = False
+) -> tuple[Game, bytes]:
+    playback = open_playback(path, game_name, after_reset)
     frame = len(playback.replay.pads) if frame is None else frame
     return playback.game, run_isolated(partial(state_at, playback, frame), path)
 

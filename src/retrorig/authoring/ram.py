@@ -11,6 +11,7 @@ import numpy as np
 
 from retrorig.authoring.state_files import locate
 from retrorig.emulator.core import Emulator
+from retrorig.emulator.mirrors import mirrored_blocks
 from retrorig.errors import InputError, checked_count, did_you_mean
 from retrorig.files import write_bytes
 from retrorig.games.catalog import Game
@@ -45,6 +46,7 @@ def search_ram(
     at: Sequence[tuple[Any, Any]] = (),
     *,
     replay: str | Path | None = None,
+    after_reset: bool = False,
     game: str | Path | None = None,
     types: Sequence[str] = (),
     plot: str | Path | None = None,
@@ -63,7 +65,7 @@ def search_ram(
     game = str(game) if game else None
     _check(clues, replay, plot, save, [pick, reward, done_at])
     picture = checked_output(Path(plot).expanduser(), PNG) if plot else None
-    playback = open_playback(Path(replay).expanduser(), game) if replay else None
+    playback = open_playback(Path(replay).expanduser(), game, after_reset) if replay else None
     if playback:
         found_in, names = playback.game, _frames(playback, names)
         moments = run_isolated(partial(_in_replay, playback, names), playback.path)
@@ -176,8 +178,10 @@ def _chosen(places: list[list[Candidate]], pick: int | None) -> list[Candidate]:
 
 
 def ram_of(emulator: Emulator) -> Ram:
+    memory = emulator.data.memory
+    mirrors = mirrored_blocks(memory)
     blocks = {
-        at: np.frombuffer(block, np.uint8) for at, block in emulator.data.memory.blocks.items()
+        at: np.frombuffer(one, "u1") for at, one in memory.blocks.items() if at not in mirrors
     }
     if not emulator.game.console.word_swapped:
         return {at: block.copy() for at, block in blocks.items()}

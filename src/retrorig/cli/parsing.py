@@ -34,6 +34,13 @@ class Parser(argparse.ArgumentParser):
     def add_commands(self) -> "Commands":
         return Commands(self.add_subparsers(title="commands", metavar="COMMAND"))
 
+    def add_after_reset(self) -> None:
+        self.add_argument(
+            "--after-reset",
+            action="store_true",
+            help="The replay is from a record_movie that was called after stable-retro's reset.",
+        )
+
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="Print only JSON.")
 

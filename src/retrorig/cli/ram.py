@@ -21,6 +21,7 @@ def register(commands: Commands) -> None:
         "with the moment before: fell, rose, same or changed. Give it once for each moment.",
     )
     parser.add_argument("--replay", type=user_path, metavar="FILE", help="A .bk2 replay.")
+    parser.add_after_reset()
     parser.add_argument("--game", help="By default it is worked out from the replay or the state.")
     parser.add_argument("--types", nargs="+", default=[], help="Such as '>u2'. [all]")
     parser.add_argument(
@@ -42,7 +43,9 @@ def search(options: Options) -> None:
     from retrorig.authoring.ram import search_ram
 
     names = ("replay", "game", "types", "plot", "save", "pick", "reward", "done_at", "force")
-    found = search_ram(options.at, **{name: getattr(options, name) for name in names})
+    found = search_ram(
+        options.at, **{name: getattr(options, name) for name in (*names, "after_reset")}
+    )
     if options.json:
         print_json(found)
         return

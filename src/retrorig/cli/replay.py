@@ -17,6 +17,7 @@ def register(commands: Commands) -> None:
         parser.add_argument("file", type=user_path, metavar="FILE", help="A .bk2 replay.")
         if name != "info":
             parser.add_argument("--game", help="An integration folder, if it is not a known game.")
+        parser.add_after_reset()
         parser.add_json()
         return parser
 
@@ -56,7 +57,7 @@ def _print(options: Options, found: dict[str, Any]) -> None:
 def info(options: Options) -> None:
     from retrorig.replays.bk2 import read_replay
 
-    replay = read_replay(options.file)
+    replay = read_replay(options.file, options.after_reset)
     found = {"game": replay.game.removesuffix("-v0"), "console": replay.console.name}
     counts = {"players": replay.players, "frames": len(replay.pads)}
     noted = {key: replay.notes.get(key) for key in ("state", "rom_sha1", "result", "caveat")}
@@ -67,7 +68,7 @@ def verify_replay(options: Options) -> int:
     from retrorig.pool.isolated import run_isolated
     from retrorig.replays.playback import open_playback, verify
 
-    playback = open_playback(options.file, options.game)
+    playback = open_playback(options.file, options.game, options.after_reset)
     found = run_isolated(partial(verify, playback), options.file)
     _print(options, found)
     frame = found["first_difference"]
@@ -81,9 +82,8 @@ def verify_replay(options: Options) -> int:
 def video(options: Options) -> None:
     from retrorig.report.video import make_video
 
-    given = {
-        name: getattr(options, name) for name in ("game", "scale", "overlay", "start", "seconds")
-    }
+    names = ("game", "after_reset", "scale", "overlay", "start", "seconds")
+    given = {name: getattr(options, name) for name in names}
     with console(stderr=True).status("Encoding..."):
         made = make_video(options.file, options.out, **given)
     _print(options, {"video": str(made.path), "seconds": round(made.seconds, 2)})

@@ -42,6 +42,7 @@ def register(commands: Commands) -> None:
     source.add_argument("--policy", metavar="RUN|random", help="Save at each new opponent.")
     source.add_argument("--replay", type=user_path, metavar="FILE", help="A .bk2 replay.")
     parser.add_argument("--frame", type=at_least(0), help="Of the replay. [its last]")
+    parser.add_after_reset()
     parser.add_argument("--attempts", type=at_least(1), default=20, help="Tries per opponent. [20]")
     parser.add_agent_options()
     parser.add_argument(
@@ -138,7 +139,9 @@ def capture(options: Options) -> None:
         _capture_ladder(options)
         return
     if options.replay:
-        game, payload = from_replay(options.replay, options.frame, options.game)
+        game, payload = from_replay(
+            options.replay, options.frame, options.game, options.after_reset
+        )
     else:
         game, state = locate_start(options.state, options.game)
         script = read_text(options.script) if options.script else options.inputs

@@ -40,6 +40,8 @@ class Config(Settings):
     """A run, or one of its checkpoint files, whose network is fine-tuned."""
     demos: Annotated[tuple[Name, ...], Many] = ()
     """Recordings to learn from: .bk2 files, folders of them, or runs."""
+    after_reset: bool = False
+    """Demos from stable-retro are from a record_movie that was called after its reset."""
     device: Name = "auto"
     """cpu, cuda, cuda:N or mps; auto takes a GPU when there is one."""
     threads: Annotated[Count, Field(le=1024)] = 0
@@ -86,6 +88,7 @@ class Config(Settings):
         if not self.demos:
             for_demos = learner.changed(("demo_share", "demo_updates", "demo_margin"))
             for_demos += ["matchmaker = recording"] * (self.matchmaking.matchmaker == "recording")
+            for_demos += ["after_reset"] * self.after_reset
             faults += unused(for_demos, "demos")
         elif learner.demo_share and learner.backward_update:
             faults.append("backward_update draws whole episodes, so it cannot mix in demos")

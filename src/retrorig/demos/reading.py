@@ -4,7 +4,7 @@ import hashlib
 import json
 import sys
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -31,13 +31,20 @@ from retrorig.user_code import code_name
 
 _STEPS = "steps.npz"
 # A run has its own copy of what the first three name, wherever it is moved.
-_BESIDE_THE_STEPS = ("game", "integration", "scenario", "frame_stack", "fast_frames")
+_BESIDE_THE_STEPS = (
+    "game",
+    "integration",
+    "scenario",
+    "frame_stack",
+    "stack_padding",
+    "fast_frames",
+)
 
 
-def _find_recordings(references: Sequence[str], game: OpenGame) -> dict[str, Playback]:
+def _find_recordings(config: Config, game: OpenGame) -> dict[str, Playback]:
     """Open the recordings in these files and folders, and give each a name of its own."""
     build_spec, found = game.build_spec, dict[str, Playback]()
-    for path in dict.fromkeys(path for reference in references for path in _files(reference)):
+    for path in dict.fromkeys(path for reference in config.demos for path in _files(reference)):
         if not (build_spec.game and build_spec.rom):
             raise InputError(f"Only Retro games have recordings, and {game.spec.game} is none.")
         replay = read_replay(path)
@@ -47,7 +54,8 @@ def _find_recordings(references: Sequence[str], game: OpenGame) -> dict[str, Pla
                 f"{path} is a recording of {replay.game}, and the run is on "
                 f"{build_spec.game.name}. Leave it out, or give that game as --game."
             )
-        found[free_name(path.stem[:100], found)] = open_playback(path, game.spec.game)
+        playback = open_playback(path, game.spec.game, config.after_reset)
+        found[free_name(path.stem[:100], found)] = playback
     return found
 
 
@@ -71,7 +79,7 @@ class Demos:
     """
 
     def __init__(self, config: Config, game: OpenGame, run: Run | None = None) -> None:
-        self._recordings = _find_recordings(config.demos, game)
+        self._recordings = _find_recordings(config, game)
         build_spec = replace(game.build_spec, labels=bool(config.learner.side_loss))
         with_starts = config.matchmaking.matchmaker == "recording"
         self._key = _key(self._recordings, game.spec, build_spec.labels, with_starts)
@@ -95,7 +103,10 @@ class Demos:
 def _key(recordings: Mapping[str, Playback], spec: EnvSpec, *options: bool) -> str:
     """Return a digest of the recordings, and of the settings that shape their steps."""
     settings = {name: one for name, one in spec.flat().items() if name not in _BESIDE_THE_STEPS}
-    files = {name: zlib.crc32(one.path.read_bytes()) for name, one in recordings.items()}
+    files = {
+        name: (zlib.crc32(one.path.read_bytes()), len(one.replay.pads))
+        for name, one in recordings.items()
+    }
     text = json.dumps([files, settings, options], default=code_name)
     return hashlib.sha256(text.encode()).hexdigest()
 

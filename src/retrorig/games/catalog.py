@@ -1,6 +1,7 @@
 """Finding a game. Its files are overlaid from several folders, the user's first."""
 
 import os
+import re
 from collections.abc import Container
 from dataclasses import dataclass, replace
 from glob import glob
@@ -49,7 +50,14 @@ class Game:
         return replace(self, folders=tuple(dict.fromkeys([*self.folders, self.store_folder])))
 
     def file(self, name: str) -> Path | None:
-        return next((f / name for f in self.folders if (f / name).is_file()), None)
+        """Find a file. A user's own ROM with its own data.json takes no later folder's hash."""
+        for folder in self.folders:
+            if (folder / name).is_file():
+                return folder / name
+            has_variables = name == "rom.sha" and (folder / "data.json").is_file()
+            if has_variables and any(folder.glob("rom.*")) and folder.parent != store():
+                break
+        return None
 
     def json(self, name: str) -> dict[str, Any]:
         """One of the integration's JSON files; empty if there is none."""
@@ -58,8 +66,9 @@ class Game:
 
     @property
     def hashes(self) -> list[str]:
+        """Return the hashes in rom.sha, without the file names that `sha1sum` adds."""
         path = self.file("rom.sha")
-        return read_text(path).lower().split() if path else []
+        return re.findall(r"\b[0-9a-f]{40}\b", read_text(path).lower()) if path else []
 
     @property
     def core(self) -> Console | None:
@@ -117,7 +126,12 @@ def all_games(only: Container[str] | None = None) -> dict[str, Game]:
     for folder in (*(folder for root in roots for folder in folders_in(root)), *stock.values()):
         layers.setdefault(name_key(folder.name), []).append(folder)
     games = {key: Game(folders[-1].name, tuple(folders)) for key, folders in layers.items()}
-    return {key: game for key, game in games.items() if game.file("data.json")}
+    return {key: game for key, game in games.items() if _is_integration(game)}
+
+
+def _is_integration(game: Game) -> bool:
+    """A ROM alone is enough, except in the store, which keeps the ROMs of agent files' games."""
+    return bool(game.file("data.json") or (game.folders[0].parent != store() and game.rom))
 
 
 def lookup_game(name: str) -> Game | None:
@@ -130,10 +144,10 @@ def lookup_game(name: str) -> Game | None:
         return None
     if base := games.get(name_key(folder.name)):
         return Game(base.retro_name, tuple(dict.fromkeys([folder, *base.folders])), folder)
-    if not (folder / "data.json").is_file():
+    if not _is_integration(Game(folder.name, (folder,))):
         inside = [str(Path(name, path.parent.name)) for path in folder.glob("*/data.json")]
         raise InputError(
-            f"{name} is not an integration folder: it has no data.json."
+            f"{name} is not an integration folder: it has no data.json, and no ROM such as rom.md."
             + (f" Did you mean {' or '.join(inside[:3])}?" if inside else "")
         )
     return Game(folder.name, (folder, store() / folder.name), folder)

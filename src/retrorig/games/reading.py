@@ -15,13 +15,17 @@ AS_SHIPPED = "as-shipped.json"
 
 
 def read_integration(game: Game, scenario_name: str | None = None) -> Integration:
-    """Without a name, as for playing by hand or playing back, the game need have no scenario."""
+    """Read a game's files. As in stable-retro, it need have no variables and no scenario."""
     data_path = game.file("data.json")
-    assert data_path
     crops_only = (scenario_name or "").startswith(CROP_ONLY)
     scenario_name = scenario_name and scenario_name.removeprefix(CROP_ONLY)
-    path = find_scenario(game, scenario_name) if scenario_name else game.file("scenario.json")
-    data, scenario = Data.read(data_path), Scenario.read(path) if path else Scenario()
+    path = game.file("scenario.json")
+    if scenario_name and scenario_name != "scenario":
+        path = find_scenario(game, scenario_name)
+    data = Data.read(data_path) if data_path else Data(info={})
+    scenario = Scenario.read(path) if path else Scenario()
+    own = bool(path and scenario_name) and not crops_only
+    data_path = data_path or game.folders[0] / "data.json"
     path = path or data_path.with_name("scenario.json")
     for name in sorted(scenario.watched - set(data.info)):
         raise InputError(
@@ -40,7 +44,6 @@ def read_integration(game: Game, scenario_name: str | None = None) -> Integratio
     if scenario.crops:  # The core misreads this key, and we show only the first player's screen.
         table["crop"] = scenario.crops[0]
     watched = tuple(sorted(scenario.watched))
-    own = bool(scenario_name) and not crops_only
     own = own and not (scenario_name == "scenario" and _ships(game, path, scenario))
     for_show = _stock_variables(game, data) - scenario.watched
     scripts = tuple(scenario.scripts)
@@ -95,17 +98,11 @@ def find_scenario(game: Game, name: str) -> Path:
     if found := game.file(name if is_path else f"{name}.json"):
         return found
     have = {path.stem for folder in game.folders for path in folder.glob("*.json")}
-    others = (
-        ", ".join(
-            sorted(
-                n for n in have - {"data", "metadata", Path(AS_SHIPPED).stem} if ".state" not in n
-            )
-        )
-        or "-"
-    )
+    have -= {"data", "metadata", Path(AS_SHIPPED).stem}
+    others = ", ".join(sorted(one for one in have if ".state" not in one))
     raise InputError(
         f"{game.name} has no {name if is_path else name + '.json'}, and there is no such file "
-        f"here. Give the path of a scenario, ending in .json, or one of: {others}."
+        f"here. Give the path of a scenario, ending in .json{others and ', or one of: '}{others}."
     )
 
 

@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Container, Iterable, Iterator
@@ -23,7 +24,15 @@ ROM_LIMIT_BYTES = 128 * MIB
 ARCHIVE_LIMIT_BYTES = 4096 * MIB
 _HEADER_BYTES = _COPIER_HEADER_BYTES = 512
 _SMD_BLOCK_BYTES = 0x4000
-_GENESIS_EXTENSIONS = (".md", ".gen", ".smd")
+_BANK_BYTES = 0x2000
+_COPIED_CONSOLES = ("Snes", "PCEngine", "Sms", "GameGear", "GameBoy", "GbColor")
+_OTHER_EXTENSIONS = {
+    ".md": (".gen", ".smd"),
+    ".sfc": (".smc", ".swc", ".fig"),
+    ".gb": (".gbc",),
+    ".gbc": (".gb",),
+}
+"""What else dumps are called, by the extension that stable-retro wants."""
 # What zipfile raises for an archive that is damaged, encrypted or packed in an unknown way.
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
 
@@ -54,6 +63,23 @@ def rom_hash(data: bytes) -> str:
     return hashlib.sha1(data[16:] if data.startswith(b"NES\x1a") else data).hexdigest()
 
 
+def _dump_hashes(data: bytes) -> set[str]:
+    """Return each SHA-1 that a rom.sha may list for this file: with its header, or without."""
+    return {rom_hash(data), hashlib.sha1(data).hexdigest(), rom_hash(_without_copier_header(data))}
+
+
+def _has_copier_header(size: int) -> bool:
+    return size % _BANK_BYTES == _COPIER_HEADER_BYTES < size
+
+
+def _without_copier_header(data: bytes) -> bytes:
+    return data[_COPIER_HEADER_BYTES:] if _has_copier_header(len(data)) else data
+
+
+def _is_listed(data: bytes, game: Game) -> bool:
+    return rom_hash(data) in game.hashes or not _dump_hashes(data).isdisjoint(game.hashes)
+
+
 def rom_facts(path: Path) -> tuple[str, bytes]:
     """A ROM's hash, and its header."""
     rom = read_bytes(path, ROM_LIMIT_BYTES)
@@ -76,7 +102,8 @@ def checked_rom(game: Game) -> Path:
         elif console.name == "Atari2600":
             fix += _from_ale(game)
         raise InputError(f"{game.name} has no ROM{f' (SHA-1 {wanted})' if wanted else ''}.\n{fix}")
-    if wanted and (found := rom_facts(rom)[0]) not in game.hashes:
+    if wanted and not _is_listed(data := read_bytes(rom, ROM_LIMIT_BYTES), game):
+        found = rom_hash(data) + " without its header" * data.startswith(b"NES\x1a")
         raise InputError(
             f"{rom} has SHA-1 {found}, but {game.name} needs {wanted}. Replace it or, if it is "
             "a changed version on purpose, add its hash to a rom.sha file beside it."
@@ -125,21 +152,44 @@ def _is_sound(rom: bytes, game: Game) -> bool:
         size = 16 + 512 * bool(flags & 4) + 0x4000 * program + 0x2000 * graphics
         if signature != b"NES\x1a" or size != len(rom):
             return False
-    return not game.hashes or rom_hash(rom) in game.hashes
+    return not game.hashes or _is_listed(rom, game)
 
 
 def read_dump(path: Path, console: Console) -> bytes:
-    """An unknown game's ROM as its core takes it, from a file or a zip that holds just that."""
+    """An unknown game's ROM as its core takes it, from a file or a zip."""
     data = read_bytes(path, ROM_LIMIT_BYTES)
     if data.startswith(b"PK\3\4") and ".zip" not in console.extensions:
         try:
             with zipfile.ZipFile(BytesIO(data)) as archive:
-                data = _unpack(archive, max(archive.infolist(), key=lambda one: one.file_size))
+                data = _unpack(archive, _likeliest_rom(archive, console, path))
         except ZIP_ERRORS as error:
             raise InputError(f"{path} cannot be unpacked ({error}). Unpack it by hand.") from None
     if not data:
         raise InputError(f"{path} is empty. Get a whole copy.")
+    if console.name in _COPIED_CONSOLES:
+        return _without_copier_header(data)
     return next((rom for rom in _layouts(data, ()) if b"SEGA" in rom[0x100:0x110]), data)
+
+
+def _likeliest_rom(archive: zipfile.ZipFile, console: Console, path: Path) -> zipfile.ZipInfo:
+    """Choose among a zip's files by their extensions, and only then by their sizes."""
+    extensions = (*console.extensions, *_OTHER_EXTENSIONS.get(console.extensions[0], ()))
+
+    def fit(member: zipfile.ZipInfo) -> int:
+        extension = Path(member.filename).suffix.lower()
+        if extension == ".md":  # Markdown has the Genesis's extension.
+            with archive.open(member) as file:
+                return 2 if b"\0" in file.read(_BANK_BYTES) and extension in extensions else 0
+        return 2 if extension in extensions else int(extension in (".bin", ".rom"))
+
+    files = [one for one in archive.infolist() if not Path(one.filename).name.startswith(".")]
+    best = max(files, key=lambda one: (fit(one), one.file_size))
+    if others := [one.filename for one in files if one is not best and fit(one) == 2]:
+        warnings.warn(
+            f"{best.filename} is taken from {path}. For {others[0]}, unpack that and name it.",
+            stacklevel=1,
+        )
+    return best
 
 
 def _store(file: str, rom: bytes, game: Game) -> Outcome:
@@ -149,9 +199,7 @@ def _store(file: str, rom: bytes, game: Game) -> Outcome:
         held = read_bytes(path, ROM_LIMIT_BYTES)
         if held == rom and path == target:
             return Outcome(file, "present", game.name)
-        usable = _is_sound(held, game) or (
-            rom_hash(held) in game.hashes and not _is_sound(rom, game)
-        )
+        usable = _is_sound(held, game) or (_is_listed(held, game) and not _is_sound(rom, game))
         if held != rom and usable:
             why = f"It differs from {path}, which is kept. To replace that, delete it first."
             return Outcome(file, "present", game.name, why)
@@ -197,6 +245,11 @@ class _Importer:
             for sha in game.hashes:
                 self.by_hash.setdefault(sha, []).append(game)
         self.held = {game: rom for game in self.games if (rom := game.rom)}
+        for game, rom in self.held.items():  # Its rom.sha may count a header that others lack.
+            is_odd = _has_copier_header(rom.stat().st_size) or rom.suffix == ".nes"
+            if is_odd and _is_listed(data := read_bytes(rom, ROM_LIMIT_BYTES), game):
+                for sha in _dump_hashes(data).difference(game.hashes):
+                    self.by_hash.setdefault(sha, []).append(game)
 
     def file(self, path: Path) -> Iterator[Outcome]:
         if not path.is_file() or (path.suffix.lower() != ".zip" and not zipfile.is_zipfile(path)):
@@ -236,7 +289,9 @@ class _Importer:
         if not data:
             raise InputError("The file is empty.")
         for rom in _layouts(data, self.by_hash):
-            if games := self.by_hash.get(rom_hash(rom)):
+            hashes = dict.fromkeys([rom_hash(rom), hashlib.sha1(rom).hexdigest()])
+            found = (game for sha in hashes for game in self.by_hash.get(sha, ()))
+            if games := list(dict.fromkeys(found)):
                 if not any(game.core for game in games):
                     why = f"It is {games[0].name}, whose core stable-retro lacks on this system."
                     raise _SkipError(why, "for a missing core")
@@ -269,11 +324,11 @@ class _Importer:
             extension = ".md"
         elif extension == ".bin":
             extension = ".a26"
-        extension = ".md" if extension in _GENESIS_EXTENSIONS else extension.replace("smc", "sfc")
+        extensions = {extension, *(k for k, v in _OTHER_EXTENSIONS.items() if extension in v)}
         names = {
             _letters(game.name.rpartition("-")[0]): game
             for game in self.games
-            if game.core and extension in game.core.extensions
+            if game.core and extensions & set(game.core.extensions)
         }
         for title in titles:
             if near := difflib.get_close_matches(_letters(title), names, 1, cutoff=0.8):

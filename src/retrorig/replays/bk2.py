@@ -21,7 +21,7 @@ FORMAT_VERSION = 2
 LIMIT_BYTES = 64 * MIB
 _HEADER_LIMIT_BYTES = MIB
 # Other lines, such as the author's name, may be in any encoding.
-_HEADER_LINE = re.compile(rb"^\W{0,3}(GameName|Platform) (.*)", re.MULTILINE)
+_HEADER_LINE = re.compile(rb"^\W{0,3}(GameName|Platform|MovieVersion) (.*)", re.MULTILINE)
 _MOST_FRAMES = 6_000_000  # This is over a day of play, and more real rows than fit the limit.
 _HEADER, _LOG, _STATE, _NOTES = "Header.txt", "Input Log.txt", "Core.bin", "retrorig.json"
 _PLATFORMS = {"Genesis": "GEN", "Snes": "SNES", "Nes": "NES", "Atari2600": "A26"}
@@ -34,6 +34,7 @@ class Replay:
     game: str
     console: Console
     payload: bytes = field(repr=False)
+    """The start state, which is empty for a console that was just switched on."""
     pads: array = field(repr=False)
     """Both pads on each frame. The first is the frame that a reset runs."""
     notes: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -79,7 +80,12 @@ def replay_bytes(replay: Replay) -> bytes:
     return file.getvalue()
 
 
-def read_replay(path: Path) -> Replay:
+def read_replay(path: Path, after_reset: bool = False) -> Replay:
+    """Read a replay, and put back the reset's frame if stable-retro began recording after it.
+
+    No button is down in that frame. Where none is in the first row either, only `after_reset`
+    can tell. A file of our own lacks no frame.
+    """
     members = _members(path)
     header = {
         key.decode(): os.fsdecode(value.strip())
@@ -94,7 +100,18 @@ def read_replay(path: Path) -> Replay:
         )
     pads = _read_log(path, members[_LOG], console)
     notes = _read_notes(path, members[_NOTES]) if _NOTES in members else {}
-    return Replay(header["GameName"], console, members[_STATE], pads, notes)
+    from_power_on = _STATE not in members and header.get("MovieVersion") == "Retro" and not notes
+    if not (members.get(_STATE) or from_power_on):
+        raise _lacking(path, _STATE)
+    if not notes and (after_reset or pads[0]):
+        pads.insert(0, 0)
+    return Replay(header["GameName"], console, members.get(_STATE, b""), pads, notes)
+
+
+def _lacking(path: Path, what: str) -> InputError:
+    return InputError(
+        f"{path} has no {what}. Use a whole replay made with retrorig, stable-retro or gym-retro."
+    )
 
 
 def _members(path: Path) -> dict[str, bytes]:
@@ -115,11 +132,8 @@ def _members(path: Path) -> dict[str, bytes]:
             f"Part of {path} unpacks to over the limit of {LIMIT_BYTES // MIB} MiB, more than "
             "any real replay. Check the file."
         )
-    if missing := [name for name in (_HEADER, _LOG, _STATE) if not members.get(name)]:
-        raise InputError(
-            f"{path} has no {' or '.join(missing)}. Use a replay made with retrorig, "
-            "stable-retro or gym-retro."
-        )
+    if missing := [name for name in (_HEADER, _LOG) if not members.get(name)]:
+        raise _lacking(path, " or ".join(missing))
     return members
 
 

@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,10 +29,17 @@ class Playback:
     rom: Path
     integration: Integration
 
+    @contextmanager
+    def started(self, on_frame: OnFrame) -> Iterator[Emulator]:
+        """Give an emulator that stands before the first frame."""
+        with closing(Emulator(self.game, self.rom, self.integration, on_frame)) as emulator:
+            if self.replay.payload:
+                emulator.restore(self.replay.payload, f"the start state of {self.path}")
+            yield emulator
+
     def frames(self, on_frame: OnFrame) -> Iterator[tuple[int, Emulator]]:
         """Play each frame, and yield how many have been played and the emulator."""
-        with closing(Emulator(self.game, self.rom, self.integration, on_frame)) as emulator:
-            emulator.restore(self.replay.payload, f"the start state of {self.path}")
+        with self.started(on_frame) as emulator:
             for played, pads in enumerate(self.replay.pads, 1):
                 self._write(emulator, played - 1)
                 for player, mask in enumerate(split_pads(pads)):
@@ -48,8 +55,8 @@ class Playback:
             raise InputError(f"{self.path} writes outside RAM. Get a whole copy.") from None
 
 
-def open_playback(path: Path, game_name: str | None = None) -> Playback:
-    replay = read_replay(path)
+def open_playback(path: Path, game_name: str | None = None, after_reset: bool = False) -> Playback:
+    replay = read_replay(path, after_reset)
     wanted = replay.notes.get("rom_sha1")
     folder = folder_links(str(wanted)) / str(replay.notes.get("integration"))
     known = lookup_game(str(folder) if os.path.isdir(folder) else replay.game)  # noqa: PTH112 (it never raises)
@@ -95,5 +102,6 @@ def state_at(playback: Playback, frame: int, on_frame: OnFrame) -> bytes:
     if frame > count:
         raise InputError(f"{playback.path} has no frame {frame}. Use 0 to {count}.")
     if frame == 0:
-        return playback.replay.payload
+        with playback.started(on_frame) as emulator:
+            return playback.replay.payload or emulator.save()
     return next(console.save() for played, console in playback.frames(on_frame) if played == frame)

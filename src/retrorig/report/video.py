@@ -40,6 +40,7 @@ def make_video(
     out: str | os.PathLike | None = None,
     *,
     game: str | os.PathLike | None = None,
+    after_reset: bool = False,
     scale: int | None = None,
     overlay: bool = False,
     start: float = 0,
@@ -52,7 +53,7 @@ def make_video(
         if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
             raise InputError(f"{name} should be a number of seconds, not {value!r:.80}.")
     source = Path(replay).expanduser()
-    playback = open_playback(source, os.fspath(game) if game else None)
+    playback = open_playback(source, os.fspath(game) if game else None, after_reset)
     path = Path(out).expanduser() if out else source.with_suffix(MP4.suffix)
     target = checked_output(path, MP4, GIF)
     gif = path.suffix.lower() == GIF.suffix

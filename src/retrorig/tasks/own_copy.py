@@ -38,7 +38,11 @@ def game_files(spec: EnvSpec) -> tuple[dict[str, bytes], str]:
         paths[AS_SHIPPED] = scenario
     elif name == "scenario" and scenario.with_name(AS_SHIPPED).is_file():
         paths[AS_SHIPPED] = scenario.with_name(AS_SHIPPED)
-    files = {file: read_bytes(path, TEXT_LIMIT_BYTES) for file, path in paths.items()}
+    # What the game lacks is copied as empty, so that no file that it gains later counts.
+    files = {"data.json": b'{"info": {}}'} | {
+        file: read_bytes(path, TEXT_LIMIT_BYTES) if path.exists() else b"{}"
+        for file, path in paths.items()
+    }
     files["profile.toml"] = profile_text(game, spec.as_fight and spec.fight.try_specials).encode()
     return {str(Path(game.retro_name, file)): data for file, data in files.items()}, prefix + name
 

@@ -7,6 +7,7 @@ from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
 from retrorig.games.catalog import Game, all_games, name_key
 from retrorig.games.profiles import read_profile
+from retrorig.games.roms import game_facts
 from retrorig.games.states import read_note
 from retrorig.records import State
 
@@ -42,7 +43,7 @@ class Provenance:
         """Refuse a state that can be told to be of another game."""
         note = read_note(state)
         if note.get("rom_sha1") and game.hashes:
-            if note["rom_sha1"] not in game.hashes:
+            if note["rom_sha1"] not in game.hashes and note["rom_sha1"] != game_facts(game)[0]:
                 rom = f"{note.get('game')} (ROM {note['rom_sha1']}), as the note beside it says"
                 raise _foreign(state, f"was saved from {rom}", game)
             return
