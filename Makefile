@@ -32,11 +32,16 @@ test-oldest: install
 	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --all-extras -r pyproject.toml --editable .
 	$(MAKE) -o install test BIN=.venv-oldest/bin
 
+# Deno formats, lints and type-checks the page, by deno.json.
+lint: export DENO_NO_UPDATE_CHECK = 1
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deno fmt --quiet --check
+	$(BIN)/deno lint --quiet
+	$(BIN)/deno check --quiet src/retrorig/ui/page
 
 reference: install
 	$(BIN)/python docs/make_reference.py

@@ -92,7 +92,9 @@ def test_watch_never_runs_faster_than_the_game(screen):
 def test_without_a_display_or_a_second_pad_the_cause_is_named(cli, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
         monkeypatch.delenv(name, raising=False)
-    assert "no display" in cli("play", status=2)
+    said = cli("play", status=2)
+    assert "no display" in said and said.endswith("retrorig ui --game Dojo-Genesis\n")
+    assert cli("watch", "dojo", status=2).endswith("retrorig ui dojo\n")
     assert "two human" in cli("play", "--against", "random", "--state", "level1", status=2)
 
 

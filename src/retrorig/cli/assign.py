@@ -40,7 +40,7 @@ def _workers(text: str) -> list[int]:
 
 
 def assign(options: Options) -> None:
-    from retrorig.tasks.assigning import Assignment, assign
+    from retrorig.roster.assigning import Assignment, assign
 
     run = Run.open(options.run)
     wanted = Assignment(options.state, options.difficulty, options.opponent)

@@ -23,6 +23,7 @@ from retrorig.cli import (
     states,
     sweep,
     train,
+    ui,
 )
 from retrorig.cli.parsing import Parser
 from retrorig.errors import InputError, RetrorigError
@@ -35,7 +36,7 @@ def build_parser() -> Parser:
     commands = parser.add_commands()
     training, using = (
         (train, sweep, evaluate, league, assign, runs, export),
-        (replay, play, preview),
+        (ui, replay, play, preview),
     )
     for module in (*training, *using, games, states, ram, doctor):
         module.register(commands)

@@ -1,12 +1,20 @@
 """retrorig play, and retrorig watch"""
 
-from dataclasses import replace
+import shlex
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from retrorig.cli.parsing import Commands, Options, Parser, at_least, user_path
 from retrorig.config.matchups import CHOOSERS, MatchupConfig
+from retrorig.errors import InputError
 from retrorig.records import RANDOM
+from retrorig.ui.strength import STRENGTHS, Strength
+
+if TYPE_CHECKING:
+    from retrorig.ui.window import Window
 
 _say = partial(print, flush=True)
 
@@ -19,6 +27,11 @@ def register(commands: Commands) -> None:
     parser.add_argument("--against", metavar="RUN|random", help="Needs a two-player state.")
     parser.add_argument(
         "--side", choices=("left", "right"), help="Your side. [right against an agent]"
+    )
+    parser.add_argument(
+        "--strength",
+        choices=STRENGTHS,
+        help="The agent's: human has a person's reaction time, and follow keeps level. [full]",
     )
     _add_shared(parser)
     parser.add_settings(CHOOSERS)
@@ -48,47 +61,77 @@ def _folder(options: Options) -> Path | None:
 
 
 def _chosen_state(options: Options, named_game: str | None) -> str:
-    """Return the first state that fits, where `character` and `side` are the person's."""
+    """Return the first state that fits, where `character` and `side` are the person's.
+
+    An agent keeps a character that it was trained as, if it can.
+    """
     from retrorig.authoring.state_files import locate_start
+    from retrorig.games.profiles import read_profile
     from retrorig.roster.choosing import made_and_chosen
     from retrorig.store.run import Run
+    from retrorig.tasks.matchups import read_fight
+    from retrorig.tasks.state_library import StateLibrary
 
-    if options.against not in (None, RANDOM):
-        named_game = named_game or Run.of_agent(options.against).settings()["game"]
-    game = locate_start(options.state, named_game)[0]
+    run = None if options.against in (None, RANDOM) else Run.of_agent(options.against)
+    game = locate_start(options.state, named_game or (run.settings()["game"] if run else None))[0]
     among = [options.state] if options.state else []
     side = options.side or ("right" if options.against else "auto")
     humans = 2 if options.against else 1
-    return made_and_chosen(game, MatchupConfig(**options.settings), among, side, humans)[0]
+    fitting = made_and_chosen(game, MatchupConfig(**options.settings), among, side, humans)
+    if run and fitting[1:] and (rules := read_profile(game).fight):
+        library = StateLibrary(game.with_store)
+        trained = library.get_all([run.own_state(name) for name in run.settings()["states"]])
+        known = {read_fight(rules, state).character for state in trained}
+        fitting.sort(
+            key=lambda one: read_fight(rules, library.get(one), side).opponent not in known
+        )
+    return fitting[0]
+
+
+@contextmanager
+def _window(options: Options, agent: str | None, game: str) -> Iterator["Window"]:
+    """Open a window, or else offer the page that does the same in a browser."""
+    try:
+        from retrorig.ui.window import Window
+
+        window = Window(game, options.scale, _say)
+    except InputError as error:
+        served = ["--game", game] if agent in (None, RANDOM) else [str(agent)]
+        command = shlex.join(["retrorig", "ui", *served, *["--trust-code"] * options.trust_code])
+        raise InputError(
+            f"{error}\nTo play and watch in a browser, on this machine or over SSH, run: {command}"
+        ) from None
+    with closing(window):
+        yield window
 
 
 def play(options: Options) -> None:
     from retrorig.authoring.state_files import locate_start
-    from retrorig.evaluation.trained import open_agent
-    from retrorig.tasks.versus import check_two_sided, versus_states
     from retrorig.ui import play
+    from retrorig.ui.player import as_opponent, open_current, opponent_settings
 
-    game = options.game or options.named_game
+    named = options.game or options.named_game
+    if options.strength and not options.against:
+        raise InputError("--strength is an agent's. Name one with --against, or leave it out.")
     if options.settings or (options.side and not options.against):
-        options.state = _chosen_state(options, game)
+        options.state = _chosen_state(options, named)
     if not options.against:
-        play.play(*locate_start(options.state, game), _folder(options), options.scale, _say)
+        game, state = locate_start(options.state, named)
+        with _window(options, None, str(game.custom_folder or game.name)) as window:
+            play.play(window, game, state, _folder(options))
         return
-    agents_side = "right" if options.side == "left" else "left"
-    settings = {"states": options.state or (), "side": agents_side, "episode": "match"}
-    if game:
-        settings["game"] = game
-    agent = open_agent(options.against, options.checkpoint, settings, options.trust_code)
-    if not options.state:
-        check_two_sided(agent.config.env)
-        first = versus_states(agent.game, ())[0]
-        agent = replace(agent, config=agent.config.replace(states=first.reference))
-    play.watch(agent, options.episodes, _folder(options), options.scale, _say, versus=True)
+    settings = opponent_settings(options.side, options.state) | ({"game": named} if named else {})
+    strength: Strength = options.strength or "full"
+    agent = open_current(options.against, options.checkpoint, settings, options.trust_code)
+    agent = as_opponent(agent, strength, bool(options.state))
+    with _window(options, options.against, agent.game.spec.game) as window:
+        play.watch(window, agent, options.episodes, _folder(options), strength)
 
 
 def watch(options: Options) -> None:
-    from retrorig.evaluation.trained import open_agent
     from retrorig.ui import play
+    from retrorig.ui.player import open_current
 
-    agent = open_agent(options.run, options.checkpoint, options.settings, options.trust_code)
-    play.watch(agent, options.episodes, _folder(options), options.scale, _say)
+    agent = open_current(options.run, options.checkpoint, options.settings, options.trust_code)
+    with _window(options, options.run, agent.game.spec.game) as window:
+        play.watch(window, agent, options.episodes, _folder(options))

@@ -2,15 +2,17 @@
 
 import shlex
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 from retrorig.cli.output import print_json
-from retrorig.cli.parsing import Commands, Options, user_path
+from retrorig.cli.parsing import Commands, Options, Parser, user_path
 from retrorig.cli.progress import progress_display
+from retrorig.cli.ui import add_port
 from retrorig.config.profile import HARDWARE
 from retrorig.config.run import Config
+from retrorig.errors import InputError
 from retrorig.store.config_file import described_text, read_config
 from retrorig.store.run import Run
 from retrorig.streams import forgiving_output
@@ -35,6 +37,7 @@ def register(commands: Commands) -> None:
     parser.set_defaults(takes_settings=True)
     parser.add_argument("config", nargs="?", type=user_path, help="A TOML file; flags override it.")
     parser.add_argument("--ray", metavar="ADDRESS", help=_RAY)
+    _add_page(parser)
     parser.add_trust("other runs'")
     parser.add_json()
     parser.add_settings(Config.leaves(), _COMMON.split(), _used)
@@ -46,6 +49,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--minutes", help="How much longer to train.")
     parser.add_argument("--device", help="Where to learn. [the run's, if it is here]")
     parser.add_argument("--ray", metavar="ADDRESS", help=_RAY)
+    _add_page(parser)
     parser.add_trust("the run's")
     parser.add_json()
 
@@ -53,6 +57,11 @@ def register(commands: Commands) -> None:
     parser.epilog = "Save them in a file, edit it, and give it to `retrorig train`."
     parser.add_argument("--hardware", choices=HARDWARE, help="The kind to suit. [this machine's]")
     parser.add_settings(Config.leaves(), ("game", "algo", "observation"))
+
+
+def _add_page(parser: Parser) -> None:
+    parser.add_argument("--ui", action="store_true", help="Serve the run's page while it trains.")
+    add_port(parser)
 
 
 def _used(options: Options) -> Config:
@@ -70,13 +79,19 @@ def print_preset(options: Options) -> None:
 
 
 @contextmanager
-def _showing(options: Options) -> Iterator[Callable[[dict[str, Any]], None]]:
-    """With --json, whatever a library prints goes to standard error too."""
-    with (
-        redirect_stdout(sys.stderr if options.json else sys.stdout),
-        progress_display(stderr=options.json) as show,
-    ):
-        yield show
+def _showing(options: Options) -> Iterator[dict[str, Any]]:
+    """Give the callbacks that show a run. With --json, all else goes to standard error."""
+    from retrorig.ui.beside import page_beside
+
+    if options.port and not options.ui:
+        raise InputError("--port is for the page. Add --ui, or leave it out.")
+    callbacks: dict[str, Any] = {}
+    with redirect_stdout(sys.stderr if options.json else sys.stdout), ExitStack() as stack:
+        if options.ui:
+            page = page_beside(options.port, options.trust_code)
+            callbacks["on_start"] = stack.enter_context(page)
+        callbacks["on_progress"] = stack.enter_context(progress_display(stderr=options.json))
+        yield callbacks
 
 
 @forgiving_output()
@@ -86,8 +101,8 @@ def resume(options: Options) -> int:
 
     names = ("steps", "total_timesteps", "minutes", "device", "trust_code", "ray")
     given = {name: getattr(options, name) for name in names}
-    with _showing(options) as show:
-        done = resume(options.run, on_progress=show, **given)
+    with _showing(options) as callbacks:
+        done = resume(options.run, **callbacks, **given)
     return _report(done, options)
 
 
@@ -100,8 +115,8 @@ def run(options: Options) -> int:
     config = read_config(options.config, options.settings)
     from retrorig.training.train import train
 
-    with _showing(options) as show:
-        done = train(config, on_progress=show, ray=options.ray, trust_code=options.trust_code)
+    with _showing(options) as callbacks:
+        done = train(config, **callbacks, ray=options.ray, trust_code=options.trust_code)
     return _report(done, options)
 
 

@@ -1,1 +1,1 @@
-"""Playing and watching in a window."""
+"""Seeing, steering and playing: in a window, and on a page in the browser."""

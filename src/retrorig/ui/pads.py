@@ -25,6 +25,11 @@ class Pads:
         self._gamepad |= {name: f"DPAD_{name}" for name in _STICK}
         self._masks = {name: console.mask(name) for name in (*_STICK, *self.keys)}
 
+    def described(self) -> list[tuple[str, str, str]]:
+        """Return each of the console's buttons with its key and its gamepad button."""
+        keys = {name: name.lower() for name in _STICK} | self.keys
+        return [(name, key, self._gamepad[name]) for name, key in keys.items()]
+
     def from_keys(self, held: Collection[str]) -> int:
         keys = self.keys | {name: name.lower() for name in _STICK}
         return sum(self._masks[name] for name, key in keys.items() if key in held)

@@ -1,88 +1,62 @@
-"""A person playing a game, watching an agent, or fighting one."""
+"""The loop in which a person plays a game, watches an agent, or fights one, on any display."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from retrorig.config.resolve import with_stack_default
 from retrorig.emulator.core import Emulator
-from retrorig.envs.backends.fight import FightBackend
-from retrorig.envs.build import TimeStep, build
+from retrorig.envs.build import build
 from retrorig.envs.recording import RecordRequest
-from retrorig.envs.stack import FrameStack
-from retrorig.errors import InputError
-from retrorig.evaluation.policy import TrainedPolicy
 from retrorig.evaluation.trained import TrainedAgent
 from retrorig.games.catalog import Game
 from retrorig.games.profiles import read_profile
 from retrorig.games.reading import read_integration
 from retrorig.games.roms import checked_rom
-from retrorig.games.states import write_state
 from retrorig.pool.isolated import try_states
 from retrorig.records import State
 from retrorig.replays.recording import save_replay
 from retrorig.rollout.episodes import play_episodes
-from retrorig.tasks.build_spec import BuildSpec
 from retrorig.tasks.opening import bare_build_spec
-from retrorig.tasks.versus import humans, is_versus, takes_pairs
+from retrorig.tasks.versus import humans, is_versus
+from retrorig.ui.commands import train_on_replay
+from retrorig.ui.display import ClosedError, Display, Outcome
 from retrorig.ui.pads import Pads
-from retrorig.ui.window import ClosedError, Window
+from retrorig.ui.player import Player
+from retrorig.ui.strength import Strength
 
-Say = Callable[[str], None]
+_VERDICTS = {"agent": "The agent wins", "opponent": "You win", "draw": "A draw"}
 
 
 class Controls:
-    """The window on an emulator. The keyboard and the first gamepad play `players[0]`."""
+    """Joins a display to an emulator. The keyboard and the first gamepad play `players[0]`."""
 
-    def __init__(
-        self, window: Window, emulator: Emulator, players: Sequence[int], say: Say
-    ) -> None:
-        self._window, self._emulator, self._players, self._say = window, emulator, players, say
+    def __init__(self, display: Display, emulator: Emulator, players: Sequence[int]) -> None:
+        self._display = display
+        self._emulator = emulator
+        self._players = players
         self._pads = Pads(emulator.game.console)
-        window.open_sound(emulator.sound_rate)
-        keys = [f"{button}: {key}" for button, key in self._pads.keys.items()]
-        keys = ["move: arrows", *keys] if players else []
-        say("   ".join([*keys, "save a state: F2", "quit: Escape"]))
+        display.begin(emulator, bool(players))
 
     def frame(self) -> None:
-        window, emulator = self._window, self._emulator
-        window.play_sound(emulator.sound())
-        if "f2" in window.show(emulator.screen(), emulator.frame_rate):
-            self._save_state()
-        masks = [self._pads.from_gamepad(gamepad) for gamepad in window.gamepads] or [0]
-        masks[0] |= self._pads.from_keys(window.keys)
+        display, emulator = self._display, self._emulator
+        display.play_sound(emulator.sound())
+        display.show(emulator.screen(), emulator.frame_rate)
+        masks = [self._pads.from_gamepad(gamepad) for gamepad in display.gamepads] or [0]
+        masks[0] |= self._pads.from_keys(display.keys)
         emulator.by_hand = dict(zip(self._players, [*masks, 0], strict=False))
 
-    def _save_state(self) -> None:
-        game, question = self._emulator.game, "Name the state, then Enter:"
-        while name := self._window.ask(question):
-            path = game.store_folder / f"{name.removesuffix('.state')}.state"
-            if "/" in name or name.startswith((".", "_")):
-                question = "No / in it, and no . or _ first:"
-            elif game.file(path.name) or path.exists():
-                question = "That name is taken. Another:"
-            else:
-                self._say(f"Wrote {write_state(path, self._emulator.save(), game)}")
-                return
 
-
-def _humans(game: Game, state: State) -> list[int]:
-    rules = read_profile(game).fight
-    return (rules and rules.ram.human and humans(rules, state)) or [0, 1]
-
-
-def play(game: Game, state: State, record: Path | None, scale: int, say: Say) -> None:
-    """The game as it is, menus and all, until the window closes."""
+def play(display: Display, game: Game, state: State, record: Path | None) -> None:
+    """Play the game as it is, menus and all, until the display closes."""
     try_states(bare_build_spec(game), [state])
-    with (
-        closing(Window(game.name, scale)) as window,
-        closing(Emulator(game, checked_rom(game), read_integration(game))) as emulator,
-    ):
-        controls = Controls(window, emulator, _humans(game, state), say)
-        if (rules := read_profile(game).fight) and is_versus(rules, state):
+    rules = read_profile(game).fight
+    players = (rules and rules.ram.human and humans(rules, state)) or [0, 1]
+    with closing(Emulator(game, checked_rom(game), read_integration(game))) as emulator:
+        controls = Controls(display, emulator, players)
+        if rules and is_versus(rules, state):
             emulator.rewire(rules.second_player)
         emulator.load(state)
         try:
@@ -92,68 +66,57 @@ def play(game: Game, state: State, record: Path | None, scale: int, say: Say) ->
                     emulator.step()
         finally:
             if record:
-                say(f"Wrote {save_replay(emulator, record / f'{state.name}-play.bk2', state.name)}")
+                replay = save_replay(emulator, record / f"{state.name}-play.bk2", state.name)
+                command = train_on_replay(game, state, replay, players[0])
+                display.report(Outcome(f"You played {state.name}.", replay, command))
 
 
 def watch(
+    display: Display,
     agent: TrainedAgent,
     episodes: int | None,
     record: Path | None,
-    scale: int,
-    say: Say,
-    versus: bool = False,
+    strength: Strength | None = None,
 ) -> None:
-    """Show the agent's episodes on its states in turn. With `versus`, a person opposes it."""
-    config, states = agent.config, agent.states
-    spec, build_spec = agent.game.spec, agent.game.build_spec
-    if versus:
-        _check_versus(build_spec, states)
-    try_states(build_spec, states)
-    policy = TrainedPolicy(agent, config.eval_epsilon, config.seed) if agent.policy else None
-    hooks: list[Callable[[], Any]] = []
-    shown = replace(build_spec.changed(fast_frames=False), renders=True)
-    with (
-        build(shown, states[0], lambda: [hook() for hook in hooks]) as env,
-        closing(Window(spec.game, scale)) as window,
-        suppress(ClosedError),
-    ):
+    """Show the agent's episodes on its states in turn. With a `strength`, a person opposes it."""
+    game, states = agent.game, agent.states
+    try_states(game.build_spec, states)
+    person = [int(game.spec.fight.side != "right")] if strength else []
+    controls = None
+
+    def on_frame() -> None:
+        if controls:
+            controls.frame()
+        elif backend:
+            display.show(backend.render(), backend.frame_rate)
+
+    backend = None
+    shown = replace(game.build_spec.changed(fast_frames=False), renders=True)
+    with build(shown, states[0], on_frame) as env, suppress(ClosedError):
+        player = Player(agent, env, strength or "full")
         backend = env.base_env.backend
-        stack = FrameStack(env.shapes, with_stack_default(spec, env.shapes).frame_stack, 1)
-        agent.fit(stack.shapes, env.action_space)
         if backend.emulator:
-            person = [int(spec.fight.side != "right")] if versus else []
-            hooks.append(Controls(window, backend.emulator, person, say).frame)
+            controls = Controls(display, backend.emulator, person)
         else:
-            hooks.append(lambda: window.show(backend.render(), backend.frame_rate))
-
-        def act(step: TimeStep) -> Any:
-            if not policy:
-                return env.action_space.sample()
-            (stack.start if step.first else stack.push)(0, step.frame)
-            action = policy.act(stack.one(0), step.reward, step.first)
-            env.recorder.value = policy.last_value
-            return action
-
+            display.begin(None, has_player=False)
         numbers = itertools.count()
         in_turn = itertools.islice(itertools.cycle(states), episodes or None)
-        for step in play_episodes(env, act, in_turn, config.seed):
+        for step in play_episodes(env, player.act, in_turn, agent.config.seed):
+            player.follow()
             if record and step.action is None:
                 env.recorder.request = RecordRequest(record, next(numbers))
             if step.result:
-                say(_verdict(step.info, isinstance(backend, FightBackend)))
+                display.report(
+                    _outcome(step.result, game.build_spec.game, env.base_env.state, person)
+                )
 
 
-def _check_versus(build_spec: BuildSpec, states: Sequence[State]) -> None:
-    for state in states:
-        if not takes_pairs(build_spec.rules, state):
-            raise InputError(
-                f"{state.name} is not a fighter's state with two human players. Name one with "
-                "--state, such as Dojo's versus."
-            )
-
-
-def _verdict(info: dict[str, Any], fighter: bool) -> str:
-    result = info["result"]
-    winner = f"winner {result['winner']}, " if fighter else ""
-    kept = f". Wrote {result['replay']}" if "replay" in result else ""
-    return f"{info['state']}: {winner}return {result['return']:.2f}{kept}"
+def _outcome(result: dict[str, Any], game: Game | None, state: State, person: list[int]) -> Outcome:
+    replay = Path(result["replay"]) if "replay" in result else None
+    if not (person and game):
+        winner = f"winner {result['winner']}, " if "winner" in result else ""
+        return Outcome(f"{state.name}: {winner}return {result['return']:.2f}.", replay)
+    rounds = sorted((result["rounds_won"], result["rounds_lost"]), reverse=True)
+    verdict = _VERDICTS.get(result["winner"], "The match was cut short")
+    command = train_on_replay(game, state, replay, person[0]) if replay else None
+    return Outcome(f"{verdict}, {rounds[0]} to {rounds[1]}.", replay, command)

@@ -1,14 +1,18 @@
 """A window that shows a game at its true speed, with sound, and hears the keys."""
 
 import os
-import time
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from retrorig.emulator.core import Emulator
 from retrorig.errors import InputError, missing_extra
+from retrorig.ui.display import ClosedError, Outcome, Pacer
+from retrorig.ui.pads import Pads
+from retrorig.ui.states import MOST_LETTERS, save_state
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 try:
@@ -18,7 +22,6 @@ except ImportError:
     raise missing_extra("A window", "play") from None
 
 _SOUND_CHUNK_FRAMES = 4
-_MOST_LAG_SECONDS = 0.25
 _DEAD_ZONE = 2**14
 _BUTTONS = {
     name: getattr(pygame, f"CONTROLLER_BUTTON_{name}")
@@ -39,37 +42,45 @@ _BUTTONS = {
 }
 
 
-class ClosedError(Exception):
-    """The person closed the window, or pressed Escape."""
-
-
 class Window:
-    def __init__(self, title: str, scale: int) -> None:
+    """A display whose words go to `say`."""
+
+    def __init__(self, title: str, scale: int, say: Callable[[str], None] = print) -> None:
         with suppress(pygame.error):
             pygame.display.init()
         # With no screen SDL falls back to drawing into nothing, unless asked to.
         unseen = not pygame.display.get_init() or pygame.display.get_driver() == "offscreen"
         if unseen and not os.environ.get("SDL_VIDEODRIVER"):
-            raise InputError(
-                "There is no display for a window. Record with `retrorig eval --record`, and "
-                "watch what `retrorig replay video` makes of it."
-            )
+            raise InputError("There is no display for a window.")
         pygame.font.init()
         controller.init()
         pygame.display.set_caption(title)
-        self._scale, self._due = scale, time.monotonic()
+        self._scale = scale
+        self._say = say
+        self._pacer = Pacer()
+        self._emulator: Emulator | None = None
         self._surface: Any = None
         self._held: set[str] = set()
         self._chunks: list[np.ndarray] = []
         self._channel: Any = None
         self.keys: set[str] = set()
-        """Those that were down at any moment since the frame before, so that no tap is lost."""
         self._gamepads: dict[int, Any] = {}
 
-    def open_sound(self, rate: float) -> None:
+    def begin(self, emulator: Emulator | None, has_player: bool) -> None:
+        self._emulator = emulator
+        if not emulator:
+            return
         with suppress(pygame.error):  # Without a sound device, the game is silent.
-            pygame.mixer.init(round(rate), -16, 2, allowedchanges=0)
+            pygame.mixer.init(round(emulator.sound_rate), -16, 2, allowedchanges=0)
             self._channel = pygame.mixer.Channel(0)
+        keys = [f"{button}: {key}" for button, key in Pads(emulator.game.console).keys.items()]
+        keys = ["move: arrows", *keys] if has_player else []
+        self._say("   ".join([*keys, "save a state: F2", "quit: Escape"]))
+
+    def report(self, outcome: Outcome) -> None:
+        self._say(outcome.sentence + (f" Wrote {outcome.replay}" if outcome.replay else ""))
+        if outcome.command:
+            self._say(f"  learn from it: {outcome.command}")
 
     def play_sound(self, samples: np.ndarray) -> None:
         if self._channel:
@@ -78,22 +89,30 @@ class Window:
                 self._channel.queue(pygame.mixer.Sound(np.concatenate(self._chunks).tobytes()))
                 self._chunks.clear()
 
-    def show(self, image: np.ndarray, rate: float) -> set[str]:
-        """Draw, and wait for the next frame's time. The keys that were newly pressed."""
+    def show(self, image: np.ndarray, rate: float) -> None:
         size = (image.shape[1] * self._scale, image.shape[0] * self._scale)
         if self._surface is None or self._surface.get_size() != size:
             self._surface = pygame.display.set_mode(size)
         picture = pygame.image.frombytes(image.tobytes(), image.shape[1::-1], "RGB")
         pygame.transform.scale(picture.convert(), size, self._surface)
         pygame.display.flip()
-        self._due = max(self._due + 1 / rate, time.monotonic() - _MOST_LAG_SECONDS)
-        time.sleep(max(0.0, self._due - time.monotonic()))
+        self._pacer.wait(rate)
         events = [self._hear(event) for event in pygame.event.get()]
         pressed = {pygame.key.name(e.key) for e in events if e.type == pygame.KEYDOWN}
         if "escape" in pressed:
             raise ClosedError
         self.keys = self._held | pressed
-        return pressed
+        if "f2" in pressed and self._emulator:
+            self._save_state(self._emulator)
+
+    def _save_state(self, emulator: Emulator) -> None:
+        question = "Name the state, then Enter:"
+        while name := self._ask(question):
+            try:
+                self._say(f"Wrote {save_state(emulator.game, name, emulator.save())}")
+                return
+            except InputError as refusal:
+                question = str(refusal)
 
     def _hear(self, event: Any) -> Any:
         if event.type == pygame.QUIT:
@@ -121,7 +140,6 @@ class Window:
 
     @property
     def gamepads(self) -> list[set[str]]:
-        """What is held on each, in SDL's names. The left stick counts as the cross."""
         found = []
         for gamepad in self._gamepads.values():
             x, y = map(
@@ -132,8 +150,8 @@ class Window:
             found.append(held | {name for name, pull in pulls.items() if pull > _DEAD_ZONE})
         return found
 
-    def ask(self, question: str) -> str:
-        """A line typed over the paused picture; empty if Escape cancels it."""
+    def _ask(self, question: str) -> str:
+        """Return a line typed over the paused picture, or nothing if Escape cancels it."""
         font, text = pygame.font.Font(None, 12 * self._scale), ""
         while True:
             self._surface.fill("black", (0, 0, self._surface.get_width(), 22 * self._scale))
@@ -144,12 +162,12 @@ class Window:
             key = pygame.key.name(event.key) if event.type == pygame.KEYDOWN else None
             if key in ("return", "enter", "escape"):
                 self._held.clear()  # Or the game would see Enter as START.
-                self.keys, self._due = set(), time.monotonic()
+                self.keys = set()
                 return "" if key == "escape" else text.strip()
             if key == "backspace":
                 text = text[:-1]
             elif event.type == pygame.TEXTINPUT:
-                text = (text + event.text)[:60]
+                text = (text + event.text)[:MOST_LETTERS]
 
     def close(self) -> None:
         controller.quit()  # pygame.quit leaves it thinking that it still runs.

@@ -11,10 +11,11 @@ from retrorig.games.catalog import Game
 from retrorig.games.profiles import read_profile
 from retrorig.games.states import is_shipped, state_files
 from retrorig.records import State
+from retrorig.roster.choosing import made_and_chosen
 from retrorig.store.requests import ask, look
 from retrorig.store.run import Run
 from retrorig.tasks.facts import retro_game
-from retrorig.tasks.matchups import SIDES, choose_states, read_fight
+from retrorig.tasks.matchups import SIDES, Fight, read_fight
 from retrorig.tasks.state_library import StateLibrary
 
 
@@ -36,6 +37,7 @@ def assign(
     workers = [checked_index(one, len(every), "worker") for one in workers] if workers else every
     # States are found here, where the user's relative paths and ./states mean what they expect.
     game = retro_game(config.env)
+    game = game and game.with_store  # A match-up that has no state yet is made there.
     library = StateLibrary(game)
     named = None if wanted.state is None else library.get(run.own_state(wanted.state))
     states: Mapping[int, State | None] = dict.fromkeys(workers, named)
@@ -59,19 +61,20 @@ def _changed(game: Game, library: StateLibrary, start: State, wanted: Assignment
     level = fight.level if wanted.difficulty is None else wanted.difficulty
     stem, at, number = start.name.rpartition("@")
     stem = stem if at and number.isdecimal() else start.name
-    if wanted.opponent is None and fight.sides != SIDES and not _comes_with(game, stem):
+    if wanted.opponent is None and fight.sides != SIDES and not _is_stock(game, stem, fight):
         # The user's own state may be a moment that no other state has, so it is kept.
         return library.get(library.derive(State(stem, start.packed), level))
-    matchup = MatchupConfig(
-        character=fight.character or (),
-        opponent=wanted.opponent or fight.opponent or (),
-        difficulty=level or (),
+    opponent = wanted.opponent or fight.opponent
+    matchup = MatchupConfig.merged(
+        {"character": fight.character or (), "opponent": opponent or (), "difficulty": level or ()}
     )
     if len(fight.sides) == 1:
         with suppress(InputError):  # The side is given up if the game has no such fight there.
-            return library.get(choose_states(game, matchup, side=fight.sides[0])[0])
-    return library.get(choose_states(game, matchup)[0])
+            return library.get(made_and_chosen(game, matchup, side=fight.sides[0])[0])
+    return library.get(made_and_chosen(game, matchup)[0])
 
 
-def _comes_with(game: Game, name: str) -> bool:
-    return name in state_files(game) and is_shipped(StateLibrary(game).get(name))
+def _is_stock(game: Game, name: str, fight: Fight) -> bool:
+    """Tell whether a state came with the game, or was made for its match-up."""
+    is_shipped_one = name in state_files(game) and is_shipped(StateLibrary(game).get(name))
+    return is_shipped_one or name == fight.matchup.state_name

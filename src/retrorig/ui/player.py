@@ -1,0 +1,100 @@
+"""An agent that plays in this process, at a chosen strength."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from typing import Any
+
+from retrorig.config.resolve import with_stack_default
+from retrorig.envs.backends.fight import FightBackend
+from retrorig.envs.build import BuiltEnv, TimeStep
+from retrorig.envs.stack import FrameStack
+from retrorig.errors import InputError, RetrorigError
+from retrorig.evaluation.policy import TrainedPolicy
+from retrorig.evaluation.trained import TrainedAgent, open_agent
+from retrorig.records import RANDOM
+from retrorig.store.requests import current_policy
+from retrorig.store.run import Run
+from retrorig.tasks.versus import check_two_sided, takes_pairs, versus_states
+from retrorig.ui.strength import HUMAN_REACTION_FRAMES, Handicap, Strength
+
+_IDLE_ACTIONS = ("N", "NOOP")
+
+
+def open_current(
+    name: str, checkpoint: str, settings: Mapping[str, Any], trust_code: bool
+) -> TrainedAgent:
+    """Open an agent. Of a run in progress, the latest is the one that it has at this moment."""
+    run = None if name == RANDOM else Run.of_agent(name)
+    with ExitStack() as stack:
+        if run and checkpoint == "latest":
+            with suppress(RetrorigError, OSError):  # It has ended, or is somebody else's.
+                checkpoint = str(stack.enter_context(current_policy(run)))
+        return open_agent(run or RANDOM, checkpoint, dict(settings), trust_code)
+
+
+def opponent_settings(persons_side: str | None, state: str | None) -> dict[str, Any]:
+    """Return the settings with which an agent fights a person."""
+    side = "right" if persons_side == "left" else "left"
+    return {"states": state or (), "side": side, "episode": "match"}
+
+
+def as_opponent(agent: TrainedAgent, strength: Strength, has_state: bool) -> TrainedAgent:
+    """Put the agent on a state with two human players, and give it its reaction time."""
+    changes: dict[str, Any] = {}
+    if not has_state:
+        check_two_sided(agent.config.env)
+        changes["states"] = versus_states(agent.game, ())[0].reference
+    if strength == "human":
+        changes["reaction_frames"] = max(agent.config.env.reaction_frames, HUMAN_REACTION_FRAMES)
+    agent = replace(agent, config=agent.config.replace(**changes))
+    for state in agent.states:
+        if not takes_pairs(agent.game.build_spec.rules, state):
+            raise InputError(
+                f"{state.name} is not a fighter's state with two human players. Name one with "
+                "--state, such as Dojo's versus."
+            )
+    return agent
+
+
+class Player:
+    """Chooses an agent's actions in one environment."""
+
+    def __init__(self, agent: TrainedAgent, env: BuiltEnv, strength: Strength = "full") -> None:
+        config = agent.config
+        self._env = env
+        depth = with_stack_default(agent.game.spec, env.shapes).frame_stack
+        self._stack = FrameStack(env.shapes, depth, 1)
+        agent.fit(self._stack.shapes, env.action_space)
+        self._policy = agent.policy and TrainedPolicy(agent, config.eval_epsilon, config.seed)
+        names = env.action_names
+        idle = next((names.index(name) for name in _IDLE_ACTIONS if name in names), None)
+        self.handicap = Handicap(strength, len(names), idle, config.seed)
+        self._rounds = (0, 0)
+        self._full_health = 1
+
+    def act(self, step: TimeStep) -> Any:
+        if self._policy:
+            (self._stack.start if step.first else self._stack.push)(0, step.frame)
+            action = self._policy.act(self._stack.one(0), step.reward, step.first)
+            self._env.recorder.value = self._policy.last_value
+        else:
+            action = self._env.action_space.sample()
+        return self.handicap.change(action) if self._env.action_names else action
+
+    def follow(self) -> None:
+        """Tell the handicap how the fight stands. Call it after every step and reset."""
+        backend = self._env.base_env.backend
+        if not isinstance(backend, FightBackend):
+            return
+        standing = backend.outcome()
+        own, other = standing["health"], standing["opponent_health"]
+        self._full_health = max(self._full_health, own, other)
+        rounds = (standing["rounds_won"], standing["rounds_lost"])
+        if sum(rounds) > sum(self._rounds):
+            self.handicap.note_round(agent_won=rounds[0] > self._rounds[0])
+        if rounds != self._rounds:
+            self.handicap.begin_round()
+        if not standing["winner"]:
+            self.handicap.note_lead((own - other) / self._full_health)
+        self._rounds = rounds
