@@ -124,11 +124,12 @@ def test_blanks_are_masked_where_there_are_any(chance):
 
 
 @pytest.mark.parametrize(
-    ("cores", "wanted"), [(1, (8, 1)), (4, (8, 2)), (16, (12, 4)), (96, (32, 4))]
+    ("cores", "wanted"), [(1, (8, 1)), (4, (8, 2)), (16, (16, 4)), (96, (32, 4))]
 )
 def test_workers_and_threads_suit_the_cores(monkeypatch, cores, wanted):
     monkeypatch.setattr(host, "cores", lambda: cores)
     assert (retrorig.Config().workers, host.suited_threads("axes")) == wanted
+    assert training_config(retrorig.Config(), "cpu").workers == max(16, wanted[0])
     assert host.suited_threads("nature") == min(cores, 8)
 
 

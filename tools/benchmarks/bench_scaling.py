@@ -17,7 +17,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -71,6 +73,19 @@ class StandIn(gymnasium.Wrapper):
         return obs, seconds, *rest
 
 
+class Drawn:
+    """A policy that costs next to nothing."""
+
+    def __init__(self, actions: int) -> None:
+        self._draw = partial(np.random.default_rng(0).integers, actions)
+
+    def act(self, inputs: Any, policy_state: Any) -> Any:
+        actions = self._draw(size=len(inputs.first))
+        return SimpleNamespace(
+            actions=actions, values=np.zeros(len(actions)), policy_state=policy_state
+        )
+
+
 def dojo_steps(count: int) -> list[tuple[int, float]]:
     """Return the frames and seconds of one emulator's steps. A reset counts as the pool has it."""
     import retrorig
@@ -97,7 +112,8 @@ def random_play(stack: ExitStack, spec: Any, workers: int) -> tuple[Any, Callabl
     lean = {"_infos": False} if "groups" in retrorig.Config.model_fields else {}
     pool = stack.enter_context(retrorig.WorkerPool(spec, workers, **lean))
     groups = {"groups": 2} if lean else {}
-    return pool, partial(Runner(pool, np.random.default_rng(0), **groups).step, None, 1.0)
+    runner = Runner(pool, np.random.default_rng(0), **groups)
+    return pool, partial(runner.step, Drawn(pool.action_space.n), 0.01)
 
 
 def master(stack: ExitStack, workers: int, steps: int) -> Iterator[Figures]:
@@ -229,17 +245,20 @@ def compare(sources: dict[str, Path], rounds: int, job: Callable, *arguments: An
     return new
 
 
-def print_expected(measured: Figures, busy_share: float) -> None:
-    """Calculate from one training's costs. More threads are given no credit, so it errs low."""
-    from retrorig.config.host import suited_threads, suited_workers
+def print_expected(measured: Figures, busy_share: float, thread_gain: float) -> None:
+    """Calculate from one training's costs on one thread: the master or the workers set the pace."""
+    from retrorig.config import host
 
-    master_ms = 1e3 / measured["steps a second"] - measured["waiting, ms a step"]
+    learning = measured["learning, ms a step"]
+    rest = 1e3 / measured["steps a second"] - measured["waiting, ms a step"] - learning
+    by_master = 1e3 / (rest + learning / thread_gain)
     for cores in (8, 16, 32):
-        emulating = min(suited_workers(16, cores), cores - suited_threads(cores=cores))
+        with mock.patch.object(host, "cores", return_value=cores):
+            emulating = min(max(16, host.suited_workers()), cores - host.suited_threads())
         by_workers = 1e3 * emulating * busy_share / measured["emulating, ms a step"]
         print(
-            f"  calculated for {cores} cores: {min(1e3 / master_ms, by_workers):,.0f} steps a "
-            f"second (the master allows {1e3 / master_ms:,.0f}, and the workers {by_workers:,.0f})"
+            f"  calculated for {cores} cores: {min(by_master, by_workers):,.0f} steps a second "
+            f"(the master allows {by_master:,.0f}, and the workers {by_workers:,.0f})"
         )
 
 
@@ -250,6 +269,12 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=jobs, default=jobs)
     parser.add_argument("--rounds", type=int, default=3, help="of turns, after one to warm up")
     parser.add_argument("--scale", type=float, default=1, help="of workers and steps, for a trial")
+    parser.add_argument(
+        "--thread-gain",
+        type=float,
+        default=1,
+        help="of an update on several threads, for the calculation",
+    )
     parser.add_argument("--job", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.job:
@@ -278,7 +303,7 @@ def main() -> None:
                     config = side(stack, sources["old"], stored_config, settings)()
                     measured = measure(training, config, steps)
                 if busy_share:
-                    print_expected(measured, busy_share)
+                    print_expected(measured, busy_share, options.thread_gain)
 
 
 if __name__ == "__main__":

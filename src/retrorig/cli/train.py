@@ -94,9 +94,17 @@ def _showing(options: Options) -> Iterator[dict[str, Any]]:
         yield callbacks
 
 
+def _start_importing_for_workers() -> None:
+    """Have the fork server import on another core, while this process loads PyTorch."""
+    from retrorig.pool.forking import start_server
+
+    start_server()
+
+
 @forgiving_output()
 def resume(options: Options) -> int:
     Run.open(options.run)  # A wrong path need not wait for PyTorch to load.
+    _start_importing_for_workers()
     from retrorig.training.train import resume
 
     names = ("steps", "total_timesteps", "minutes", "device", "trust_code", "ray")
@@ -113,6 +121,7 @@ def run(options: Options) -> int:
     ):
         options.config = None  # It is the value of an unknown flag.
     config = read_config(options.config, options.settings)
+    _start_importing_for_workers()
     from retrorig.training.train import train
 
     with _showing(options) as callbacks:

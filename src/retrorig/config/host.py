@@ -30,8 +30,14 @@ def suited_threads(network: object = "small") -> int:
 
 
 def suited_workers() -> int:
-    """One per core that the learner leaves; and never so few that acting has no batch."""
-    return max(_LEAST_WORKERS, min(32, cores() - suited_threads()))
+    """Return enough for the cores that the learner leaves, in a number that divides round ones."""
+    free = cores() - suited_threads()
+    return next((count for count in (_LEAST_WORKERS, 16) if count >= free), 32)
+
+
+def has_cores_to_spare() -> bool:
+    """Tell whether an evaluation can run beside training, and take little from it."""
+    return cores() >= 8
 
 
 def suited_groups(workers: int) -> int:

@@ -131,6 +131,8 @@ def _general_layer(config: Config, game: GameFacts, hardware: str) -> dict:
     """Return the presets that hold for any game."""
     fight = read_preset("fight") if config.env.as_fight else {}
     layer = _for_pictures(read_preset(hardware) | fight, config, game)
+    if "workers" in layer:  # A preset gives the least, and the machine may suit more.
+        layer["workers"] = max(layer["workers"], config.workers)
     if not _sees_pictures(config, game):
         layer |= read_preset("vector")
     if game.shapes or config.env.observation == "features":

@@ -22,8 +22,9 @@ def _require(condition: object, complaint: str) -> None:
 
 def _value(reader: Reader, address: int, kind: str) -> int:
     """The core would wrap a decimal's digit above 9, as in Boxing's sign for a knock-out."""
-    if not (bits := {"d": 4, "n": 8}.get(kind[1])):
+    if kind[1] not in "dn":
         return reader(address, kind)
+    bits = 4 if kind[1] == "d" else 8
     value = reader(address, f"{kind[0]}u{kind[2]}")
     return sum(
         (value >> bits * place & 15) * 10**place for place in range(8 * int(kind[2]) // bits)

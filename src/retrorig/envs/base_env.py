@@ -34,6 +34,8 @@ class BaseEnv(gymnasium.Env):
         self.opponent_action: Action | None = None
         """The opponent's action for steps that are given the agent's alone."""
         self.resets = 0
+        self.reads_variables = True
+        """Whether `info` has the game's variables. An owner that never looks may save the time."""
         self.drawn_frames = (1 + spec.max_pool) * shows_screen(self.observation_space)
         """How many of a step's last frames are looked at."""
         self.delayed = (
@@ -132,7 +134,7 @@ class BaseEnv(gymnasium.Env):
         return obs, total, terminated, truncated, self._info()
 
     def _info(self) -> dict[str, Any]:
-        info = self.backend.info()
+        info = self.backend.info() if self.reads_variables else {}
         info["state"] = self.state.name
         return info
 

@@ -1,7 +1,8 @@
 """Evaluating a run while it trains, on workers of its own."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 from retrorig.config.run import Config
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
@@ -38,10 +39,10 @@ class Evaluator:
         self._config = config
         self._game = game
         self._against = against
-        self._states = [states[name] for name in dict.fromkeys(evaluated_states(config))]
-        if not config.eval_states and (count := len(self._states)) > config.eval_episodes:
+        self.states = [states[name] for name in dict.fromkeys(evaluated_states(config))]
+        if not config.eval_states and (count := len(self.states)) > config.eval_episodes:
             spread = (n * count // config.eval_episodes for n in range(config.eval_episodes))
-            self._states = [self._states[index] for index in spread]
+            self.states = [self.states[index] for index in spread]
         self._pool: WorkerPool | None = None
         self.last_step: int | None = None
         self._due_step = _FIRST_STEP if config.eval_every_steps is None else config.eval_every_steps
@@ -49,10 +50,18 @@ class Evaluator:
     def due(self, steps: int) -> bool:
         return 0 < self._due_step <= steps
 
-    def evaluate(
-        self, policy: Policy, steps: int, between_steps: Callable[[], None]
-    ) -> dict[str, Any]:
-        config, states = self._config, self._states
+    @property
+    def travels(self) -> bool:
+        """Whether a copy can work in another process. An opponent may be any user's object."""
+        return not any(opponent.policy for opponent in self._against)
+
+    def without_workers(self) -> Self:
+        other = copy(self)
+        other._pool = None
+        return other
+
+    def play(self, policy: Policy, between_steps: Callable[[], None]) -> dict[str, Any]:
+        config, states = self._config, self.states
         seeds = episode_seeds(
             config.seed, max(1, config.eval_episodes // len(states)), periodic=True
         )
@@ -65,14 +74,19 @@ class Evaluator:
         results = play_episodes(
             self._pool, policy, states, seeds, config.eval_epsilon, between_steps, self._against
         )
-        summary = summarise(results, config.matchmaking.win_return)
-        if every := config.eval_every_steps:
-            self._due_step = (steps // every + 1) * every
-        else:
-            cost = round(summary["mean_steps"] * summary["episodes"])
-            self._due_step = steps + max(_FIRST_STEP, _TRAINING_STEPS_PER_EVALUATION_STEP * cost)
+        return summarise(results, config.matchmaking.win_return)
+
+    def earliest_after(self, steps: int, played_steps: int) -> int:
+        """Return when the next evaluation is due, if the one at `steps` plays so many."""
+        if every := self._config.eval_every_steps:
+            return (steps // every + 1) * every
+        return steps + max(_FIRST_STEP, _TRAINING_STEPS_PER_EVALUATION_STEP * played_steps)
+
+    def note(self, steps: int, summary: Mapping[str, Any]) -> None:
+        self._due_step = self.earliest_after(
+            steps, round(summary["mean_steps"] * summary["episodes"])
+        )
         self.last_step = steps
-        return summary
 
     def state_dict(self) -> dict[str, Any]:
         return {"last_step": self.last_step, "due_step": self._due_step}

@@ -112,6 +112,13 @@ class WorkerProcess:
         self.send(*message)
         return self.receive()
 
+    @property
+    def frames(self) -> int:
+        return self._frames[0]
+
+    def kill(self) -> None:
+        self._process.kill()
+
     def take_cpu_seconds(self) -> float:
         before, self._cpu_seconds = self._cpu_seconds, self._clock.cpu_seconds()
         return self._cpu_seconds - before

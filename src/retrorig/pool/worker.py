@@ -67,6 +67,9 @@ class Worker:
         self._reset_slices = SLICES_PER_RESET if emulated and not build_spec.spec.factory else 0
         self._table_file = table_file
         self._has_code = bool(build_spec.spec.wrappers or build_spec.spec.reward)
+        self._wrappers_read_info = bool(
+            env.users_objects or self._has_code or build_spec.spec.episodic_life
+        )
         self._action_map = ActionMap(env.action_space)
         self._assigned = state
         self._loaded = SimpleNamespace(state=None)
@@ -101,6 +104,7 @@ class Worker:
         """Take a row of the pool's table. Without `tells_info`, only episodes' ends send any."""
         self._use(Table(self.env_info, workers, self._table_file), row)
         self._tells_info = tells_info
+        self._env.base_env.reads_variables = tells_info or self._wrappers_read_info
 
     def _use(self, table: Table, row: int) -> None:
         self._order = table.orders[row : row + 1]

@@ -37,6 +37,7 @@ from retrorig.tasks.matchups import by_level
 from retrorig.tasks.opening import OpenGame, open_game
 from retrorig.tasks.own_copy import with_own_copy
 from retrorig.tasks.versus import check_two_sided
+from retrorig.training.evaluating import Evaluations
 from retrorig.training.logger import Callback, Logger
 from retrorig.training.loop import Trainer
 from retrorig.training.requests import RequestServer
@@ -108,8 +109,9 @@ def build_trainer(
     logger = stack.enter_context(closing(Logger(run, config, callbacks)))
     stops = Stops(config, logger)
     requests = RequestServer(config, run, game, agent, assigner, collector.workers, logger, stops)
-    parts = (collector, assigner, league, evaluator, logger, checkpoints, requests, stops)
-    trainer = Trainer(config, run, agent, *parts)
+    parts = (logger, checkpoints, requests, stops)
+    evaluations = stack.enter_context(closing(Evaluations(config, run, agent, evaluator, *parts)))
+    trainer = Trainer(config, run, agent, collector, assigner, league, evaluations, *parts)
 
     if new:
         print(summary(config, game, env_info, agent.policy.network, moves), file=sys.stderr)

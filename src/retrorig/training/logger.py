@@ -79,8 +79,11 @@ class Logger:
                     self.episodes += 1
         return rows
 
-    def log_evaluation(self, steps: int, summary: dict[str, Any], seconds: float) -> None:
-        self._last = (self._last[0], self._last[1] + seconds)  # It is no part of the speed.
+    def leave_out(self, seconds: float) -> None:
+        """Keep time that went to an evaluation out of the speed."""
+        self._last = (self._last[0], self._last[1] + seconds)
+
+    def log_evaluation(self, steps: int, summary: dict[str, Any]) -> None:
         self._run.append("evaluations", {"step": steps, "source": "train", **summary})
         keys = ("win_rate", "mean_return", "mean_trained_return")
         self._plot(steps, {f"eval/{key}": summary[key] for key in keys})

@@ -1,29 +1,24 @@
 """The training loop, and the tasks that it does now and then."""
 
-import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from retrorig.agents.agent import Agent
-from retrorig.agents.stored import policy_tree
+from retrorig.agents.stored import agent_tree
 from retrorig.config.run import Config
 from retrorig.errors import RetrorigError, WorkerError
-from retrorig.evaluation.evaluator import Evaluator
 from retrorig.matchmaking.assigner import StateAssigner
 from retrorig.records import Infos, State
 from retrorig.rollout.collector import Collector
 from retrorig.selfplay.league import League
 from retrorig.store.rotation import Checkpoints
 from retrorig.store.run import FAILED, KILLED, Run
+from retrorig.training.evaluating import Evaluations
 from retrorig.training.logger import Logger
 from retrorig.training.requests import RequestServer
 from retrorig.training.stops import Stops
-
-
-class _StopRequestedError(Exception):
-    pass
 
 
 @dataclass
@@ -34,7 +29,7 @@ class Trainer:
     collector: Collector
     assigner: StateAssigner
     league: League | None
-    evaluator: Evaluator
+    evaluations: Evaluations
     logger: Logger
     checkpoints: Checkpoints
     requests: RequestServer
@@ -54,10 +49,9 @@ class Trainer:
             self._follow_episodes(experience.infos)
             if agent.steps % config.log_every_steps < count:
                 self._log()
-            if self.evaluator.due(agent.steps):
-                self._evaluate()
+            self.evaluations.follow()
             if (every := config.milestone_every_steps) and agent.steps % every < count:
-                self.checkpoints.save_milestone(agent.steps // every * every, self._agent_tree())
+                self.checkpoints.save_milestone(agent.steps // every * every, agent_tree(agent))
             if agent.steps % config.checkpoint_every_steps < count:
                 self._checkpoint()
         return stop
@@ -75,9 +69,10 @@ class Trainer:
                 self._log()
             if steps > self._saved_step or not steps:
                 self._checkpoint()
-            stale = steps > first_step and self.evaluator.last_step not in (None, steps)
+            self.evaluations.finish()
+            stale = steps > first_step and self.evaluations.evaluator.last_step not in (None, steps)
             if stale and not self.stops.signal:
-                self._evaluate()
+                self.evaluations.evaluate_now()
         self.run.note_stop(stop)
         return stop
 
@@ -121,39 +116,23 @@ class Trainer:
         self.stops.asked = bool(self.logger.tell("stop_when", row))
         self._logged_step = self.agent.steps
 
-    def _evaluate(self) -> None:
-        def between_steps() -> None:
-            self.requests.serve(evaluating=True)
-            if self.stops.signal:
-                raise _StopRequestedError
-
-        steps, started = self.agent.steps, time.monotonic()
-        with suppress(_StopRequestedError):
-            summary = self.evaluator.evaluate(self.agent.eval_policy, steps, between_steps)
-            self.logger.log_evaluation(steps, summary, time.monotonic() - started)
-            score = [1, summary["win_rate"] or 0, summary["mean_return"]]
-            self.checkpoints.keep_if_best(self._agent_tree(), score)
-            self.logger.tell("on_evaluation", {"step": steps} | summary)
-
     def _checkpoint(self) -> None:
         snapshots, recent = (
             self.league.snapshots_in_use if self.league else [],
             self.logger.mean_return,
         )
         self.checkpoints.save_latest(self._state_dict(), self.config.save_buffer, snapshots)
-        self.checkpoints.keep_if_best(self._agent_tree(), [0] if recent is None else [0, recent])
+        self.checkpoints.keep_if_best(
+            agent_tree(self.agent), [0] if recent is None else [0, recent]
+        )
         self._saved_step = self.agent.steps
-
-    def _agent_tree(self, to_resume: bool = False) -> dict[str, Any]:
-        agent = self.agent
-        return agent.state_dict(to_resume) | policy_tree(agent.eval_policy, agent.steps)
 
     def _state_dict(self) -> dict[str, Any]:
         return {
-            **self._agent_tree(to_resume=True),
+            **agent_tree(self.agent, to_resume=True),
             **self.collector.state_dict(self.agent),
             "assigner": self.assigner.state_dict(),
-            "evaluator": self.evaluator.state_dict(),
+            "evaluator": self.evaluations.state_dict(),
             "logger": self.logger.state_dict(),
             "league": self.league and self.league.state_dict(),
         }
@@ -171,7 +150,7 @@ class Trainer:
         self.agent.eval_policy.network.load_state_dict(saved["policy"])
         self.agent.load_state_dict(saved, lost_buffer)
         self.assigner.load_state_dict(saved["assigner"], states)
-        self.evaluator.load_state_dict(saved["evaluator"])
+        self.evaluations.load_state_dict(saved["evaluator"])
         self.logger.load_state_dict(saved["logger"])
         if self.league:
             self.league.load_state_dict(saved["league"])

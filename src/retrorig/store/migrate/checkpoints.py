@@ -30,6 +30,7 @@ def upgrade_checkpoint(tree: Tree, version: int) -> Tree:
         nothing = {"memory": np.zeros(0, np.uint8), "under_way": None}
         pool["workers"] = [nothing | _renamed(one, game="episode") for one in pool["workers"]]
         pool["recording"] = _renamed(pool["recording"], merits="best_ranks")
+        tree["evaluator"] = {"pending": None} | tree["evaluator"]
         tree["logger"] = {"trained": []} | tree["logger"]
         tree = {"snapshots": []} | tree
     if "collector" in tree:
