@@ -313,7 +313,7 @@ def test_pictures_that_do_not_fit_are_refused_and_never_read(spoil):
     case = Case()
     inputs = case.inputs(2)
     inputs.obs[PIXELS] = spoil(inputs.obs[PIXELS])
-    with pytest.raises(ValueError, match=r"uint8 pictures of shape|one observation for each"):
+    with pytest.raises(ValueError, match=r"uint8 pictures of shape|should be 2 observations"):
         QPolicy(case.learner().network).values(inputs, None)
 
 

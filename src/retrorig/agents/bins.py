@@ -22,7 +22,8 @@ class Bins(nn.Module):
 
     def __init__(self, count: int) -> None:
         super().__init__()
-        self._width = width = 2 * math.asinh(MOST_BINNED_VALUE) / (count - 2 * _SPARE_BINS)
+        width = 2 * math.asinh(MOST_BINNED_VALUE) / (count - 2 * _SPARE_BINS)
+        self.blur = _BLUR * width
         self.edges = nn.Buffer(width * (torch.arange(count + 1) - count / 2), persistent=False)
         self.centres = nn.Buffer(self.edges[1:] - width / 2, persistent=False)
         # Blurring raises the mean of a sinh by this factor. Left in, it would add to the discount.
@@ -36,7 +37,7 @@ class Bins(nn.Module):
     def histogram(self, value: Tensor) -> Tensor:
         """Return a histogram, (..., bins), whose mean is the value."""
         at = value.clamp(-MOST_BINNED_VALUE, MOST_BINNED_VALUE).asinh().unsqueeze(-1)
-        below = torch.special.ndtr((self.edges - at) / (_BLUR * self._width))
+        below = torch.special.ndtr((self.edges - at) / self.blur)
         return below.diff() / (below[..., -1:] - below[..., :1])
 
     def cross_entropy(self, logits: Tensor, targets: Tensor) -> Tensor:

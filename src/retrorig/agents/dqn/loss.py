@@ -61,7 +61,7 @@ def dqn_loss(weights: Weights, batch: TensorBatch, spreads: Spreads, config: Lea
         each = huber_loss(predicted, targets, reduction="none", delta=config.huber_delta)
     total = of_values = losses.masked_mean(each, batch.weight[..., None], batch.mask)
     if batch.demo_values is not None:
-        total = of_values = of_values + demo_loss(now, batch, batch.demo_values, config)
+        total = of_values = of_values + _demo_loss(now, batch, batch.demo_values, config)
     if weights.side is not None:
         side = losses.side_loss(learned.first_hidden, batch.seen.obs[LABELS], **weights.side)
         total = total + config.side_loss * side
@@ -137,7 +137,7 @@ def find_targets(
     return (losses.squash(targets) if config.squash_values else targets), spreads
 
 
-def demo_loss(now: Tensor, batch: TensorBatch, recorded: Tensor, config: LearnerConfig) -> Tensor:
+def _demo_loss(now: Tensor, batch: TensorBatch, recorded: Tensor, config: LearnerConfig) -> Tensor:
     """Return the margin loss, which gives way where the agent expects more than the demo got."""
     shown = recorded.shape[-1]
     values = now[..., -shown:, :, :]

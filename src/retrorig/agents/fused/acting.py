@@ -32,9 +32,7 @@ class FusedValues:
             for turn in turns:
                 own = inputs[turn] if len(turns) > 1 else inputs
                 rows = range(len(own.first))
-                if len(own.obs[next(iter(own.obs))]) != len(rows):
-                    raise ValueError("There should be one observation for each worker.")
-                function.show(own.obs)
+                function.show([own.obs], len(rows))
                 if function.lstm:
                     assert hidden is not None
                     function.recall(own, hidden[turn] * ~own.first[:, None])

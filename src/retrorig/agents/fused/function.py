@@ -43,7 +43,6 @@ class FusedFunction:
             x = self._dense(function.deeper[at], function.deeper[at + 1], x)
         if side:
             self.predicted_labels = memory.signal(len(side["bias"]), cleared=False)
-            """The caller sets their gradient."""
             weights = side["weight"], side["bias"]
             self._hidden.append(Linear(memory, *weights, first_hidden, self.predicted_labels))
         self.lstm: Lstm | None = None
@@ -95,8 +94,10 @@ class FusedFunction:
         self._head.append(Sum(self.lstm.after[:, None, :units], both[:, width:]))
         return both
 
-    def show(self, *batches: Parts) -> None:
-        """Take these observations as the first rows, one batch after the other."""
+    def show(self, batches: Sequence[Parts], rows: int) -> None:
+        """Take these observations as the first `rows`, one batch after the other."""
+        if any(sum(len(obs[name]) for obs in batches) != rows for name in batches[0]):
+            raise ValueError(f"There should be {rows} observations, one for each worker or step.")
         if self._torso:
             assert isinstance(self._torso[0], PixelConvolution)
             self._torso[0].point_to(*(obs[PIXELS] for obs in batches))
@@ -126,9 +127,12 @@ class FusedFunction:
         hidden, head = _shared(self._hidden, rows, threads), _shared(self._head, valued, threads)
         return [torso, hidden, [([self.lstm], rows)], head]
 
-    def record_backward(self, program: Program, rows: range) -> Iterator[np.ndarray]:
+    def record_backward(
+        self, program: Program, rows: range, losses: Sequence[Layer]
+    ) -> Iterator[np.ndarray]:
         """Yield each part of the weights' gradient, from within the task that finishes it."""
         torso, *stages = self.stages(rows, rows, program.team.threads)
+        stages[-1] = [([*layers, *losses], own) for layers, own in stages[-1]]
         for stage in reversed(stages):
             cleared = self._memory.signals if stage is stages[-1] else []
             _record_backward(program, stage, cleared)

@@ -158,7 +158,6 @@ class ActionValues(Layer):
         """`x` is (actions, bins), with one more row in front for a dueling head."""
         self._x = x
         self.outputs = memory.signal(actions, x.shape[1], cleared=False)
-        """The caller sets their gradient."""
         self.values = Signal(floats(memory.rows, actions)) if heads.bins else self.outputs[..., 0]
         self._bin_values = numbers(heads.bins.values) if heads.bins else None
         dueling = x.shape[0] - actions

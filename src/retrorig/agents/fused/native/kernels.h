@@ -26,13 +26,15 @@ INLINE float rectified(float x) { return x < 0 ? 0 : x; }
 #include "rows.h"
 #include "winograd.h"
 
+#include "losses.h"
+
 #define NAMED(kernel) {#kernel, kernel}
 const NamedKernel KERNELS[] = {
     NAMED(matmul), NAMED(dots),
     NAMED(clear), NAMED(copy), NAMED(sum), NAMED(relu_backward),
     NAMED(guess_background), NAMED(convolve_pixels), NAMED(convolve_pixels_backward),
     NAMED(layer_norm), NAMED(layer_norm_backward), NAMED(lstm_cell), NAMED(lstm_cell_backward),
-    NAMED(histogram_means), NAMED(sum_squares), NAMED(adamw),
+    NAMED(histogram_means), NAMED(dqn_loss), NAMED(side_loss), NAMED(sum_squares), NAMED(adamw),
     NAMED(input_tiles), NAMED(input_tiles_backward),
     NAMED(output_tiles), NAMED(output_tiles_backward),
     {0, 0},
