@@ -40,7 +40,7 @@ class Fight(ParallelEnv):  # type: ignore[misc]
         self._backend = env.base_env.backend
         (self._right,) = env.second_players
         depth = with_stack_default(spec, env.shapes).frame_stack
-        self._stack = FrameStack(env.shapes, depth, len(SIDES))
+        self._stack = FrameStack(env.shapes, depth, len(SIDES), spec.stack_padding)
         self.metadata = env.base_env.metadata | {"name": "retrorig_fight_v0"}
         self.possible_agents = list(SIDES)
         self.agents = list[str]()

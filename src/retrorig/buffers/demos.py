@@ -20,13 +20,14 @@ class DemoBuffer:
         frame_stack: int,
         config: LearnerConfig,
         rng: np.random.Generator,
+        padding: str = "repeat",
     ) -> None:
         drqn = config.drqn
         spare = drqn.sequence_steps + drqn.burn_in_steps + config.n_step + frame_stack + 3
         ends = (step.terminated | step.truncated for demo in demos for _, step in demo.steps)
         size = sum(1 + bool(ended) for ended in ends) + len(demos) + 3 * spare
         sized = config.model_copy(update={"buffer_size": size})
-        self.buffer = buffer = make_buffer(shapes, frame_stack, 1, sized, rng)
+        self.buffer = buffer = make_buffer(shapes, frame_stack, 1, sized, rng, padding)
         self.paces = np.zeros(size)
         """It holds, by a batch's `item`, each demo's mean reward, or -inf for a lost match."""
         for demo in demos:

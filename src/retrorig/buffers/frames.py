@@ -29,7 +29,13 @@ class FrameStore:
     """
 
     def __init__(
-        self, shapes: Shapes, frame_stack: int, workers: int, steps: int, extra_bytes: int = 0
+        self,
+        shapes: Shapes,
+        frame_stack: int,
+        workers: int,
+        steps: int,
+        extra_bytes: int = 0,
+        padding: str = "repeat",
     ) -> None:
         """Make an empty store. The buffer around it needs `extra_bytes` for each step."""
         self.length = steps // workers
@@ -43,6 +49,7 @@ class FrameStore:
                 f"GB is free. Lower it to under {available // step_bytes:,}."
             )
         self.frame_stack = frame_stack
+        self._pads_with_zeros = padding == "zeros"
         slots = (self.length, workers)
         self.frames: Parts = {
             n: np.zeros((*slots, *shape), DTYPES[n]) for n, shape in shapes.items()
@@ -115,10 +122,13 @@ class FrameStore:
         ages = self.age[self.at(times, workers)]
         back = np.minimum(np.arange(depth)[::-1], ages[..., None])
         where = self.at(times[..., None] - back, workers[..., None])
-        return {
-            name: frames[where].reshape(*times.shape, depth * frames.shape[2], *frames.shape[3:])
-            for name, frames in self.frames.items()
-        }
+        stacks = {}
+        for name, frames in self.frames.items():
+            found = frames[where]
+            if self._pads_with_zeros:
+                found[back < np.arange(depth)[::-1]] = 0
+            stacks[name] = found.reshape(*times.shape, depth * frames.shape[2], *frames.shape[3:])
+        return stacks
 
     def recent_pace(self) -> float:
         """Return the mean reward of the latest steps."""

@@ -1,6 +1,7 @@
 """retrorig league"""
 
 from contextlib import suppress
+from pathlib import Path
 
 from retrorig.cli.output import console, print_json, table, warn_of_identical
 from retrorig.cli.parsing import Commands, Options, at_least
@@ -16,7 +17,7 @@ _SETTINGS = ("workers", "seed", "device", "eval_epsilon", *MATCH_RULES)
 def register(commands: Commands) -> None:
     parser = commands.add("league", "Rate agents by a round robin.", run)
     add = parser.add_argument
-    add("runs", nargs="+", metavar="RUN", help="A run, or one of its checkpoint files.")
+    add("runs", nargs="+", metavar="RUN", help="A run, a checkpoint's file, or an SB3 model's.")
     add("--episodes", type=at_least(1), default=4, help="Episodes per pair and state; even. [4]")
     add("--snapshots", type=at_least(0), default=4, help="At most this many from each run. [4]")
     add(
@@ -31,11 +32,13 @@ def register(commands: Commands) -> None:
 
 
 def run(options: Options) -> None:
+    from retrorig.evaluation.models import is_model_file
     from retrorig.evaluation.summary import MOST_EPISODES
 
     checked_count(options.episodes, "--episodes", 1, MOST_EPISODES)
     config = Config(**options.settings, states=options.states)
-    runs = [Run.with_checkpoint(name)[0] for name in options.runs if name != RANDOM]
+    names = (name for name in options.runs if name != RANDOM and not is_model_file(name))
+    runs = [Run.with_checkpoint(name)[0] for name in names]
     from retrorig.agents.devices import use_threads
     from retrorig.report.making import write_report
     from retrorig.report.tables import standings_table
@@ -44,7 +47,8 @@ def run(options: Options) -> None:
     use_threads(1)
     entrants = enter(options.runs, options.snapshots, config.device, options.trust_code)
     tournament = Tournament(entrants, config, options.episodes, options.levels, options.cpu_state)
-    folder = options.out or (runs[0].replays / "league" if options.record else None)
+    replays = runs[0].replays if runs else Path("replays")
+    folder = options.out or (replays / "league" if options.record else None)
     with console(stderr=True).status(f"Playing {tournament.episodes:,} episodes...") as status:
         standings = tournament.play(
             folder,

@@ -66,13 +66,15 @@ def _chosen_state(options: Options, named_game: str | None) -> str:
     An agent keeps a character that it was trained as, if it can.
     """
     from retrorig.authoring.state_files import locate_start
+    from retrorig.evaluation.models import is_model_file
     from retrorig.games.profiles import read_profile
     from retrorig.roster.choosing import made_and_chosen
     from retrorig.store.run import Run
     from retrorig.tasks.matchups import read_fight
     from retrorig.tasks.state_library import StateLibrary
 
-    run = None if options.against in (None, RANDOM) else Run.of_agent(options.against)
+    is_run = options.against not in (None, RANDOM) and not is_model_file(options.against)
+    run = Run.of_agent(options.against) if is_run else None
     game = locate_start(options.state, named_game or (run.settings()["game"] if run else None))[0]
     among = [options.state] if options.state else []
     side = options.side or ("right" if options.against else "auto")

@@ -78,8 +78,10 @@ class EnvSpec(Settings):
     """Reward and ending: a JSON file's path, or one of the game's. crop:NAME only crops a fight."""
     raw: bool = False
     """Give wrappers what stable-retro's make gives: every whole frame, and arrays of buttons."""
-    buttons: Literal["auto", "filtered", "all"] = "auto"
-    """Take arrays of buttons, as stable-retro's Actions do. auto does if a wrapper needs them."""
+    buttons: Literal["auto", "filtered", "all", "discrete", "multi_discrete"] = "auto"
+    """One of stable-retro's Actions. auto numbers `actions`, unless a wrapper needs arrays."""
+    players: Annotated[Positive, Field(le=2)] = 1
+    """How many pads one action presses, as in stable-retro. Two are not played as a fight."""
     as_fight: bool = True
     """Play a game whose profile has a [fight] table by rounds and sides."""
     actions: Annotated[tuple[Name, ...], Many] = ()
@@ -116,6 +118,8 @@ class EnvSpec(Settings):
     """The chance that an observed frame is all zeros, to test a recurrent agent."""
     frame_stack: Annotated[Positive, Field(le=64)] = 4
     """How many of the latest frames make one observation."""
+    stack_padding: Literal["repeat", "zeros"] = "repeat"
+    """What fills an episode's first stacks: its first frame, or zeros as in Stable-Baselines3."""
     clip_rewards: bool = True
     """Give the agent only the sign of each reward. Returns are always reported unclipped."""
     max_episode_steps: Count = 27_000
@@ -136,5 +140,6 @@ class EnvSpec(Settings):
 
 _VIEW = {"observation", "max_pool", "fast_frames", "layers", "crop", "grey", "resize", "size"}
 _SHAPING = {"mirror", "blank_probability", "frame_stack", "clip_rewards", "episodic_life"}
+_SHAPING |= {"stack_padding"}
 TASK = frozenset(EnvSpec.leaves().keys() - _VIEW - _SHAPING)
 """The settings that say what is played. The others say how a learner sees and learns that."""

@@ -83,7 +83,7 @@ def game_layer(chosen: Layer, game: GameFacts) -> dict:
         return by_buttons
     profile = game.profile
     prefers_fight = bool(profile.fight and profile.env.get("as_fight", True))
-    if profile.fight and chosen.get("as_fight", prefers_fight):
+    if profile.fight and chosen.get("as_fight", prefers_fight and chosen.get("players") != 2):
         return {"actions": game.moves, "clip_rewards": False, **profile.env, "as_fight": True}
     unfit = _FOR_FIGHTS | ({"actions"} if prefers_fight else set())  # Those would be macros.
     return by_buttons | _without(profile.env, unfit | {"as_fight"}) | dict(profile.no_fight)
@@ -209,19 +209,21 @@ def _unfit_settings(config: Config, game: GameFacts) -> list[str]:
     """Name the settings that could have no effect on this game."""
     env, faults = config.env, []
     if not game.is_retro:
-        names = env.changed(("scenario", "actions", "buttons"))
+        names = env.changed(("scenario", "actions", "buttons", "players"))
         names += ["observation = ram"] * (env.observation == "ram")
         faults += [f"{name}: is for Retro games, and {env.game} is none" for name in names]
     if env.as_fight and game.profile.fight and not env.raw:
         if env.fight.mirror and env.moves_by_screen:
             faults.append("mirror: hides which way LEFT is. Write moves in F and B, or turn it off")
+        if env.players == 2:
+            faults.append("players = 2: one agent holds both pads, so set as_fight = false")
         return faults
     names = env.fight.changed(FightSpec.model_fields) + config.learner.changed(["side_loss"])
     names += ["as_fight"] * env.as_fight
     names += [f"observation = {env.observation}"] * (env.observation in ("features", "both"))
     names += config.league.changed(("self_play", "against"))
     why = "is played with as_fight off" if game.profile.fight else "has no fighter's profile"
-    why = "is played raw" if env.raw else why
+    why = "is played raw" if env.raw else "is played by both pads" if env.players == 2 else why
     return faults + [f"{env.game} {why}, so leave out: {', '.join(names)}"] * bool(names)
 
 

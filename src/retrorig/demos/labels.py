@@ -43,7 +43,7 @@ class Labeller:
         before, new = self._pads[frame - 1 : frame], 0
         for earlier, pad in zip([*before, *pads], pads, strict=False):
             new |= pad & ~earlier
-        bits = (1 << bit for bit in range(PAD_BITS))
+        bits = (1 << bit for bit in range(max(pads, default=0).bit_length()))
         held = sum(bit for bit in bits if 2 * sum(bool(pad & bit) for pad in pads) > len(pads))
         return new | held & lasting
 

@@ -100,7 +100,9 @@ def _played(
     episode = play_episodes(env, act, [env.base_env.state])
     step = next(episode)
     first, player = _batch(step.frame), getattr(backend, "player", 0)
-    labeller = Labeller([emulator.buttons_of(pads)[player] for pads in replay.pads], skip)
+    both = getattr(env.base_env, "players", 1) == 2
+    own_pads = [pads if both else emulator.buttons_of(pads)[player] for pads in replay.pads]
+    labeller = Labeller(own_pads, skip)
     steps: list[tuple[int, Step]] = []
     moments: list[tuple[State, int, float]] = []
     due = 0

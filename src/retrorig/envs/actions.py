@@ -16,7 +16,7 @@ _MOST_NUMBERED = 2**30
 
 @dataclass(frozen=True)
 class Buttons:
-    """Holds a pad that is pressed as it is, with a bit for each of the console's buttons."""
+    """Holds the pads as they are pressed, with a bit for each button. The first's are the low."""
 
     mask: int
 

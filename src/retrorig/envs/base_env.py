@@ -71,6 +71,15 @@ class BaseEnv(gymnasium.Env):
         """Draw how many frames pass before an episode's first step."""
         return int(self.np_random.integers(self._settings.noop_max_frames + 1))
 
+    def is_pair(self, action: Any) -> bool:
+        """Tell whether an action is the agent's and the opponent's, and not one of two parts."""
+        return is_pair(action) and self.action_space.shape != (2,)
+
+    @property
+    def own_action_names(self) -> tuple[str, ...]:
+        """The names of the actions in `action_space`, if that is a discrete one."""
+        return self.action_names
+
     def decode(self, action: Any) -> Action:
         return checked_index(action, len(self.action_names), "action")
 
@@ -82,7 +91,7 @@ class BaseEnv(gymnasium.Env):
         self._seed = None
         seed = None if seed is None else checked_count(seed, "seed")
         self.resets += 1
-        super().reset(seed=seed)
+        gymnasium.Env.reset(self, seed=seed)  # A subclass has RetroEnv's reset in between.
         self.state = self.next_state
         self._started = False
         self.backend.restart(self.state, seed, self.np_random)
@@ -102,7 +111,7 @@ class BaseEnv(gymnasium.Env):
         opponent = self.opponent_action
         if not pending:
             backend.press_fire()
-        elif type(action) is not int and is_pair(action):
+        elif type(action) is not int and self.is_pair(action):
             action, opponent = map(self.decode, action)
         else:
             action = self.decode(action)

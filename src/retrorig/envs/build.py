@@ -21,7 +21,7 @@ from retrorig.envs.memory import wrappers_around
 from retrorig.envs.other_side import OtherSide
 from retrorig.envs.pipeline import PipelineWrapper, player_pipeline
 from retrorig.envs.recording import Recorder, ReplayRecorder, VideoRecorder
-from retrorig.envs.stock import RetroBaseEnv
+from retrorig.envs.stock import AsStock, RetroBaseEnv
 from retrorig.envs.user_wrappers import Outermost, wrapped
 from retrorig.observations import LABELS, Parts
 from retrorig.records import State
@@ -81,7 +81,8 @@ class BuiltEnv(gymnasium.Wrapper):
         self.users_objects: list[object] = []
         """The wrappers and reward functions that are the user's, on both sides."""
         if spec.wrappers or spec.reward:
-            ours, env = env, wrapped(env, spec.wrappers)
+            ours = AsStock(env) if isinstance(base_env, RetroBaseEnv) else env
+            env = wrapped(ours, spec.wrappers)
             self.users_objects += wrappers_around(ours, env)
             env = Outermost(env, base_env, self.monitor, self.recorder, lives)
         if spec.factory and isinstance(backend, GymBackend):
@@ -104,7 +105,7 @@ class BuiltEnv(gymnasium.Wrapper):
         """The actions' names, or their numbers where wrappers have changed them."""
         if not isinstance(space := self.action_space, gymnasium.spaces.Discrete):
             return ()
-        names = self.base_env.action_names
+        names = self.base_env.own_action_names
         return names if space.n == len(names) else tuple(map(str, range(space.n)))
 
     def set_state(self, state: State) -> None:

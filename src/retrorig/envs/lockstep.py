@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
 
 _CHANGING = ("set_value", "assign", "set_state", "load_state", "set_button_mask", "step", "reset")
+_CHANGING += ("record_movie", "auto_record", "stop_record")
 _NESTED = ("data", "memory", "em")
 
 
@@ -47,11 +48,11 @@ class _Looking:
 class _SharedGame(_Looking, gymnasium.Env):
     def __init__(self, base_env: RetroBaseEnv, spec: "EnvSpec", space: gymnasium.Space) -> None:
         super().__init__(base_env)
-        self._buttons = spec.buttons
+        self._mode = base_env.action_mode(spec.buttons)
         self.locked_buttons = base_env.backend.locked_buttons
         self.observation_space = space
         numbered = gymnasium.spaces.Discrete(len(base_env.action_names))
-        self.action_space = numbered if spec.buttons == "auto" else base_env.button_space
+        self.action_space = numbered if spec.buttons == "auto" else self._mode.space
         self.metadata = base_env.metadata
         self.now: Reset = (space.sample(), {})
 
@@ -60,7 +61,7 @@ class _SharedGame(_Looking, gymnasium.Env):
         return self.now
 
     def step(self, action: Any) -> Transition:
-        return _pause(self._real.decode_as(action, self._buttons, self.locked_buttons))
+        return _pause(self._real.decode_as(action, self._mode, self.locked_buttons))
 
 
 def _pause(pending_action: Action | None) -> Any:

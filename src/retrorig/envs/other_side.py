@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class SecondPlayer:
     """Holds the frame and the reward that a lone agent with this spec would get on that side.
 
-    With wrappers it has `actions` of its own, which are numbered from `first_action` on.
+    With wrappers or `buttons` it has `actions` of its own, numbered from `first_action` on.
     """
 
     def __init__(self, base_env: RetroBaseEnv, spec: "EnvSpec", first_action: int) -> None:
@@ -34,7 +34,7 @@ class SecondPlayer:
         space = self.pipeline.space
         self.actions = range(len(backend.action_names))
         self.wrappers = None
-        if spec.wrappers:
+        if spec.wrappers or spec.buttons != "auto":
             from retrorig.envs.lockstep import Lockstep  # Others need not load greenlet.
 
             self.wrappers = Lockstep(base_env, spec, space)

@@ -8,7 +8,7 @@ import gymnasium
 
 from retrorig.emulator.core import Emulator
 from retrorig.emulator.input_log import InputLog
-from retrorig.envs.actions import FIRE, is_pair
+from retrorig.envs.actions import FIRE
 from retrorig.envs.base_env import BaseEnv
 from retrorig.envs.episodes import Reset, Transition
 from retrorig.files import publish_new, scratch_beside
@@ -96,7 +96,7 @@ class ReplayRecorder(Recorder):
         input_log, base_env = self._emulator.input_log, self._base_env
         if not (self._takes and self._takes[-1][0] is input_log):
             self._takes.append((input_log, base_env.state.name, {}))
-        own = action[0] if is_pair(action) else action
+        own = action[0] if base_env.is_pair(action) else action
         name = FIRE if own is FIRE else base_env.backend.describe(base_env.decode(own))
         self._takes[-1][2][len(input_log.pads)] = (name, self.value)
 

@@ -10,6 +10,7 @@ from retrorig.config.env import EnvSpec
 from retrorig.config.resolve import with_stack_default
 from retrorig.envs.build import BuiltEnv, build
 from retrorig.envs.episodes import Reset, Transition
+from retrorig.envs.noted_spaces import with_note
 from retrorig.envs.stack import FrameStack
 from retrorig.errors import InputError
 from retrorig.tasks.opening import OpenGame, open_game
@@ -32,9 +33,9 @@ class Stacked(gymnasium.Wrapper):
     def __init__(self, env: BuiltEnv, game: OpenGame) -> None:
         super().__init__(env)
         self._library = game.states
-        depth = with_stack_default(game.spec, env.shapes).frame_stack
-        self._stack = FrameStack(env.shapes, depth, 1)
-        self.observation_space = self._stack.space
+        spec = with_stack_default(game.spec, env.shapes)
+        self._stack = FrameStack(env.shapes, spec.frame_stack, 1, spec.stack_padding)
+        self.observation_space = with_note(self._stack.space, spec)
         self.shapes = self._stack.shapes
         self.action_names = env.action_names
 

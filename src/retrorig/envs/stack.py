@@ -16,12 +16,13 @@ def stacked_shapes(shapes: Shapes, depth: int) -> Shapes:
 
 
 class FrameStack:
-    """Stacks frames, and hands out copies. An episode's first stands in for those before it.
+    """Stacks frames, and hands out copies. An episode's first, or zeros, fill its first stacks.
 
     Each environment has a ring, so a new frame moves none of the others.
     """
 
-    def __init__(self, shapes: Shapes, depth: int, count: int) -> None:
+    def __init__(self, shapes: Shapes, depth: int, count: int, padding: str = "repeat") -> None:
+        self._pads_with_zeros = padding == "zeros"
         self._rings: Parts = {
             name: np.zeros((count, depth, *shape), DTYPES[name]) for name, shape in shapes.items()
         }
@@ -51,6 +52,8 @@ class FrameStack:
     def start(self, index: int, frame: Parts) -> None:
         for name, ring in self._rings.items():
             ring[index] = frame[name]
+            if self._pads_with_zeros:
+                ring[index, self._places[index, :-1]] = 0
 
     def push(self, index: Index, frame: Parts) -> None:
         places = self._places[index] = self._turn[self._places[index]]

@@ -110,7 +110,8 @@ class Outermost(gymnasium.Wrapper):
                 self._lives.between_lives = None
         self._between_lives = False
         with self._base_env.supervised(seed):
-            return reset_wrappers(self.env, seed=seed, options=options)
+            obs, info = reset_wrappers(self.env, seed=seed, options=options)
+        return obs, {"state": self._base_env.state.name} | info
 
     def step(self, action: Any) -> Transition:
         monitor, state = self._monitor, self._base_env.state

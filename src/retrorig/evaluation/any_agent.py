@@ -8,6 +8,7 @@ from retrorig.config.env import EnvSpec
 from retrorig.config.run import Config
 from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
+from retrorig.evaluation.models import fitting_settings
 from retrorig.evaluation.policy import TrainedPolicy
 from retrorig.evaluation.trained import TrainedAgent, open_agent
 from retrorig.roster.choosing import for_evaluation
@@ -48,4 +49,5 @@ def any_agent(
     elif spec:
         known |= spec.given()
     config = Config.merged(known, settings)
+    config = config.replace(**fitting_settings(agent, config, settings))
     return TrainedAgent(for_evaluation(config, settings), policy)

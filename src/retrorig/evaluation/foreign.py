@@ -1,5 +1,6 @@
 """An agent that was trained elsewhere, as a policy of ours."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from gymnasium import spaces
 from retrorig.envs.actions import ActionMap
 from retrorig.errors import InputError
 from retrorig.interfaces import Policy
-from retrorig.observations import Shapes, as_public
+from retrorig.observations import Shapes, as_parts, as_public
 from retrorig.records import PolicyInput, PolicyOutput, PolicyState
 from retrorig.user_code import code_name
 
@@ -16,7 +17,9 @@ from retrorig.user_code import code_name
 class ForeignPolicy(Policy):
     """This policy asks a function of one observation, or a model with SB3's `predict`."""
 
-    def __init__(self, agent: Any) -> None:
+    def __init__(self, agent: Any, file: Path | None = None) -> None:
+        """`file` is the one that a model was read from."""
+        self.file = file
         self.batched = callable(getattr(agent, "predict", None))
         if not (self.batched or callable(agent)):
             raise InputError(
@@ -25,7 +28,7 @@ class ForeignPolicy(Policy):
             )
         self._agent = agent
         self.name = code_name(agent).rpartition(".")[2].rpartition(":")[2]
-        self.name = self.name.strip("<>")
+        self.name = file.name.removesuffix(".zip") if file else self.name.strip("<>")
 
     @property
     def own_pool(self) -> Any:
@@ -67,6 +70,12 @@ class ForeignPolicy(Policy):
             chosen = [self._agent(as_public(inputs[n].obs)) for n in range(len(inputs.first))]
         numbers = [self._actions.number(action) for action in chosen]
         return PolicyOutput(np.array(numbers), None, PolicyState(hidden))
+
+    def act_alone(self, obs: Any, first: bool, state: PolicyState) -> tuple[Any, PolicyState]:
+        """Return the action for a batch of one, as its environment takes it, and the new state."""
+        inputs = PolicyInput(as_parts(obs), np.array([first]), np.zeros(1, int), np.zeros(1))
+        output = self.act(inputs, state)
+        return self._actions.action(int(output.actions[0])), output.policy_state
 
     def _normalised(self, obs: Any) -> Any:
         """Apply the model's `VecNormalize`, which `predict` leaves to its caller."""

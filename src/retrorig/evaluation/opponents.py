@@ -9,8 +9,9 @@ from retrorig.config.resolve import side_against_agents
 from retrorig.config.run import Config
 from retrorig.evaluation.any_agent import any_agent, is_reference
 from retrorig.evaluation.foreign import ForeignPolicy
-from retrorig.evaluation.trained import TrainedAgent, open_agent
-from retrorig.files import free_name
+from retrorig.evaluation.models import is_model_file
+from retrorig.evaluation.trained import TrainedAgent, open_agent, open_model
+from retrorig.files import free_name, write_bytes
 from retrorig.records import RANDOM
 from retrorig.rollout.opponents import Opponent
 from retrorig.store.run import Run, Trust
@@ -32,6 +33,8 @@ def open_fighter(run: Run, checkpoint: Path, device: str, trust_code: Trust) -> 
 def first_opponents_controls(references: Sequence[Any]) -> dict[str, Any]:
     """The settings that an agent has to share with these. None of their code is imported."""
     for name in (name for name in references if is_reference(name) and name != RANDOM):
+        if is_model_file(name):
+            continue
         run = Run.with_checkpoint(name)[0]
         check_two_sided(spec := run.config(trust_code=True).env, str(run.given_path))
         return controls(spec)
@@ -41,7 +44,7 @@ def first_opponents_controls(references: Sequence[Any]) -> dict[str, Any]:
 def open_opponents(
     references: Sequence[Any], host: Config, trust_code: bool = False
 ) -> dict[str, TrainedAgent]:
-    """By name: runs, their checkpoint files, random, or agents from elsewhere.
+    """By name: runs, their checkpoint files, models' files, random, or agents from elsewhere.
 
     Code that the `host` runs anyway needs no more trust.
     """
@@ -50,7 +53,11 @@ def open_opponents(
         if reference == RANDOM:
             opponents[RANDOM] = TrainedAgent(Config())
             continue
-        if is_reference(reference):
+        if is_model_file(reference):
+            agent = open_model(reference, {}, trust_code, host.env)
+            check_two_sided(agent.config.env, str(reference))
+            name = agent.name
+        elif is_reference(reference):
             run, checkpoint = Run.with_checkpoint(reference)
             agent = open_fighter(run, checkpoint, host.device, trust_code or host.code_names())
             name = run.path.resolve().name
@@ -85,11 +92,14 @@ def challenge(
 
 
 def keep_opponents(run: Run, opponents: Mapping[str, TrainedAgent]) -> None:
-    """Each becomes a small run inside this one, which then stands alone."""
+    """Copy each into this run, which then stands alone, as a small run or as a model's file."""
     from retrorig.agents.stored import save_policy  # Random play does not wait for PyTorch.
 
     for name, agent in opponents.items():
-        if agent.policy and not isinstance(agent.policy, ForeignPolicy):
+        if isinstance(agent.policy, ForeignPolicy):
+            if agent.policy.file:
+                write_bytes(run.opponents / name, agent.policy.file.read_bytes())
+        elif agent.policy:
             copy = Run(run.opponents / name)
             save_policy(copy.checkpoint_path("latest"), agent.policy, agent.steps)
             copy.write_config(with_own_copy(copy, agent.config.for_playing()))

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
+from retrorig.config.env import EnvSpec
 from retrorig.config.resolve import with_stack_default
 from retrorig.config.run import Config
 from retrorig.envs.actions import ActionMap
 from retrorig.envs.stack import stacked_shapes
 from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
+from retrorig.evaluation.models import file_settings, fitting_settings, is_model_file, read_model
 from retrorig.games.roms import rom_facts
 from retrorig.observations import Shapes
 from retrorig.pool.isolated import load_states, probe
@@ -123,6 +125,10 @@ def open_agent(
         if checkpoint != "latest":
             raise InputError("Only a run has checkpoints. Name one, or leave out the checkpoint.")
         return TrainedAgent(for_evaluation(Config(**settings), settings))
+    if not isinstance(name, Run) and is_model_file(name):
+        if checkpoint != "latest":
+            raise InputError("Only a run has checkpoints. Name one, or leave out the checkpoint.")
+        return open_model(name, settings, trust_code is True)
     from retrorig.agents.stored import read_policy
 
     run = name if isinstance(name, Run) else Run.of_agent(name)
@@ -133,6 +139,19 @@ def open_agent(
     policy, steps = read_policy(file := run.find_checkpoint(checkpoint), config)
     config = config.replace(states=[run.own_state(state) for state in config.states])
     return TrainedAgent(for_evaluation(config, settings), policy, run, steps, file)
+
+
+def open_model(
+    file: str | Path, settings: dict[str, Any], trust_code: bool, host: EnvSpec | None = None
+) -> TrainedAgent:
+    """Open a Stable-Baselines3 model's file. As an opponent, it plays its `host`'s game."""
+    path = Path(file).expanduser()
+    model = read_model(path, trust_code)
+    game = EnvSpec(game=settings["game"]) if "game" in settings else host
+    known = {} if settings.get("raw") else file_settings(model, game, is_opponent=bool(host))
+    config = Config.merged({"eval_epsilon": 0}, known, settings)
+    config = config.replace(**fitting_settings(model, config, settings))
+    return TrainedAgent(for_evaluation(config, settings), ForeignPolicy(model, path))
 
 
 def open_without_game(

@@ -56,8 +56,14 @@ class Console:
         """Return a button's bit among both pads'. One of the second pad is written 2:NAME."""
         return self.mask(button.removeprefix("2:")) << PAD_BITS * button.startswith("2:")
 
-    def combination(self, mask: int) -> str:
-        held = (name for bit, name in enumerate(self.buttons) if name and mask >> bit & 1)
+    def combination(self, pads: int) -> str:
+        """Name the buttons that are down on both pads."""
+        held = (
+            prefix + name
+            for prefix, mask in (("", pads), ("2:", pads >> PAD_BITS))
+            for bit, name in enumerate(self.buttons)
+            if name and mask >> bit & 1
+        )
         return "+".join(held) or "NOOP"
 
 

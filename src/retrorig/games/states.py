@@ -111,9 +111,10 @@ def state_files(game: Game) -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
-def default_state(game: Game) -> str:
+def default_state(game: Game, players: int = 1) -> str:
     metadata = game.json("metadata.json")
-    named = (metadata.get("default_player_state") or [metadata.get("default_state")])[0]
+    by_players = metadata.get("default_player_state") or []
+    named = by_players[players - 1] if by_players[players - 1 :] else metadata.get("default_state")
     named = named and str(named).removesuffix(".")  # Two of stable-retro's end in a stray dot.
     return named or next(iter(state_files(game)), POWER_ON)
 

@@ -16,6 +16,7 @@ import numpy as np
 from retrorig.config.env import EnvSpec
 from retrorig.config.resolve import with_stack_default
 from retrorig.envs.actions import ActionMap, checked_action
+from retrorig.envs.noted_spaces import with_note
 from retrorig.envs.opponent_specs import opponent_key, with_opponents
 from retrorig.envs.stack import FrameStack
 from retrorig.errors import InputError, RetrorigError, checked_count, checked_index
@@ -102,9 +103,11 @@ class WorkerPool:
                 handle.seat()
         self.frame_shapes = self.env_info.shapes
         self.spec = with_stack_default(game.spec, self.frame_shapes)
-        self._stack = FrameStack(self.frame_shapes, self.spec.frame_stack, workers)
+        self._stack = FrameStack(
+            self.frame_shapes, self.spec.frame_stack, workers, self.spec.stack_padding
+        )
         self.shapes = self._stack.shapes
-        self.observation_space = self._stack.space
+        self.observation_space = with_note(self._stack.space, self.spec)
         self.action_names = self.env_info.action_names
         self.action_space = self.env_info.action_space
         self.action_space.seed(seed)

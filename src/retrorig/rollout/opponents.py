@@ -42,7 +42,8 @@ class _Side:
         self.hidden: np.ndarray | None = None
         self._frame = lambda: pool.opponent_frame(worker, spec) if spec else {}
         shapes = {name: part.shape for name, part in self._frame().items() if name != REWARD}
-        self.stack = FrameStack(shapes, spec.frame_stack if spec else 0, 1)
+        depth, padding = (spec.frame_stack, spec.stack_padding) if spec else (0, "repeat")
+        self.stack = FrameStack(shapes, depth, 1, padding)
 
     def inputs(self, first: bool) -> PolicyInput:
         seen = self._frame()

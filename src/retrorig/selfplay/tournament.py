@@ -13,8 +13,9 @@ from retrorig.config.league import MATCH_RULES
 from retrorig.config.run import Config
 from retrorig.errors import InputError
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
+from retrorig.evaluation.models import is_model_file
 from retrorig.evaluation.opponents import open_fighter
-from retrorig.evaluation.trained import TrainedAgent
+from retrorig.evaluation.trained import TrainedAgent, open_model
 from retrorig.files import free_name, publish_new
 from retrorig.pool.master import WorkerPool
 from retrorig.records import RANDOM, State
@@ -22,7 +23,7 @@ from retrorig.rollout.opponents import Opponent, specs_of
 from retrorig.selfplay.ratings import Standings
 from retrorig.store.run import Run
 from retrorig.tasks.opening import open_game
-from retrorig.tasks.versus import check_same_controls, is_versus, versus_states
+from retrorig.tasks.versus import check_same_controls, check_two_sided, is_versus, versus_states
 
 
 @dataclass(frozen=True)
@@ -36,18 +37,18 @@ def enter(
 ) -> dict[str, Entrant]:
     """By name. A run brings its fixed opponents and some snapshots; a checkpoint comes alone."""
     found = {}
-    for reference in (one for one in references if one != RANDOM):
+    models = [Path(one).expanduser() for one in references if is_model_file(one)]
+    for reference in (one for one in references if one != RANDOM and not is_model_file(one)):
         run, path = Run.with_checkpoint(reference)
         found[path.resolve()] = (run, Path(reference).expanduser() != path)
-    if not found:
+    if not (found or models):
         raise InputError("Name at least one run. Random play takes part by itself.")
     entrants: dict[str, Entrant] = {}
     run_names: dict[Path, str] = {}
 
     def add(run: Run, path: Path, suffixed: bool) -> None:
         home = run.path.resolve()
-        own = f"run-{home.name}" if re.fullmatch(rf"{RANDOM}|cpu-\d+", home.name) else home.name
-        name = run_names.setdefault(home, free_name(own, run_names.values()))
+        name = run_names.setdefault(home, free_name(_unreserved(home.name), run_names.values()))
         entrant = Entrant(open_fighter(run, path, device, trust_code), name)
         steps = entrant.agent.steps
         if not any((e.run_name, e.agent.steps) == (name, steps) for e in entrants.values()):
@@ -59,12 +60,24 @@ def enter(
             add(run, earlier, suffixed=True)
     for run in (run for _, (run, whole) in sorted(found.items()) if whole):
         for folder in sorted(run.opponents.glob("*")):
-            if folder.name not in entrants:
+            if is_model_file(folder):
+                models.append(folder)
+            elif folder.name not in entrants:
                 add(*Run.with_checkpoint(folder), suffixed=False)
+    for file in {file.read_bytes(): file for file in models}.values():
+        host = next((entrant.agent.config.env for entrant in entrants.values()), None)
+        agent = open_model(file, {}, trust_code, host)
+        check_two_sided(agent.config.env, str(file))
+        name = free_name(_unreserved(agent.name), entrants)
+        entrants[name] = Entrant(agent, name)
     (first, one), *others = entrants.items()
     for name, other in others:
         check_same_controls(one.agent.config.env, other.agent.config.env, first, name)
     return entrants
+
+
+def _unreserved(name: str) -> str:
+    return f"run-{name}" if re.fullmatch(rf"{RANDOM}|cpu-\d+", name) else name
 
 
 def _spread(paths: Sequence[Path], count: int) -> list[Path]:

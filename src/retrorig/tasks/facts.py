@@ -72,7 +72,7 @@ def game_facts(
         profile=profile,
         actions=tuple(listed_actions(game, integration)),
         moves=default_actions(profile.fight) if profile.fight else (),
-        default_state=default_state(game),
+        default_state=default_state(game, task.players),
         has_sprites=not native.obstacle(game.console),
         scenario_payees=integration.payees if integration.users_own else 0,
     )

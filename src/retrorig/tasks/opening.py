@@ -52,7 +52,7 @@ def open_game(
         integration = task_integration(game, spec.scenario, rules)
     _check_actions(spec, game, rules)
     build_spec = BuildSpec(as_namespace(spec), game, rom, integration, rules)
-    return OpenGame(spec, build_spec, StateLibrary(game))
+    return OpenGame(spec, build_spec, StateLibrary(game, spec.players))
 
 
 def bare_build_spec(game: Game) -> BuildSpec:

@@ -33,8 +33,10 @@ _LEVELS = re.compile(r"(.+)@([0-9]{1,4})(?:\.\.([0-9]{1,4}))?")
 class StateLibrary:
     """The states in use. Each is read and checked once, and no two share a name."""
 
-    def __init__(self, game: Game | None) -> None:
+    def __init__(self, game: Game | None, players: int = 1) -> None:
+        """`players` chooses the default state."""
         self._game = game
+        self._players = players
         self._rules = read_profile(game).fight if game else None
         self._provenance = Provenance()
         self._by_reference: dict[str, list[State]] = {}
@@ -83,7 +85,7 @@ class StateLibrary:
             if reference not in (None, "default"):
                 raise InputError("Only Retro games have save states. Leave the states out.")
             return [State("default", b"")]
-        key = str(default_state(self._game) if reference is None else reference)
+        key = str(default_state(self._game, self._players) if reference is None else reference)
         if key not in self._by_reference:
             found = [self._by_name[key]] if key in self._by_name else self._find(self._game, key)
             self._by_reference[key] = [self._keep(state) for state in found]

@@ -159,6 +159,8 @@ def _make_agent(
             f"Training needs Discrete actions, and these are {env_info.action_space}. Add a "
             "wrapper that numbers them, as a discretizer does; or set buttons = auto to get ours."
         )
+    if actions > np.iinfo(np.int16).max:  # The buffer holds no larger number.
+        raise InputError(f"{actions:,} actions are too many to learn. Name some as --actions.")
     algorithm = algorithm_of(config)
     if config.init_from and not saved:
         network = read_policy(Run.with_checkpoint(config.init_from)[1], config)[0].network

@@ -10,9 +10,11 @@ from retrorig.envs.backends.fight import FightBackend
 from retrorig.envs.build import BuiltEnv, TimeStep
 from retrorig.envs.stack import FrameStack
 from retrorig.errors import InputError, RetrorigError
+from retrorig.evaluation.foreign import ForeignPolicy
+from retrorig.evaluation.models import is_model_file
 from retrorig.evaluation.policy import TrainedPolicy
 from retrorig.evaluation.trained import TrainedAgent, open_agent
-from retrorig.records import RANDOM
+from retrorig.records import RANDOM, PolicyState
 from retrorig.store.requests import current_policy
 from retrorig.store.run import Run
 from retrorig.tasks.versus import check_two_sided, takes_pairs, versus_states
@@ -25,12 +27,12 @@ def open_current(
     name: str, checkpoint: str, settings: Mapping[str, Any], trust_code: bool
 ) -> TrainedAgent:
     """Open an agent. Of a run in progress, the latest is the one that it has at this moment."""
-    run = None if name == RANDOM else Run.of_agent(name)
+    run = None if name == RANDOM or is_model_file(name) else Run.of_agent(name)
     with ExitStack() as stack:
         if run and checkpoint == "latest":
             with suppress(RetrorigError, OSError):  # It has ended, or is somebody else's.
                 checkpoint = str(stack.enter_context(current_policy(run)))
-        return open_agent(run or RANDOM, checkpoint, dict(settings), trust_code)
+        return open_agent(run or name, checkpoint, dict(settings), trust_code)
 
 
 def opponent_settings(persons_side: str | None, state: str | None) -> dict[str, Any]:
@@ -64,9 +66,11 @@ class Player:
         config = agent.config
         self._env = env
         depth = with_stack_default(agent.game.spec, env.shapes).frame_stack
-        self._stack = FrameStack(env.shapes, depth, 1)
+        self._stack = FrameStack(env.shapes, depth, 1, agent.game.spec.stack_padding)
         agent.fit(self._stack.shapes, env.action_space)
-        self._policy = agent.policy and TrainedPolicy(agent, config.eval_epsilon, config.seed)
+        self._model = agent.policy if isinstance(agent.policy, ForeignPolicy) else None
+        self._model_state = PolicyState()
+        self._policy = agent.run and TrainedPolicy(agent, config.eval_epsilon, config.seed)
         names = env.action_names
         idle = next((names.index(name) for name in _IDLE_ACTIONS if name in names), None)
         self.handicap = Handicap(strength, len(names), idle, config.seed)
@@ -74,8 +78,12 @@ class Player:
         self._full_health = 1
 
     def act(self, step: TimeStep) -> Any:
-        if self._policy:
-            (self._stack.start if step.first else self._stack.push)(0, step.frame)
+        (self._stack.start if step.first else self._stack.push)(0, step.frame)
+        if self._model:
+            action, self._model_state = self._model.act_alone(
+                self._stack.all(), step.first, self._model_state
+            )
+        elif self._policy:
             action = self._policy.act(self._stack.one(0), step.reward, step.first)
             self._env.recorder.value = self._policy.last_value
         else:

@@ -43,10 +43,11 @@ class QAgent(Agent):
         self._bin_watch = BinWatch(settings, config.workers) if settings.value_bins else None
         self._may_clamp = False
         stack = config.env.frame_stack
-        self.buffer = make_buffer(frame_shapes, stack, config.workers, settings, rng)
+        padding = config.env.stack_padding
+        self.buffer = make_buffer(frame_shapes, stack, config.workers, settings, rng, padding)
         self._demos = None
         if demos and settings.demo_share:
-            self._demos = DemoBuffer(demos, frame_shapes, stack, settings, rng)
+            self._demos = DemoBuffer(demos, frame_shapes, stack, settings, rng, padding)
         labels = frame_shapes.get(LABELS, (0,))[0] * stack
         self.learner = QLearner(policy.network, labels, self._demos)
         self.policy = policy

@@ -8,7 +8,8 @@ from retrorig.config.env import CROP_ONLY
 
 FIRST_SPACES = "retrorig.store.migrate.spaces:FirstReleaseSpaces"
 WITH_PAUSE = "retrorig.store.migrate.spaces:with_pause"
-SHIMS = (WITH_PAUSE, FIRST_SPACES)
+WITH_RESET_INFO = "retrorig.store.migrate.spaces:with_reset_info"
+SHIMS = (WITH_PAUSE, WITH_RESET_INFO, FIRST_SPACES)
 """The wrappers that keep the task of an earlier run with code of the user's."""
 _RENAMED = {
     "discount": "gamma",
@@ -81,6 +82,8 @@ def upgrade_settings(table: Table, version: int) -> Table:
         values = {"as_fight": False} | values  # It was named wherever a game could be a fight.
         if values["as_fight"] and not values.get("raw") and values.get("wrappers"):
             values["wrappers"] = [*_listed(values["wrappers"]), WITH_PAUSE]
+        if values.get("raw") and values.get("wrappers"):
+            values["wrappers"] = [*_listed(values["wrappers"]), WITH_RESET_INFO]
     return to_version_3(_run_to_version_3(values) if is_run else values)
 
 

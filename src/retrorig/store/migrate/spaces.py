@@ -26,6 +26,12 @@ def with_pause(env: gymnasium.Env) -> gymnasium.Env:
     return env
 
 
+def with_reset_info(env: gymnasium.Env) -> gymnasium.Env:
+    """Let a raw game's reset report the variables, as it did in version 2 runs."""
+    vars(env.unwrapped)["hides_reset_info"] = False
+    return env
+
+
 def _flat_space(space: Any) -> Any:
     if isinstance(space, spaces.Dict):
         return spaces.Dict([(key, _flat_space(entry)) for key, entry in space.items()])
