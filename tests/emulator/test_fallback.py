@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 
 from retrorig import EnvSpec, make_env
+from retrorig.emulator.core import Emulator
 from retrorig.emulator.fast import frames, native
 from retrorig.games.consoles import CONSOLES
 
 AIRSTRIKER = "Airstriker-Genesis"
+ROUND_OVER = 530
 available = pytest.mark.skipif(bool(native.obstacle(CONSOLES["Genesis"])), reason="No fast frames")
 
 
@@ -77,3 +79,21 @@ def test_a_damaged_verdict_or_a_home_that_cannot_be_written_changes_nothing(empt
 
 def test_doctor_says_that_other_games_have_none(cli):
     assert doctors_word(cli, "CartPole-v1") == (False, "off, because only the Genesis has them")
+
+
+@available
+@pytest.mark.parametrize("is_faulty", [False, True])
+def test_the_first_check_sees_the_sprites_after_a_rounds_end(
+    is_faulty, monkeypatch, empty_home, capsys
+):
+    packed_screen, statuses = Emulator.packed_screen, set()
+
+    def spoilt_between_rounds(emulator, layers):
+        statuses.add(status := emulator.read(0xFF8002, ">u2"))
+        is_spoilt = is_faulty and emulator._fast and status == ROUND_OVER
+        return packed_screen(emulator, layers) ^ bool(is_spoilt)
+
+    monkeypatch.setattr(Emulator, "packed_screen", spoilt_between_rounds)
+    make_env(EnvSpec()).close()
+    assert ROUND_OVER in statuses
+    assert ("the sprite layer at frame 40" in capsys.readouterr().err) == is_faulty

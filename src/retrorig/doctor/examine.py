@@ -62,7 +62,12 @@ def _fast_frames(build_spec: BuildSpec, states: Sequence[State]) -> Finding:
         why = "the game's profile says so"
     elif not (why := native.obstacle(build_spec.game.console)):
         opener = partial(Emulator, build_spec.game, build_spec.rom, build_spec.integration)
-        why = next(filter(None, (difference(opener, s, _COMPARED_FRAMES) for s in states)), None)
+        why = next(
+            filter(
+                None, (difference(opener, s, _COMPARED_FRAMES, build_spec.rules) for s in states)
+            ),
+            None,
+        )
         keep_verdict(build_spec.rom, why)
     if why:
         return Finding(FAST_FRAMES, "skipped", f"off, because {why}")

@@ -6,11 +6,13 @@ import random
 import sys
 import tempfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import IO
 
+from retrorig.config.rules import Rules
 from retrorig.emulator.core import Emulator
 from retrorig.emulator.fast import native
 from retrorig.emulator.input_log import PLAYERS
@@ -20,14 +22,22 @@ from retrorig.records import State
 
 Opener = Callable[[], Emulator]
 _FIRST_FRAMES = 400
-_FORMAT_VERSION = 1
+_FRAMES_AFTER_A_ROUND = 200
+_FORMAT_VERSION = 2
 
 
-def difference(open_emulator: Opener, state: State, frames: int) -> str | None:
-    """Return what tells fast frames from whole ones over some random play, if anything."""
-    whole = _trace(open_emulator, state, frames, fast=False)
+def difference(
+    open_emulator: Opener, state: State, frames: int, rules: Rules | None = None
+) -> str | None:
+    """Return what tells fast frames from whole ones over some random play, if anything.
+
+    With a fighter's `rules`, the round is then ended by a write, and the play goes on past that.
+    """
+    trace = partial(_trace, open_emulator, state, frames, rules)
+    # Only our library can draw the sprites alone. All else is compared with the core's own.
+    whole = trace(native.LAYERS, fast=False) | trace((), fast=False)
     try:
-        fast = _trace(open_emulator, state, frames, fast=True)
+        fast = trace(native.LAYERS, fast=True)
     except InputError:
         raise
     except RetrorigError as error:
@@ -38,25 +48,52 @@ def difference(open_emulator: Opener, state: State, frames: int) -> str | None:
     return next((f"{what} of {state.name} differs without them" for what in differing), None)
 
 
-def _trace(open_emulator: Opener, state: State, frames: int, fast: bool) -> dict[str, int]:
+def _trace(
+    open_emulator: Opener,
+    state: State,
+    frames: int,
+    rules: Rules | None,
+    layers: Collection[str],
+    fast: bool,
+) -> dict[str, int]:
     rng, trace = random.Random(0), {}
     with closing(open_emulator()) as emulator:
-        if fast and not emulator.go_native():
+        if layers and emulator.go_native(layers, fast) != fast:
             return {}
         console = emulator.game.console
         pauses = console.mask("START+MODE")
         emulator.load(state)
-        for frame in range(1, frames + 1):
+        for frame in range(1, frames + 1 + _FRAMES_AFTER_A_ROUND * bool(rules)):
+            if rules and frame == frames + 1:
+                _end_round(emulator, rules)
             for player in range(PLAYERS) if frame % 5 == 0 else ():
                 emulator.press(rng.getrandbits(len(console.buttons)) & ~pauses, player)
             emulator.step(draw=frame % 4 == 0)
             trace[f"the RAM at frame {frame}"] = zlib.crc32(emulator.ram())
             if frame % 4 == 0 or frame % 150 == 0:  # Some of these were not drawn.
                 trace[f"the picture at frame {frame}"] = zlib.crc32(emulator.screen().tobytes())
+                if layers:
+                    sprites = emulator.packed_screen("sprites")
+                    trace[f"the sprite layer at frame {frame}"] = zlib.crc32(sprites)
     return trace
 
 
-def why_not_fast(open_emulator: Opener, game: Game, rom: Path, state: State) -> str | None:
+def _end_round(emulator: Emulator, rules: Rules) -> None:
+    """Let the time run out, or else knock player 2 out."""
+    ram = rules.ram
+    for variable in filter(None, (ram.timer, ram.health)):
+        variable.read(emulator.read)  # This refuses an address outside RAM.
+    assign = emulator.lend_data().memory.assign
+    if ram.timer and rules.quick_win and rules.quick_win.timer:
+        assign(ram.timer.address, ram.timer.type, rules.quick_win.timer)
+    elif ram.health:
+        kind = ram.health.second_type or ram.health.type
+        assign(ram.health.addresses[1], kind, rules.rounds.knocked_out)
+
+
+def why_not_fast(
+    open_emulator: Opener, game: Game, rom: Path, state: State, rules: Rules | None
+) -> str | None:
     """Return why a ROM has no fast frames. The first caller finds out, says so and stores it."""
     obstacle = native.obstacle(game.console)
     if game.console.name != native.CONSOLE:
@@ -64,7 +101,7 @@ def why_not_fast(open_emulator: Opener, game: Game, rom: Path, state: State) -> 
     with _verdict_file(rom, obstacle) as file:
         if stored := _read(file):
             return stored["why_plain"]
-        verdict = obstacle or difference(open_emulator, state, _FIRST_FRAMES)
+        verdict = obstacle or difference(open_emulator, state, _FIRST_FRAMES, rules)
         _write(file, verdict)
     if verdict:
         print(f"{game.name} runs without fast frames: {verdict}.", file=sys.stderr)

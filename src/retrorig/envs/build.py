@@ -186,7 +186,7 @@ def _backend(build_spec: BuildSpec, state: State, on_frame: Callable[[], object]
         Emulator, build_spec.game, build_spec.rom, build_spec.integration, on_frame
     )
     fast = spec.fast_frames and not why_not_fast(
-        open_emulator, build_spec.game, build_spec.rom, state
+        open_emulator, build_spec.game, build_spec.rom, state, build_spec.rules
     )
     emulator = open_emulator()
     try:
