@@ -9,6 +9,7 @@ import json
 import multiprocessing
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -160,10 +161,12 @@ def slow_link(port: int) -> int:
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port, limit=2**26)
         await asyncio.gather(carry(reader, far_writer), carry(far_reader, writer))
 
-    loop = asyncio.new_event_loop()
-    link = loop.run_until_complete(asyncio.start_server(join, "127.0.0.1", 0))
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return link.sockets[0].getsockname()[1]
+    async def serve() -> None:
+        await (await asyncio.start_server(join, sock=listener)).serve_forever()
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    threading.Thread(target=asyncio.run, args=[serve()], daemon=True).start()
+    return listener.getsockname()[1]
 
 
 def crouch(page: Page, url: str, presses: int, hold_seconds: float) -> str:

@@ -14,7 +14,8 @@ from retrorig.ui.display import Outcome, Pacer
 from retrorig.ui.pads import Pads
 from retrorig.ui.states import save_state
 
-_PNG = [cv2.IMWRITE_PNG_COMPRESSION, 1]
+# Tiles repeat exactly, so PNG's filters would only make a frame larger, and slower to pack.
+_PNG = [cv2.IMWRITE_PNG_COMPRESSION, 3, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
 _SOUND_FRAMES = 3
 _SILENCE_SECONDS = 2.0
 
