@@ -42,6 +42,7 @@ TRAIN = (
     "train --states level4 --steps 400000 --eval-every-steps 0 --checkpoint-every-steps 400000 "
     f"--learning-starts 2000 --milestone-every-steps {COMPARED_STEP} --no-save-buffer"
 )
+WORKERS_IN_SIGHT = 8  # In a window of 1280 by 900.
 SLOW_BYTES_PER_SECOND = 250_000
 # It notes each key, and in each frame how bright the place of the left fighter's head is.
 PROBE = """
@@ -87,17 +88,17 @@ def wait_until(is_ready: Callable[[], bool], process: subprocess.Popen) -> None:
 def ask_as_the_page(url: str, seconds: float) -> None:
     """Send what an open page sends, so that the browser's own work stays out, as over SSH."""
 
-    def call(name: str) -> None:
-        body = json.dumps({"run": 0, "view": "screen"}).encode()
-        urllib.request.urlopen(f"{url}api/{name}", body).read()
+    def call(name: str) -> dict:
+        body = json.dumps({"run": 0, "shown": list(range(WORKERS_IN_SIGHT))}).encode()
+        return json.load(urllib.request.urlopen(f"{url}api/{name}", body))
 
     until, overview_due = time.monotonic() + seconds, 0.0
     while time.monotonic() < until:
-        call("look")
+        rest_seconds = call("look")["rest_seconds"]
         if time.monotonic() >= overview_due:
             overview_due = time.monotonic() + 4
             call("run")
-        time.sleep(0.15)
+        time.sleep(rest_seconds)
 
 
 def training(rounds: int = 5, seconds: float = 4) -> None:

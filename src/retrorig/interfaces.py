@@ -19,7 +19,7 @@ class Workers(Protocol):
     def set_state(self, worker: int, state: State, now: bool = False) -> None: ...
     def hurry(self) -> None: ...
 
-    def screens(self) -> dict[int, Any]:
+    def screens(self, workers: list[int]) -> dict[int, Any]:
         """Return the RGB screens of those workers that can show one now. Play goes on unchanged."""
 
 

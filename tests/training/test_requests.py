@@ -38,14 +38,13 @@ def train_beside(onlooker, **settings):
 
 def test_looking_shows_each_workers_screen_and_observation_and_changes_no_weight(monkeypatch):
     monkeypatch.setattr("retrorig.training.requests._POLL_SECONDS", 0)
-    monkeypatch.setattr("retrorig.training.requests._PICTURES_SHARE", 1)
 
     def watch(run):
         seen = {"screen": [], "network": []}
         with suppress(RetrorigError):
             while True:
                 for view, found in seen.items():
-                    found += filter(None, look(run, view).pictures)
+                    found += look(run, [0, 1], view).pictures.values()
         return seen
 
     settings = TINY | {"layers": "sprites", "size": 48, "eval_every_steps": 0}
@@ -78,6 +77,6 @@ def test_a_worker_that_has_died_has_no_screen_and_is_replaced():
         pool.reset()
         os.kill(pid := pool.pids[0], signal.SIGKILL)
         assert ends_soon(pid)
-        assert list(pool.screens()) == [1]
+        assert list(pool.screens([0, 1])) == [1]
         assert "incident" in pool.step([0, 0]).info[0]
-        assert list(pool.screens()) == [0, 1]
+        assert list(pool.screens([0, 1])) == [0, 1]

@@ -128,7 +128,7 @@ def test_a_run_in_progress_is_fought_and_a_page_says_that_it_was_killed(browser)
     flags = "--workers 1 --minutes 9 --learning-starts 100000 --checkpoint-every-steps 1000000"
     with serving("train", *flags.split(), "--out", "r", "--ui") as (url, trainer):
         live, fight = opened(browser, url), opened(browser, f"{url}#play")
-        expect(live.locator(".worker img")).to_be_visible()
+        expect(live.locator(".worker img")).to_have_js_property("naturalWidth", 256)
         start(fight, agent="r", strength="human", side="left", character="Volta", opponent="Kaze")
         expect(fight.locator("#log")).to_contain_text("The agent has trained for")
         assert not list(Path("r/checkpoints").glob("*.safetensors"))

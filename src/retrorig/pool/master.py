@@ -328,14 +328,15 @@ class WorkerPool:
             raise refusal
         return screens
 
-    def screens(self) -> dict[int, Any]:
+    def screens(self, workers: Sequence[int]) -> dict[int, Any]:
         """Return the screens that can be had. A worker that fails is replaced at its next step."""
         screens = {}
+        handles = {index: self._handles[index] for index in workers}
         with self._talking():
-            for handle in self._handles:
+            for handle in handles.values():
                 handle.settle()
                 handle.process.send("render")
-            for index, handle in enumerate(self._handles):
+            for index, handle in handles.items():
                 with suppress(RetrorigError):
                     screens[index] = handle.process.receive()
         return {i: screen for i, screen in screens.items() if isinstance(screen, np.ndarray)}

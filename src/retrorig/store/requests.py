@@ -7,7 +7,7 @@ import json
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -42,8 +42,10 @@ class Look:
     seconds: float
     evaluating: bool
     workers: list[WorkerStatus]
-    pictures: list[str | None]
-    """A data URL for each worker that has a picture, if a view was asked for."""
+    pictures: dict[str, str]
+    """A data URL for each worker that was asked for and has a picture, by its number."""
+    drawing_seconds: float
+    """The time that the pictures took from training. Whoever asks again should rest by it."""
 
 
 def _put(path: Path, content: Any) -> None:
@@ -90,9 +92,14 @@ def ask(
         return answer
 
 
-def look(run: Run, view: str | None = None, patience_seconds: float = _PATIENCE_SECONDS) -> Look:
-    """Ask what the workers play, and for pictures if `view` is screen or network."""
-    answer = ask(run, "look", patience_seconds=patience_seconds, view=view)
+def look(
+    run: Run,
+    shown: Sequence[int] = (),
+    view: str = "screen",
+    patience_seconds: float = _PATIENCE_SECONDS,
+) -> Look:
+    """Ask what the workers play, and for the screen or network `view` of those `shown`."""
+    answer = ask(run, "look", patience_seconds=patience_seconds, shown=list(shown), view=view)
     return Look(**answer | {"workers": [WorkerStatus(**one) for one in answer["workers"]]})
 
 

@@ -25,8 +25,6 @@ from retrorig.training.stops import Stops
 from retrorig.training.thumbnails import data_url, newest_picture
 
 _POLL_SECONDS = 0.2
-_PICTURES_SHARE = 0.015
-"""However many pages are open, each view takes at most this share of the trainer's time."""
 
 
 @dataclass
@@ -44,8 +42,6 @@ class RequestServer:
     _due: float = 0.0
     _evaluating: bool = False
     _latest: dict[int, Experience] = field(default_factory=dict)
-    _pictures: dict[str, list[str | None]] = field(default_factory=dict)
-    _pictures_due: dict[str, float] = field(default_factory=dict)
 
     def keep_state(self, state: State) -> None:
         """Copy a state into the run, which holds all that it plays so that it can be moved."""
@@ -66,8 +62,8 @@ class RequestServer:
 
     def _answer(self, request: dict[str, Any], folder: Path) -> Any:
         match request:
-            case {"kind": "look", "view": None | "screen" | "network" as view}:
-                return self._look(view)
+            case {"kind": "look", "shown": list(shown), "view": str(view)}:
+                return self._look([w for w in range(self.config.workers) if w in shown], view)
             case {"kind": "assign", "pins": list(pins), "now": bool(now)}:
                 return self._assign(pins, now, folder)
             case {"kind": "policy"}:
@@ -76,29 +72,26 @@ class RequestServer:
                 return self.stops.request()
         raise InputError("The trainer is of another release. Use the retrorig that started it.")
 
-    def _look(self, view: str | None) -> Look:
+    def _look(self, shown: list[int], view: str) -> Look:
         pairs = enumerate(zip(self.workers.playing, self.workers.upcoming, strict=True))
         pins = self.assigner.pins
         workers = [WorkerStatus(w, now.name, later.name, w in pins) for w, (now, later) in pairs]
-        if view and (started := time.monotonic()) >= self._pictures_due.get(view, 0):
-            self._pictures[view] = self._draw(view)
-            self._pictures_due[view] = started + (time.monotonic() - started) / _PICTURES_SHARE
-        pictures = self._pictures.get(view or "", [])
-        return Look(self.agent.steps, self.logger.seconds, self._evaluating, workers, pictures)
+        started = time.monotonic()
+        pictures = self._draw(shown, view)
+        spent = time.monotonic() - started
+        moment = (self.agent.steps, self.logger.seconds, self._evaluating)
+        return Look(*moment, workers, pictures, spent)
 
-    def _draw(self, view: str) -> list[str | None]:
-        """Return each worker's picture. Where there is no screen, the network's view stands in."""
-        screens = self.workers.screens() if view == "screen" else {}
+    def _draw(self, shown: list[int], view: str) -> dict[str, str]:
+        """Return workers' pictures. Where there is no screen, the network's view stands in."""
+        pictures = self.workers.screens(shown) if view == "screen" else {}
         shapes = self.agent.eval_policy.network.shapes
-        pictures: list[str | None] = []
-        for worker in range(self.config.workers):
-            picture = screens.get(worker)
-            if picture is None and (experience := self._latest.get(worker)):
+        for worker in shown:
+            if worker not in pictures and (experience := self._latest.get(worker)):
                 row = experience.workers.tolist().index(worker)
                 parts = {name: part[row] for name, part in as_parts(experience.step.obs).items()}
-                picture = newest_picture(parts, shapes, self.config.env.frame_stack)
-            pictures.append(None if picture is None else data_url(picture))
-        return pictures
+                pictures[worker] = newest_picture(parts, shapes, self.config.env.frame_stack)
+        return {str(worker): data_url(picture) for worker, picture in pictures.items()}
 
     def _assign(self, pins: list[Any], now: bool, folder: Path) -> list[dict[str, Any]]:
         """Pin each [worker, state's name], or with no name release it. One fault refuses all."""

@@ -25,6 +25,10 @@ from retrorig.ui.strength import Strength
 
 T = TypeVar("T")
 _LOOK_PATIENCE_SECONDS = 3.0
+_PICTURES_SHARE = 0.015
+"""A page rests between looks, so that its pictures take this share of the trainer's time."""
+_LEAST_REST_SECONDS = 0.25
+_MOST_REST_SECONDS = 1.0
 
 
 class Nothing(BaseModel):
@@ -37,7 +41,11 @@ class OfGame(BaseModel):
 
 class OfRun(BaseModel):
     run: int
-    view: Literal["screen", "network"] | None = None
+
+
+class OfWorkers(OfRun):
+    shown: list[int] = []
+    view: Literal["screen", "network"] = "screen"
 
 
 class Assign(BaseModel):
@@ -122,13 +130,15 @@ def run(served: Served, asked: OfRun) -> dict[str, Any]:
     return overview(_run(served, asked.run).run)
 
 
-def look(served: Served, asked: OfRun) -> dict[str, Any]:
-    """Give the run's moment, or its ending, or neither while its trainer is busy."""
+def look(served: Served, asked: OfWorkers) -> dict[str, Any]:
+    """Give the run's moment and when to ask again; or its ending; or neither while it is busy."""
     folder = _run(served, asked.run).run
     try:
-        return {"look": asdict(requests.look(folder, asked.view, _LOOK_PATIENCE_SECONDS))}
+        found = requests.look(folder, asked.shown, asked.view, _LOOK_PATIENCE_SECONDS)
     except RetrorigError:
-        return {"ending": ending(folder)}
+        return {"ending": ending(folder), "rest_seconds": 1}
+    rest = min(found.drawing_seconds / _PICTURES_SHARE, _MOST_REST_SECONDS)
+    return {"look": asdict(found), "rest_seconds": max(rest, _LEAST_REST_SECONDS)}
 
 
 def assign(served: Served, asked: Assign) -> list[dict[str, Any]]:
@@ -237,7 +247,7 @@ CALLS: dict[str, tuple[Callable[[Served, Any], Any], type[BaseModel]]] = {
     "index": (index, Nothing),
     "game": (game, OfGame),
     "run": (run, OfRun),
-    "look": (look, OfRun),
+    "look": (look, OfWorkers),
     "assign": (assign, Assign),
     "stop": (stop, OfRun),
     "shelf": (shelf, OfShelf),

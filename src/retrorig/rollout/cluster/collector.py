@@ -93,7 +93,7 @@ class RayCollector:
     def hurry(self) -> None:
         """No wait here is long."""
 
-    def screens(self) -> dict[int, Any]:
+    def screens(self, workers: list[int]) -> dict[int, Any]:
         """Return none, because screens stay on their nodes."""
         return {}
 

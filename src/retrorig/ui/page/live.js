@@ -6,7 +6,6 @@ import { chart } from "./charts.js";
 import { commandLine, figures, find, make, offer, show, table } from "./dom.js";
 import { grid } from "./workers.js";
 
-const LOOK_MS = 150;
 const OVERVIEW_MS = 4000;
 
 /**
@@ -121,7 +120,7 @@ export async function live(index, signal, [asked]) {
 
   repeat(signal, async () => {
     const view = find("view", HTMLSelectElement).value;
-    const answer = await call("look", { run, view }, signal);
+    const answer = await call("look", { run, view, shown: workers.inSight() }, signal);
     if (isOver !== Boolean(answer.ending)) overviewDue = 0;
     isOver = Boolean(answer.ending);
     look = isOver ? undefined : answer.look ?? look;
@@ -132,9 +131,9 @@ export async function live(index, signal, [asked]) {
     if (!find("run-state").textContent?.startsWith(text) || !text) {
       show(find("run-state"), text, commandLine("To go on:", answer.ending?.command));
     }
-    if (answer.look) workers.showLook(answer.look);
+    if (answer.look) await workers.showLook(answer.look);
     showFigures(overview, look);
-    return isOver ? 2000 : LOOK_MS;
+    return 1000 * answer.rest_seconds;
   });
 
   repeat(signal, async () => {

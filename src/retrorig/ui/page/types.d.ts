@@ -52,7 +52,7 @@ export interface Look {
   seconds: number;
   evaluating: boolean;
   workers: { playing: string; upcoming: string; pinned: boolean }[];
-  pictures: (string | null)[];
+  pictures: Record<number, string>;
 }
 
 export interface Said {
@@ -70,7 +70,7 @@ export interface Answers {
   index: Index;
   game: Game;
   run: Overview;
-  look: { look?: Look; ending?: Said | null };
+  look: { look?: Look; ending?: Said | null; rest_seconds: number };
   assign: unknown;
   stop: null;
   shelf: { name: string; about: string }[];

@@ -3,6 +3,8 @@
 /** @import { Game, Look, Overview } from "./types.d.ts" */
 import { find, make, offer, oneTo, show } from "./dom.js";
 
+const BLANK = "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>";
+
 /** @typedef {(workers: number[] | null, wanted: object) => void} Assign */
 
 /**
@@ -59,7 +61,11 @@ function describe(game, name) {
  */
 export function grid(game, count, assign) {
   const cards = Array.from({ length: count }, (_, worker) => {
-    const picture = make("img", { alt: `Worker ${worker}'s picture`, hidden: true });
+    const picture = make("img", {
+      alt: `Worker ${worker}'s picture`,
+      src: BLANK,
+      className: "blank",
+    });
     const [title, about] = [make("b"), make("small")];
     const results = make("div", { className: "results", title: "Recent results, the newest last" });
     const steer = make("div", { className: "steer" }, ...steering(game, worker, assign));
@@ -83,13 +89,23 @@ export function grid(game, count, assign) {
   };
 
   return {
+    /** List the workers that are in the window, since only their pictures are worth drawing. */
+    inSight() {
+      const boxes = cards.map(({ card }) => card.getBoundingClientRect());
+      return boxes.flatMap((box, worker) => box.bottom > 0 && box.top < innerHeight ? worker : []);
+    },
     /** @param {Look} look */
-    showLook(look) {
+    async showLook(look) {
       hasLooked = true;
+      // They are decoded first and swapped in together, so that the browser paints only once.
+      const fresh = await Promise.all(cards.map(async ({ picture }, worker) => {
+        if (!look.pictures[worker]) return picture;
+        const image = make("img", { alt: picture.alt, src: look.pictures[worker] });
+        return await image.decode().then(() => image, () => picture);
+      }));
       look.workers.forEach(({ playing, upcoming, pinned }, worker) => {
         const { card, picture, release } = cards[worker];
-        const url = look.pictures[worker];
-        if (url && picture.src !== url) Object.assign(picture, { src: url, hidden: false });
+        if (picture !== fresh[worker]) picture.replaceWith(cards[worker].picture = fresh[worker]);
         card.classList.toggle("pinned", pinned);
         if (release) release.disabled = !pinned;
         label(worker, playing, [
