@@ -73,7 +73,7 @@ def _trace(
             if frame % 4 == 0 or frame % 150 == 0:  # Some of these were not drawn.
                 trace[f"the picture at frame {frame}"] = zlib.crc32(emulator.screen().tobytes())
                 if layers:
-                    sprites = emulator.packed_screen("sprites")
+                    sprites = emulator.packed_screen("sprites").tobytes()
                     trace[f"the sprite layer at frame {frame}"] = zlib.crc32(sprites)
     return trace
 
@@ -81,10 +81,10 @@ def _trace(
 def _end_round(emulator: Emulator, rules: Rules) -> None:
     """Let the time run out, or else knock player 2 out."""
     ram = rules.ram
-    for variable in filter(None, (ram.timer, ram.health)):
-        variable.read(emulator.read)  # This refuses an address outside RAM.
+    rules.health(emulator.read)  # Reading refuses an address outside RAM, in plain words.
     assign = emulator.lend_data().memory.assign
     if ram.timer and rules.quick_win and rules.quick_win.timer:
+        ram.timer.read(emulator.read)
         assign(ram.timer.address, ram.timer.type, rules.quick_win.timer)
     elif ram.health:
         kind = ram.health.second_type or ram.health.type
