@@ -321,6 +321,17 @@ class CountsGames(gymnasium.Wrapper):
         return obs, self.games, *rest
 
 
+class PaysItsSteps(gymnasium.Wrapper):
+    """Pays the number of steps that it has ever seen, which stands for a running mean."""
+
+    steps = 0
+
+    def step(self, action):
+        obs, _, *rest = self.env.step(action)
+        self.steps += 1
+        return obs, self.steps, *rest
+
+
 class Undecided(gymnasium.Wrapper):
     def step(self, action):
         *rest, info = self.env.step(action)

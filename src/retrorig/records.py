@@ -1,6 +1,7 @@
 """The plain data that the packages pass to each other."""
 
 import gzip
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from retrorig.observations import Parts
 
+_TWO_PLAYERS = re.compile(r"(?<![a-z0-9])2p(layers?)?(?![a-z0-9])", re.IGNORECASE)
 RANDOM = "random"
 """The player without a policy."""
 Infos = dict[int, dict[str, Any]]  # By worker, of those that took a step.
@@ -25,6 +27,13 @@ class State:
     path: Path | None = field(default=None, compare=False)
     most_steps: int = field(default=0, compare=False)
     """An episode from here is truncated after this many, if it is above 0."""
+    noted_for_two: bool = False
+    """Whether its note or the user says that it has two human players."""
+
+    @property
+    def two_players(self) -> bool:
+        """Whether two people play, by all but the game's RAM. stable-retro says so in the name."""
+        return self.noted_for_two or bool(_TWO_PLAYERS.search(self.name))
 
     @property
     def payload(self) -> bytes:

@@ -12,11 +12,11 @@ from functools import partial
 import numpy as np
 import pytest
 from gymnasium.wrappers import NormalizeReward
-from support import Counter, CountsGames, normalized_counter, rows
+from support import Counter, CountsGames, PaysItsSteps, normalized_counter, rows
 
 import retrorig
 from retrorig import EnvSpec, WorkerPool
-from retrorig.envs.memory import WrapperMemory
+from retrorig.envs.memory import WrapperMemory, knowledge_in
 
 
 @dataclass
@@ -75,6 +75,52 @@ def test_a_running_mean_survives_a_resume(code):
     for policy in (whole[2], halved[2]):
         policy.act(np.ones(2, np.float32))
     assert whole[2].last_value == halved[2].last_value
+
+
+def test_generators_and_paths_stay_behind():
+    old, new = Keeper(), Keeper()
+    memory = WrapperMemory([old])
+    old.best, old.file, old.noise = Best(1.0, ()), "/home/me/a.state", b"\xff" * 3
+    old.draw()
+    WrapperMemory([new]).restore(knowledge_in(memory.save()))
+    assert (new.best, new.noise, hasattr(new, "file")) == (old.best, old.noise, False)
+    assert new.draw() != old.draw()
+
+
+def test_evaluations_exports_and_fine_tuning_start_from_what_training_gathered(cli):
+    tiny = {"workers": 1, "hidden_units": 8, "buffer_size": 99, "eval_episodes": 1}
+    code = {"factory": Counter, "wrappers": [PaysItsSteps]}
+    retrorig.train(steps=30, eval_every_steps=15, out="run", **tiny, **code)
+    during = [row["mean_trained_return"] for row in rows("run/evaluations.jsonl")]
+    assert during == [16 + 17 + 18, 31 + 32 + 33]
+    cli("export", "run", "--out", "agent.safetensors", "--checkpoint", "latest", "--trust-code")
+    for agent in ("run", "agent.safetensors"):
+        found = retrorig.evaluate(agent, episodes=1, trust_code=True, **code)
+        assert found["mean_trained_return"] == 31 + 32 + 33
+    with retrorig.make_env(retrorig.load_policy("run", trust_code=True).spec) as env:
+        env.reset()
+        assert env.step(0)[1] == 31
+    retrorig.train(init_from="run", steps=3, out="tuned", **tiny, **code)
+    assert rows("tuned/episodes.jsonl")[0]["trained_return"] == 31 + 32 + 33
+
+
+def test_a_factorys_running_mean_is_there_in_evaluation():
+    tiny = {"workers": 1, "hidden_units": 8, "buffer_size": 99}
+    retrorig.train(factory=normalized_counter, steps=70, out="run", **tiny)
+    with retrorig.make_env(retrorig.load_policy("run", trust_code=True).spec) as env:
+        # Frames run from 0 to 7, so the first is this many deviations below their mean.
+        assert env.reset()[0][0] == pytest.approx(-3.5 / np.std(range(8)), abs=0.1)
+
+
+def test_an_opponents_wrappers_start_from_its_own_training():
+    tiny = {"workers": 1, "hidden_units": 8, "buffer_size": 99, "max_episode_steps": 3}
+    retrorig.train(wrappers=[PaysItsSteps], observation="features", steps=9, out="run", **tiny)
+    agent = retrorig.load_policy("run", trust_code=True).agent
+    opponent = agent.as_opponent("run")
+    with WorkerPool(EnvSpec(), 1, ["versus"], _opponents=[opponent.spec]) as pool:
+        pool.reset()
+        pool.step([0])
+        assert pool.opponent_frame(0, opponent.spec)["reward"].tolist() == [10]
 
 
 def test_a_count_and_a_loaded_state_survive_ataris_renewal_and_a_crash():

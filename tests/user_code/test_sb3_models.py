@@ -15,6 +15,9 @@ from support import DOJO
 
 import retrorig
 from retrorig import EnvSpec, InputError
+from retrorig.envs.build import build
+from retrorig.rollout.episodes import play_episodes
+from retrorig.ui.player import Player, as_opponent, open_current, opponent_settings
 
 BRIEF = {"episodes": 1, "workers": 1, "max_episode_steps": 3}
 SMALL = {"policy_kwargs": {"features_extractor_kwargs": {"features_dim": 8}}}
@@ -86,6 +89,16 @@ def test_a_models_file_is_an_opponent_once_it_is_trusted(seen, cli):
     rules = ["--levels", "--episodes", 2, "--snapshots", 0, "--trust-code", "--json"]
     standings = json.loads(cli("league", "run", *short, *rules))
     assert "theirs" in json.dumps(standings) and len(seen) > 4
+
+
+def test_a_person_can_fight_a_models_file(seen):
+    stock_model("Dojo-Genesis", "level1")[0].save("theirs")
+    agent = open_current("theirs.zip", "latest", opponent_settings(None, None), trust_code=True)
+    agent = as_opponent(agent, "full", has_state=False)
+    with build(agent.game.build_spec, agent.states[0]) as env:
+        steps = play_episodes(env, Player(agent, env).act, agent.states)
+        assert [next(steps).action for _ in range(3)][-1] in env.action_space
+    assert [int(obs.any((1, 2)).sum()) for obs in seen] == [1, 2]
 
 
 def test_a_damaged_models_file_is_refused():

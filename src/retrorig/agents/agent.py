@@ -33,6 +33,8 @@ class NetworkPolicy(Policy):
     """A network's policy can be stored, and sent to another machine, as its weights."""
 
     network: Network
+    wrapper_memory = b""
+    """What the user's wrappers had gathered when it was trained, such as a running mean."""
 
 
 class Explorer(NetworkPolicy):

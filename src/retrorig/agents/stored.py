@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from retrorig.agents.agent import Agent, NetworkPolicy, diverged
 from retrorig.agents.algorithms import algorithm_of, blank_network
 from retrorig.agents.devices import pick_device
@@ -18,6 +20,8 @@ def policy_tree(policy: NetworkPolicy, steps: int) -> dict[str, Any]:
     if not all(weight.isfinite().all() for weight in network.parameters()):
         raise diverged(steps)
     outline = {"shapes": network.shapes, "actions": network.actions, "steps": steps}
+    if policy.wrapper_memory:
+        outline["wrapper_memory"] = np.array(bytearray(policy.wrapper_memory), np.uint8)
     return outline | {"policy": network.state_dict()}
 
 
@@ -48,7 +52,9 @@ def policy_of(tree: dict[str, Any], config: Config, source: str = "The agent") -
             f"{', '.join(NETWORK_SETTINGS)}."
         )
     network.load_state_dict(tree["policy"])
-    return algorithm_of(config).policy(network)
+    policy = algorithm_of(config).policy(network)
+    policy.wrapper_memory = bytes(tree.get("wrapper_memory", b""))
+    return policy
 
 
 def _sizes(weights: dict[str, Any]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ SCRIPT_LIMIT_FRAMES = 216_000
 _PART_FRAMES = 2
 
 
-def after_script(game: Game, state: State, script: str) -> bytes:
+def after_script(game: Game, state: State, script: str) -> State:
     """Return the state after a script of the console's buttons; `2:START` is on pad 2."""
     frames = parse_pads(script, game.console, _PART_FRAMES, SCRIPT_LIMIT_FRAMES)
     try_states(bare_build_spec(game), [state])
@@ -36,15 +36,16 @@ def after_script(game: Game, state: State, script: str) -> bytes:
             for player, mask in enumerate(split_pads(pads)):
                 emulator.press(mask, player)
             emulator.step()
-        return emulator.save()
+        return State(state.name, pack(emulator.save()), noted_for_two=emulator.two_players)
 
 
 def from_replay(
     path: Path, frame: int | None, game_name: str | None, after_reset: bool = False
-) -> tuple[Game, bytes]:
+) -> tuple[Game, State]:
     playback = open_playback(path, game_name, after_reset)
     frame = len(playback.replay.pads) if frame is None else frame
-    return playback.game, run_isolated(partial(state_at, playback, frame), path)
+    payload = run_isolated(partial(state_at, playback, frame), path)
+    return playback.game, State("", pack(payload), noted_for_two=playback.replay.two_players)
 
 
 def climb(agent: TrainedAgent, attempts: int) -> Iterator[State]:

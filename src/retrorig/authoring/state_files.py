@@ -59,7 +59,7 @@ def describe(game: Game, state: State) -> dict[str, Any]:
     found = {"name": state.name, "path": str(state.path), "game": game.name}
     rules = read_profile(game).fight
     if rules and rules.state and state.packed:
-        return found | SavedFight(rules, state.payload, state.name).describe()
+        return found | SavedFight(rules, state.payload, two_players=state.two_players).describe()
     return found | dict.fromkeys(("difficulty", "p1", "p2"))
 
 
@@ -106,7 +106,7 @@ def import_state(path: Path, game_name: str | None, force: bool) -> Path:
         _warn_unless_trainable(game, [state])
     else:
         _check_length(game, state)
-    return write_state(target, state.payload, game, force)
+    return write_state(target, state.payload, game, force, two_players=state.two_players)
 
 
 def _warn_unless_trainable(game: Game, states: Sequence[State]) -> None:

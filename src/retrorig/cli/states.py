@@ -1,13 +1,18 @@
 """retrorig states"""
 
 import sys
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from retrorig.cli.output import console, print_json, table
 from retrorig.cli.parsing import Commands, Options, Parser, at_least, user_path
 from retrorig.config.matchups import CHOOSERS
 from retrorig.config.run import Config
 from retrorig.errors import InputError
+from retrorig.records import State
+
+if TYPE_CHECKING:
+    from retrorig.games.catalog import Game
 
 
 def register(commands: Commands) -> None:
@@ -119,34 +124,37 @@ def import_states(options: Options) -> None:
 
 def derive(options: Options) -> None:
     from retrorig.authoring.state_files import locate
-    from retrorig.games.states import write_state
     from retrorig.tasks.state_library import StateLibrary
 
     game, state = locate(options.state, options.game)
     derived = StateLibrary(game).derive(state, options.difficulty)
-    _report(
-        options, [write_state(options.out, derived.payload, game, options.force, is_output=True)]
-    )
+    _report(options, [_write(options, game, derived)])
+
+
+def _write(options: Options, game: "Game", state: State) -> Path:
+    from retrorig.games.states import write_state
+
+    notes = {"is_output": True, "two_players": state.two_players}
+    return write_state(options.out, state.payload, game, options.force, **notes)
 
 
 def capture(options: Options) -> None:
     from retrorig.authoring.capture import after_script, from_replay
     from retrorig.authoring.state_files import locate_start
     from retrorig.files import read_text
-    from retrorig.games.states import write_state
 
     if options.policy:
         _capture_ladder(options)
         return
     if options.replay:
-        game, payload = from_replay(
+        game, captured = from_replay(
             options.replay, options.frame, options.game, options.after_reset
         )
     else:
         game, state = locate_start(options.state, options.game)
         script = read_text(options.script) if options.script else options.inputs
-        payload = after_script(game, state, script)
-    _report(options, [write_state(options.out, payload, game, options.force, is_output=True)])
+        captured = after_script(game, state, script)
+    _report(options, [_write(options, game, captured)])
 
 
 def _capture_ladder(options: Options) -> None:

@@ -8,7 +8,6 @@ from typing import ClassVar, Literal
 Reader = Callable[[int, str], int]
 """Gives the value at an address, of a type in stable-retro's notation."""
 _USUAL_BAR = 100
-_TWO_PLAYERS = re.compile(r"(?<![a-z0-9])2p(layers?)?(?![a-z0-9])", re.IGNORECASE)
 
 
 class _Table:
@@ -315,8 +314,8 @@ class Rules(_Table):
         one, two = self.ram.character.read(reader)
         return names.get(one, f"#{one}"), names.get(two, f"#{two}")
 
-    def humans(self, reader: Reader | None, state_name: str) -> list[int]:
-        """The players, 0 and 1, that pads control. If RAM cannot tell, the state's name does."""
-        named = (1, bool(_TWO_PLAYERS.search(state_name)))
+    def humans(self, reader: Reader | None, *, two_players: bool) -> list[int]:
+        """Return the players, 0 and 1, that pads control: by RAM, or else by `two_players`."""
+        named = (1, two_players)
         flags = self.ram.human.read(reader) if self.ram.human and reader else named
         return [player for player in (0, 1) if flags[player]]

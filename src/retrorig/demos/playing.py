@@ -48,8 +48,9 @@ def demos_of(
     )
     build_spec = build_spec.changed(sticky_probability=0, max_episode_steps=0)
     state = State(
-        str(replay.notes.get("state", name)) + ".2P" * (replay.players == 2),
+        str(replay.notes.get("state", name)),
         replay.payload and pack(replay.payload),
+        noted_for_two=replay.two_players,
     )
     result = replay.notes.get("result")
     recorded_side = result.get("side") if isinstance(result, dict) else None

@@ -63,7 +63,7 @@ class FightChecks:
         found: dict[tuple[str, int], State] = {}
         for state in states:
             read = SavedFight(rules, state.payload).read
-            for player in rules.humans(read, state.name)[:1]:
+            for player in rules.humans(read, two_players=state.two_players)[:1]:
                 found.setdefault((rules.character_names(read)[player], player), state)
         try_states(bare_build_spec(game), list(found.values()))
         return found

@@ -58,6 +58,7 @@ class Emulator:
         self.by_hand: dict[int, int] = {}
         """The pads that people hold, by player. They override `press`."""
         self.cheating = self.lent = False
+        self._started_with_two = False
         self.forced: InputLog | None = None
         """A recording whose pads and writes override all else."""
         self._wiring: dict[int, int] = {}
@@ -121,11 +122,17 @@ class Emulator:
         """Restore a state, or a changed `payload` of it, and run one idle frame as reset does."""
         payload = payload or (state.payload if state.packed else zlib.decompress(self._power_on))
         self.restore(payload, f"the state {state.path or state.name}")
+        self._started_with_two = state.two_players
         self.by_hand = {}
         self._controls = [0] * PLAYERS
         for player in range(PLAYERS):
             self.press(0, player)
         self.step()
+
+    @property
+    def two_players(self) -> bool:
+        """Whether the loaded state was for two, or the second pad has been used since."""
+        return self._started_with_two or bool(max(self.input_log.pads, default=0) >> PAD_BITS)
 
     def restore(self, payload: bytes, what: str) -> None:
         self.seal_input_log()

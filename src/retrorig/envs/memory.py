@@ -5,6 +5,7 @@ It travels in checkpoints, so it is kept as JSON, and restoring it runs and impo
 
 import base64
 import json
+import os
 import random
 import sys
 import zlib
@@ -57,6 +58,32 @@ class WrapperMemory:
             for key, data in by_class[_name(owner)].popleft().items():
                 with suppress(_NotDataError):
                     vars(owner)[key] = _decoded(data, vars(owner).get(key), module)
+
+
+def knowledge_in(saved: bytes) -> bytes:
+    """Return the part of a saved memory that another environment can start from.
+
+    Random generators stay behind, or all workers would draw alike; so do a loaded state, since
+    the states are chosen anew, and the user's paths, since agents are shared.
+    """
+    changes = [
+        [name, {key: one for key, one in attributes.items() if not _stays_behind(one)}]
+        for name, attributes in (json.loads(zlib.decompress(saved)) if saved else ())
+        if name != SimpleNamespace.__name__
+    ]
+    has_any = any(attributes for _, attributes in changes)
+    return zlib.compress(json.dumps(changes).encode(), 1) if has_any else b""
+
+
+def _stays_behind(data: Any) -> bool:
+    match data:
+        case ["bytes", _]:
+            return False
+        case ["Generator" | "RandomState" | "Random", _]:
+            return True
+        case list():
+            return any(map(_stays_behind, data))
+    return isinstance(data, str) and os.path.isabs(data)  # noqa: PTH117 (it takes any text)
 
 
 def wrappers_around(inner: gymnasium.Env, outer: gymnasium.Env) -> Iterator[gymnasium.Wrapper]:

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from retrorig.config.run import Config
+from retrorig.envs.memory import knowledge_in
 from retrorig.evaluation.episodes import episode_seeds, play_episodes
 from retrorig.evaluation.summary import summarise
-from retrorig.interfaces import Policy
 from retrorig.pool.master import WorkerPool
 from retrorig.records import State
 from retrorig.rollout.opponents import Opponent, specs_of
 from retrorig.rollout.runner import open_pool
 from retrorig.tasks.opening import OpenGame
+
+if TYPE_CHECKING:
+    from retrorig.agents.agent import NetworkPolicy
 
 _FIRST_STEP = 25_000
 _TRAINING_STEPS_PER_EVALUATION_STEP = 10
@@ -60,7 +63,7 @@ class Evaluator:
         other._pool = None
         return other
 
-    def play(self, policy: Policy, between_steps: Callable[[], None]) -> dict[str, Any]:
+    def play(self, policy: "NetworkPolicy", between_steps: Callable[[], None]) -> dict[str, Any]:
         config, states = self._config, self.states
         seeds = episode_seeds(
             config.seed, max(1, config.eval_episodes // len(states)), periodic=True
@@ -71,6 +74,8 @@ class Evaluator:
             self._pool = open_pool(
                 config, self._game, states[:1] * workers, opponent_specs=opponent_specs, habits=True
             )
+        if knowledge := knowledge_in(policy.wrapper_memory):
+            self._pool.remember([knowledge] * self._pool.workers)
         results = play_episodes(
             self._pool, policy, states, seeds, config.eval_epsilon, between_steps, self._against
         )

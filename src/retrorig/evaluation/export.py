@@ -5,6 +5,7 @@ from pathlib import Path
 
 from retrorig.agents.stored import policy_tree
 from retrorig.config.run import Config
+from retrorig.envs.memory import knowledge_in
 from retrorig.errors import needing_extra
 from retrorig.evaluation.foreign import ForeignPolicy
 from retrorig.evaluation.trained import open_without_game
@@ -41,6 +42,7 @@ def export(reference: str, checkpoint: str, out: Path, trust_code: bool, onnx: b
         )
     if game := retro_game(agent.config.env):
         _keep_rom(game)
+    agent.policy.wrapper_memory = knowledge_in(agent.policy.wrapper_memory)
     write_bytes(out, checkpoint_bytes(policy_tree(agent.policy, agent.steps), notes.metadata()))
 
 

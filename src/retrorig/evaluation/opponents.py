@@ -88,7 +88,7 @@ def challenge(
     found = versus_states(agent.game, named)
     states = named or [str(state.path) for state in found]
     opponents = [one.as_opponent(name) for name, one in others.items()]
-    return replace(agent, config=agent.config.replace(states=states)), opponents
+    return replace(agent, config=agent.config.replace(states=states), faces_player=True), opponents
 
 
 def keep_opponents(run: Run, opponents: Mapping[str, TrainedAgent]) -> None:

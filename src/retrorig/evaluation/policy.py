@@ -36,7 +36,7 @@ class TrainedPolicy:
 
     @property
     def spec(self) -> EnvSpec:
-        return self.run.config(self.trust_code).env
+        return self.agent.as_trained(self.run.config(self.trust_code).env)
 
     def reset(self) -> None:
         """Forget the episodes under way."""

@@ -13,6 +13,7 @@ from retrorig.config.env import EnvSpec
 from retrorig.config.resolve import with_stack_default
 from retrorig.config.run import Config
 from retrorig.envs.actions import ActionMap
+from retrorig.envs.remembering import with_memory
 from retrorig.envs.stack import stacked_shapes
 from retrorig.errors import InputError
 from retrorig.evaluation.foreign import ForeignPolicy
@@ -26,6 +27,7 @@ from retrorig.rollout.opponents import Opponent, specs_of
 from retrorig.roster.choosing import for_evaluation
 from retrorig.store.run import Run, Trust
 from retrorig.tasks.opening import OpenGame, open_game
+from retrorig.tasks.versus import take_for_two
 
 if TYPE_CHECKING:
     from retrorig.agents.agent import NetworkPolicy
@@ -38,10 +40,12 @@ class TrainedAgent:
     run: Run | None = None
     steps: int = 0
     checkpoint: Path | None = None
+    faces_player: bool = False
+    """Whether its states were named for a fight with another agent or a person."""
 
     @cached_property
     def game(self) -> OpenGame:
-        game = open_game(self.config.env)
+        game = open_game(self.as_trained(self.config.env))
         wanted = self.run and self.run.rom_sha1
         if self.run and wanted and (rom := game.build_spec.rom) and wanted != rom_facts(rom)[0]:
             warnings.warn(
@@ -51,9 +55,15 @@ class TrainedAgent:
             )
         return game
 
+    def as_trained(self, spec: EnvSpec) -> EnvSpec:
+        """Return a spec whose wrappers start from what they had gathered in training."""
+        return with_memory(spec, getattr(self.policy, "wrapper_memory", b""))
+
     @cached_property
     def states(self) -> list[State]:
         """Return the states that the config names, each once."""
+        if self.faces_player:
+            take_for_two(self.game, self.config.states)
         return list({s.name: s for s in self.game.states.get_all(self.config.states)}.values())
 
     @property

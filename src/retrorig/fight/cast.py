@@ -17,7 +17,7 @@ def untried_players(rules: Rules, state: State) -> dict[str, int]:
     """Return, by character, a state's human players whose specials are not settled."""
     if not (state.packed and any(needs_trying(rules, name) for name in rules.characters)):
         return {}
-    saved = SavedFight(rules, state.payload, state.name)
+    saved = SavedFight(rules, state.payload, two_players=state.two_players)
     names = rules.character_names(saved.read)
     return {names[player]: player for player in saved.humans if needs_trying(rules, names[player])}
 

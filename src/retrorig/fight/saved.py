@@ -29,10 +29,12 @@ def generator_values(generator: Generator) -> tuple[int, ...] | range:
 
 
 class SavedFight:
-    def __init__(self, rules: Rules, payload: bytes, name: str = "") -> None:
+    def __init__(self, rules: Rules, payload: bytes, *, two_players: bool = False) -> None:
         if rules.state is None:
             raise InputError("The game's profile has no [fight.state], so states cannot be read.")
-        self._rules, self._layout, self._name = rules, rules.state, name
+        self._rules = rules
+        self._layout = rules.state
+        self._two_players = two_players
         self.payload = bytearray(payload)
 
     def _places(self, address: int, count: int) -> list[int]:
@@ -89,7 +91,7 @@ class SavedFight:
 
     @property
     def humans(self) -> list[int]:
-        return self._rules.humans(self.read, self._name)
+        return self._rules.humans(self.read, two_players=self._two_players)
 
     @property
     def buttons(self) -> Literal["default", "remapped", "unknown"]:

@@ -1,5 +1,6 @@
 """Save states: reading and writing their files, and finding them by name."""
 
+import dataclasses
 import gzip
 import json
 import zlib
@@ -39,7 +40,13 @@ def note_path(state_path: Path) -> Path:
 
 
 def write_state(
-    path: Path, payload: bytes, game: Game, replace: bool = True, *, is_output: bool = False
+    path: Path,
+    payload: bytes,
+    game: Game,
+    replace: bool = True,
+    *,
+    is_output: bool = False,
+    two_players: bool = False,
 ) -> Path:
     """Write an ordinary stable-retro state, and beside it a note of the ROM that it is for.
 
@@ -54,6 +61,7 @@ def write_state(
     if path.is_file() and not replace and read_bytes(path, STATE_LIMIT_BYTES) != packed:
         raise InputError(f"{path} already exists. Choose another name, or add --force.")
     note = {"format_version": NOTE_VERSION, "game": game.name, "rom_sha1": sha}
+    note |= {"players": 2} if two_players else {}
     write_bytes(target, packed)
     write_bytes(note_path(path), json.dumps(note, indent=2).encode() + b"\n")
     return path
@@ -93,7 +101,8 @@ def read_state(path: Path) -> State:
         )
     if payload.startswith(_GZIP_MAGIC):
         raise InputError(f"The state {path} is gzipped twice. Unpack it once with gunzip.")
-    return State(_bare(path.name), data, path.resolve())
+    state = State(_bare(path.name), data, path.resolve())
+    return dataclasses.replace(state, noted_for_two=read_note(state).get("players") == 2)
 
 
 def _bare(name: str) -> str:

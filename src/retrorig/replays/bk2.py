@@ -16,6 +16,7 @@ from retrorig.errors import InputError, check_format
 from retrorig.files import MIB, read_bytes
 from retrorig.games.consoles import PAD_BITS, Console, console_named
 from retrorig.games.roms import ZIP_ERRORS
+from retrorig.records import State
 
 FORMAT_VERSION = 2
 LIMIT_BYTES = 64 * MIB
@@ -43,6 +44,12 @@ class Replay:
     @property
     def players(self) -> int:
         return 2 if max(self.pads, default=0) >> PAD_BITS else 1
+
+    @property
+    def two_players(self) -> bool:
+        """Whether two people were in the game, even if the second pressed nothing."""
+        start = State(str(self.notes.get("state")), b"", noted_for_two=self.players == 2)
+        return start.two_players or self.notes.get("two_players") is True
 
 
 def _letters(console: Console) -> dict[int, str]:

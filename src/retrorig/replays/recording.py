@@ -69,7 +69,11 @@ def save_replay(
         ),
         "A wrapper added a cheat, which a replay cannot hold.": emulator.cheating,
     }
-    extra = {"writes": input_log.writes, "caveat": " ".join(filter(caveats.get, caveats))}
+    extra = {
+        "two_players": emulator.two_players,
+        "writes": input_log.writes,
+        "caveat": " ".join(filter(caveats.get, caveats)),
+    }
     notes |= {key: value for key, value in extra.items() if value}
     payload = without_tail(input_log.payload, game.console.name, rom_header)
     replay = Replay(game.retro_name, game.console, payload, input_log.pads, notes)

@@ -65,6 +65,10 @@ class StateLibrary:
             raise InputError("\n".join(dict.fromkeys(faults)))
         return states or [self.get()]
 
+    def note_for_two(self, state: State) -> None:
+        """From now on, give this state of the library's as one with two human players."""
+        self._by_name[state.name] = replace(state, noted_for_two=True)
+
     def derive(self, state: State, level: int) -> State:
         """Return the state with the CPU's difficulty changed."""
         if not (self._rules and self._rules.levels and state.packed):
@@ -74,7 +78,7 @@ class StateLibrary:
             )
         saved = SavedFight(self._rules, state.payload)
         saved.set_difficulty(level)
-        return State(f"{state.name}@{level}", pack(bytes(saved.payload)), state.path)
+        return replace(state, name=f"{state.name}@{level}", packed=pack(bytes(saved.payload)))
 
     def _expand(self, reference: Reference | None) -> list[State]:
         if isinstance(reference, State):
@@ -89,7 +93,7 @@ class StateLibrary:
         if key not in self._by_reference:
             found = [self._by_name[key]] if key in self._by_name else self._find(self._game, key)
             self._by_reference[key] = [self._keep(state) for state in found]
-        return self._by_reference[key]
+        return [self._by_name[state.name] for state in self._by_reference[key]]
 
     def _find(self, game: Game, reference: str) -> list[State]:
         """A reference is taken literally where it can be, so a file may have any name."""

@@ -6,8 +6,9 @@ from retrorig.config.env import EnvSpec
 from retrorig.config.rules import Rules
 from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
+from retrorig.games.catalog import Game
 from retrorig.games.profiles import read_profile
-from retrorig.games.states import state_files
+from retrorig.games.states import is_shipped, read_state, state_files, without_tail
 from retrorig.records import State
 from retrorig.tasks.facts import resolved, retro_game
 from retrorig.tasks.opening import OpenGame
@@ -19,7 +20,7 @@ CONTROLS = ("game", "actions", "macros", "frame_skip", "max_pool")
 def humans(rules: Rules, state: State) -> list[int] | None:
     """Return the players that pads control, or None if only playing the state tells."""
     if not rules.ram.human:
-        return rules.humans(None, state.name)
+        return rules.humans(None, two_players=state.two_players)
     return SavedFight(rules, state.payload).humans if rules.state and state.packed else None
 
 
@@ -31,11 +32,33 @@ def takes_pairs(rules: Rules | None, state: State) -> bool:
     return rules is not None and humans(rules, state) in (None, [0, 1])
 
 
+def take_for_two(game: OpenGame, references: Sequence[str]) -> None:
+    """Believe that the states which a user names for two have two players, if RAM cannot tell.
+
+    Those that come with a game are known by their names.
+    """
+    rules = game.build_spec.rules
+    if references and rules and not rules.ram.human:
+        for state in game.states.get_all(references):
+            if not _comes_with(game.build_spec.game, state):
+                game.states.note_for_two(state)
+
+
+def _comes_with(game: Game | None, state: State) -> bool:
+    """Tell whether a state is one of the game's own, or a run's copy of one."""
+    if is_shipped(state) or not (game and (path := state_files(game).get(state.name))):
+        return is_shipped(state)
+    namesake = read_state(path)
+    ours, theirs = (without_tail(one.payload, game.console.name) for one in (state, namesake))
+    return is_shipped(namesake) and ours == theirs
+
+
 def versus_states(game: OpenGame, references: Sequence[str]) -> list[State]:
     """Find the named states, which need two human players, or else the game's first such."""
     build_spec, library = game.build_spec, game.states
     assert build_spec.game
     if references:
+        take_for_two(game, references)
         states = library.get_all(references)
         if alone := [state.name for state in states if not is_versus(build_spec.rules, state)]:
             raise InputError(
@@ -51,8 +74,7 @@ def versus_states(game: OpenGame, references: Sequence[str]) -> list[State]:
             continue
     raise InputError(
         f"No state of {build_spec.game.name} has two human players, as far as its profile's "
-        "ram.human and [fight.state] tell. Save one with F2 in `retrorig play`, and name it. If "
-        "the profile has no ram.human, put .2P in its name."
+        "ram.human and [fight.state] tell. Save one with F2 in `retrorig play`, and name it."
     )
 
 

@@ -17,6 +17,7 @@ from retrorig.config.host import keep_freed_memory, suited_groups, suited_thread
 from retrorig.config.resolve import with_stack_default
 from retrorig.config.run import Config
 from retrorig.demos.reading import Demos
+from retrorig.envs.memory import knowledge_in
 from retrorig.envs.stack import stacked_shapes
 from retrorig.errors import InputError, needing_extra
 from retrorig.evaluation.evaluator import Evaluator
@@ -93,6 +94,9 @@ def build_trainer(
         env_info = probe(build_spec, assigner.first[0], config.deadline_seconds)
     config = _settled(config, game, env_info).replace(against=list(fixed))
     agent = _make_agent(config, env_info, saved, sampling, exploring, demos)
+    inherited = [knowledge_in(agent.eval_policy.wrapper_memory)] * config.workers
+    if pool and any(inherited):
+        pool.remember(inherited)
     league, checkpoints = None, Checkpoints(run, Archive(agent.buffer) if agent.buffer else None)
     if config.league.active:
         league = League(config, run, pool, assigner, agent, checkpoints, opponents, pairing)
@@ -104,6 +108,7 @@ def build_trainer(
         pick = league.pick if league else None
         collector = RayCollector(config, run, game.build_spec, assigner.first, opponent_specs, pick)
         stack.callback(collector.close)
+        collector.remember(inherited)
     evaluator = stack.enter_context(closing(Evaluator(config, game, states, opponents)))
 
     logger = stack.enter_context(closing(Logger(run, config, callbacks)))
@@ -162,8 +167,11 @@ def _make_agent(
     if actions > np.iinfo(np.int16).max:  # The buffer holds no larger number.
         raise InputError(f"{actions:,} actions are too many to learn. Name some as --actions.")
     algorithm = algorithm_of(config)
+    wrapper_memory = b""
     if config.init_from and not saved:
-        network = read_policy(Run.with_checkpoint(config.init_from)[1], config)[0].network
+        source = read_policy(Run.with_checkpoint(config.init_from)[1], config)[0]
+        network = source.network
+        wrapper_memory = source.wrapper_memory
         network.check_fit(shapes, actions)
     else:
         network = algorithm.network(
@@ -176,7 +184,9 @@ def _make_agent(
             config.env.frame_stack,
         )
     explorer = algorithm.explorer(network, config, range(config.workers), exploring)
-    return algorithm.agent(explorer, config, env_info.shapes, sampling, demos)
+    agent = algorithm.agent(explorer, config, env_info.shapes, sampling, demos)
+    agent.eval_policy.wrapper_memory = wrapper_memory
+    return agent
 
 
 def _resume(

@@ -101,6 +101,8 @@ class Trainer:
     def _follow_episodes(self, infos: Infos) -> None:
         """Log those that ended, and choose their workers' next states and opponents."""
         rows = self.logger.log_episodes(self.agent.steps, infos)
+        for worker in (worker for worker, info in infos.items() if "result" in info):
+            self.agent.eval_policy.wrapper_memory = self.collector.workers.memories[worker]
         self.assigner.follow(self.collector.workers, self.agent.steps, infos)
         if self.league:
             self.league.follow(infos)
@@ -148,6 +150,7 @@ class Trainer:
         with_buffer = self.checkpoints.restore(saved)
         lost_buffer = bool(self.agent.buffer) and not with_buffer
         self.agent.eval_policy.network.load_state_dict(saved["policy"])
+        self.agent.eval_policy.wrapper_memory = bytes(saved.get("wrapper_memory", b""))
         self.agent.load_state_dict(saved, lost_buffer)
         self.assigner.load_state_dict(saved["assigner"], states)
         self.evaluations.load_state_dict(saved["evaluator"])

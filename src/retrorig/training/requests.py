@@ -48,7 +48,7 @@ class RequestServer:
         if (game := self.game.build_spec.game) and state.packed:
             path = self.run.states / f"{state.name}.state"
             if not path.exists():
-                write_state(path, state.payload, game)
+                write_state(path, state.payload, game, two_players=state.two_players)
 
     def see(self, experience: Experience) -> None:
         """Remember where each worker's newest observation is."""

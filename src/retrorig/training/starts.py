@@ -17,7 +17,7 @@ from retrorig.tasks.matchups import (
     read_fight,
 )
 from retrorig.tasks.opening import OpenGame
-from retrorig.tasks.versus import is_versus, versus_states
+from retrorig.tasks.versus import is_versus, take_for_two, versus_states
 
 _CPU_SHARE = 0.25
 
@@ -26,6 +26,9 @@ def with_versus_apart(config: Config, game: OpenGame) -> Config:
     """Move a new league's two-player states from `states` to `versus_states`."""
     solo: list[str] = []
     versus: list[str] = []
+    take_for_two(game, config.league.versus_states)
+    if config.league.cpu_share == 0 and not config.league.versus_states:
+        take_for_two(game, config.states)
     for reference in config.states:
         kinds = {
             is_versus(game.build_spec.rules, state) for state in game.states.get_all([reference])

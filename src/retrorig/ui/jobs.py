@@ -104,7 +104,7 @@ class Capture:
 
     def __call__(self, channel: Channel) -> None:
         payload = state_at(self.playback, self.frame, _reporting(channel, self.frame))
-        path = save_state(self.game, self.name, payload)
+        path = save_state(self.game, self.name, payload, self.playback.replay.two_players)
         command = train_on_state(self.game, path)
         channel.send("done", text=f"Saved the state {path.stem}.", command=command)
 

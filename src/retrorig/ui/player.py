@@ -49,7 +49,7 @@ def as_opponent(agent: TrainedAgent, strength: Strength, has_state: bool) -> Tra
         changes["states"] = versus_states(agent.game, ())[0].reference
     if strength == "human":
         changes["reaction_frames"] = max(agent.config.env.reaction_frames, HUMAN_REACTION_FRAMES)
-    agent = replace(agent, config=agent.config.replace(**changes))
+    agent = replace(agent, config=agent.config.replace(**changes), faces_player=True)
     for state in agent.states:
         if not takes_pairs(agent.game.build_spec.rules, state):
             raise InputError(

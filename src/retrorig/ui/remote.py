@@ -99,7 +99,7 @@ class RemoteDisplay:
 
     def _save(self, emulator: Emulator, name: str) -> None:
         try:
-            path = save_state(emulator.game, name, emulator.save())
+            path = save_state(emulator.game, name, emulator.save(), emulator.two_players)
         except (InputError, OSError) as error:
             self._channel.send("refused", text=str(error))
         else:

@@ -22,5 +22,7 @@ def state_path(game: Game, name: str) -> Path:
     return path
 
 
-def save_state(game: Game, name: str, payload: bytes) -> Path:
-    return write_state(state_path(game, name), payload, game, replace=False)
+def save_state(game: Game, name: str, payload: bytes, two_players: bool) -> Path:
+    return write_state(
+        state_path(game, name), payload, game, replace=False, two_players=two_players
+    )

@@ -109,7 +109,8 @@ class Window:
         question = "Name the state, then Enter:"
         while name := self._ask(question):
             try:
-                self._say(f"Wrote {save_state(emulator.game, name, emulator.save())}")
+                path = save_state(emulator.game, name, emulator.save(), emulator.two_players)
+                self._say(f"Wrote {path}")
                 return
             except InputError as refusal:
                 question = str(refusal)

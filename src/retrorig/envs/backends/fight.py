@@ -127,7 +127,7 @@ class FightBackend(Backend):
                 return True
             if self._referee.round_starts():
                 self.characters = rules.character_names(self._read)
-                humans = rules.humans(self._read, self._state.name)
+                humans = rules.humans(self._read, two_players=self._state.two_players)
                 self._controllers = {player: self._controller(player, humans) for player in humans}
                 self._left_player = 0
                 self._note_facing()

@@ -90,6 +90,13 @@ class RayCollector:
         now = now or any(cut for other, _, cut in actor.swaps if other == own)
         actor.swaps = [*(swap for swap in actor.swaps if swap[0] != own), (own, state, now)]
 
+    @property
+    def memories(self) -> list[bytes]:
+        return self._memories
+
+    def remember(self, memories: Sequence[bytes]) -> None:
+        self._memories = list(memories)
+
     def hurry(self) -> None:
         """No wait here is long."""
 
