@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from support import AIRSTRIKER, DOJO
 
-from retrorig import InputError, search_ram
+from retrorig import EnvSpec, InputError, make_env, search_ram
 from retrorig.authoring.ram import ram_of
 from retrorig.emulator.core import Emulator
 from retrorig.games.catalog import find_game
@@ -107,3 +108,15 @@ def test_a_rom_that_makes_no_game_leaves_nothing(cli, empty_home, name, cause):
     shutil.copy(DOJO / "rom.sha", "dump")
     assert cause in cli("integrate", "dump", "--name", name, status=2)
     assert not list(empty_home.glob("games/*"))
+
+
+def test_a_capture_and_a_search_draw_states(cli):
+    script = ("--state", "level1", "--inputs", "UP*20", "--out", "jump.state")
+    cli("states", "capture", *script, "--picture", "jump.png")
+    spec = EnvSpec(as_fight=False, noop_max_frames=0, resize=False, grey=False)
+    with make_env(spec, "jump.state") as env:
+        env.reset(seed=0)
+        assert np.array_equal(Image.open("jump.png"), env.unwrapped.backend.emulator.screen())
+    cli("ram", "search", "--at", "jump.state", "any", "--plot", "one.png")
+    cli("ram", "search", "--game", "Dojo-Genesis", "--plot", "many.png")
+    assert Image.open("many.png").height == 3 * Image.open("one.png").height

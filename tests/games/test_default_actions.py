@@ -48,9 +48,12 @@ def test_the_first_actions_keep_their_numbers(game, first):
     assert list(actions_of(game)[: len(wanted)]) == wanted
 
 
-def test_make_env_gives_a_game_of_your_own_the_same_actions(integration):
+def test_make_env_gives_a_game_of_your_own_the_same_actions_that_its_pad_has(integration):
+    listed = actions_of("SonicTheHedgehog-Genesis")
     with make_env(EnvSpec(game=integration)) as env:
-        assert tuple(env.unwrapped.action_names) == actions_of("SonicTheHedgehog-Genesis")
+        assert tuple(env.unwrapped.action_names) == tuple(
+            a for a in listed if not re.search("[XYZ]", a)
+        )
 
 
 def test_the_atari_sets_are_ales():

@@ -1,5 +1,6 @@
 """Dojo's match-ups are made from its ROM: by choosing the opponent, and by climbing to it."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -131,3 +132,23 @@ def test_without_its_rom_street_fighter_has_the_fights_that_are_there():
     assert len(states) == 8 and all("RyuVsGuile" in name for name in states)
     with pytest.raises(InputError, match="roms import"):
         retrorig.preset(game=STREET_FIGHTER, hardware="cpu", character="Ken")
+
+
+def test_one_command_leads_from_the_rom_of_a_fighter_with_one_character_to_its_levels(cli):
+    """The game has a profile and a hash, but no ROM, no state, and nothing that names a player."""
+    (folder := Path("states/Solo-Genesis")).mkdir(parents=True)
+    rom = (DOJO / "rom.md").read_bytes() + bytes(2)
+    Path("solo.md").write_bytes(rom)
+    (folder / "rom.sha").write_text(hashlib.sha1(rom).hexdigest())
+    for name in ("data.json", "scenario.json"):
+        shutil.copy(DOJO / name, folder)
+    (folder / "profile.toml").write_text(f"""[fight]
+        ram.health = ["health", "enemy_health"]
+        ram.timer = {{ address = 0xFF972A, type = ">u2" }}
+        rounds.timer_start = 0x9928
+        difficulty = [{{ address = 0xFF97B3, values = [0, 1, 2, 3, 4, 5, 6, 7] }}]
+        menus.one_player = [{BOOT}, {{ press = "START, N*30", until = "fight" }}]
+    """)
+    flags = "--game solo.md --difficulty 8 --episodes 1 --workers 1 --max-episode-steps 5"
+    assert "fighter-vs-fighter-left@8" in cli("eval", "random", *flags.split(), "--json")
+    assert "retrorig integrate" in cli("eval", "random", "--game", folder / "rom.sha", status=2)

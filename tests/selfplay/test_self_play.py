@@ -116,3 +116,13 @@ def test_what_cannot_be_a_league_is_refused_before_anything_is_written(settings,
     with pytest.raises(InputError, match=cause):
         retrorig.train(SELF_PLAY(out="r", **settings))
     assert not Path("r").exists()
+
+
+def test_self_play_without_the_cpu_leaves_the_games_default_state_alone(cli):
+    (folder := Path("states/Dojo-Genesis")).mkdir(parents=True)
+    (folder / "metadata.json").write_text('{"default_state": "title"}')
+    title = ("--state", "power-on", "--inputs", "N*60", "--out", folder / "title.state")
+    cli("states", "capture", *title)
+    retrorig.train(SELF_PLAY(states="versus", cpu_share=0, steps=50, eval_episodes=1, out="r"))
+    assert {game["state"] for game in rows("r/episodes.jsonl")} == {"versus"}
+    assert [path.name for path in Path("r/states").glob("*.state")] == ["versus.state"]

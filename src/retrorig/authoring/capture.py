@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
+from retrorig.authoring.ram import moments_of
 from retrorig.emulator.core import Emulator
 from retrorig.emulator.input_log import split_pads
 from retrorig.errors import InputError
@@ -37,6 +40,13 @@ def after_script(game: Game, state: State, script: str) -> State:
                 emulator.press(mask, player)
             emulator.step()
         return State(state.name, pack(emulator.save()), noted_for_two=emulator.two_players)
+
+
+def picture_of(game: Game, state: State) -> bytes:
+    """Return a PNG of the screen that an episode from this state begins with."""
+    screen = moments_of(game, [state])[0][1]
+    Image.fromarray(screen).save(picture := BytesIO(), "PNG")
+    return picture.getvalue()
 
 
 def from_replay(

@@ -14,7 +14,7 @@ from retrorig.emulator.core import Emulator
 from retrorig.emulator.mirrors import mirrored_blocks
 from retrorig.errors import InputError, checked_count, did_you_mean
 from retrorig.files import write_bytes
-from retrorig.games.catalog import Game
+from retrorig.games.catalog import Game, find_game
 from retrorig.games.editing import add_variable
 from retrorig.games.search import (
     CHANGES,
@@ -27,6 +27,7 @@ from retrorig.games.search import (
     steadiest,
     types_of,
 )
+from retrorig.games.states import POWER_ON, state_files
 from retrorig.pool.isolated import run_isolated
 from retrorig.records import State
 from retrorig.replays.playback import Playback, open_playback
@@ -63,20 +64,20 @@ def search_ram(
         )
     names, clues = [name for name, _ in at], [_clue(clue) for _, clue in at]
     game = str(game) if game else None
-    _check(clues, replay, plot, save, [pick, reward, done_at])
+    _check(clues, replay or game, plot, save, [pick, reward, done_at])
     picture = checked_output(Path(plot).expanduser(), PNG) if plot else None
     playback = open_playback(Path(replay).expanduser(), game, after_reset) if replay else None
     if playback:
         found_in, names = playback.game, _frames(playback, names)
         moments = run_isolated(partial(_in_replay, playback, names), playback.path)
     else:
-        found_in = locate(str(names[0]), game)[0]
-        states = list(map(StateLibrary(found_in).get, names))
-        moments = run_isolated(
-            partial(_in_states, bare_build_spec(found_in), states), Path("A state")
-        )
+        found_in = locate(str(names[0]), game)[0] if names else find_game(str(game))
+        names = names or list(state_files(found_in))[:_SHOWN_MOMENTS] or [POWER_ON]
+        moments = moments_of(found_in, list(map(StateLibrary(found_in).get, names)))
     rams, kinds = [ram for ram, _ in moments], _types(found_in, types)
-    places = by_place(candidates(rams, clues, kinds), rams) if at else []
+    places = (
+        by_place(candidates(rams, clues, kinds), rams) if any(c is not None for c in clues) else []
+    )
     listed = [
         {"address": first.address, "type": first.type, "values": [first.read(ram) for ram in rams]}
         | {"also": [vars(other) for other in others]}
@@ -119,14 +120,13 @@ def _clue(given: Any) -> Clue:
 
 
 def _check(
-    clues: list[Clue], replay: object, plot: object, save: object, extras: list[Any]
+    clues: list[Clue], source: object, plot: object, save: object, extras: list[Any]
 ) -> None:
-    if not (
-        any(clue is not None for clue in clues) or (replay and plot and not clues and not save)
-    ):
+    only_draws = plot and (source or clues) and not save
+    if not (only_draws or any(clue is not None for clue in clues)):
         raise InputError(
-            "Give clues, such as --at 0 176 --at 600 fell. To see a replay's frames first, give "
-            "only --replay and --plot."
+            "Give clues, such as --at 0 176 --at 600 fell. To see the moments first, give "
+            "only --plot with --replay, with --game for its states, or with --at STATE any."
         )
     if clues and isinstance(clues[0], str):
         raise InputError(
@@ -196,6 +196,11 @@ def _in_replay(playback: Playback, frames: list[int], on_frame: Callable[[], Non
         if played == max(wanted):
             break
     return [found[frame] for frame in wanted]
+
+
+def moments_of(game: Game, states: list[State]) -> list[Moment]:
+    """Return the RAM and the screen of each state."""
+    return run_isolated(partial(_in_states, bare_build_spec(game), states), Path("A state"))
 
 
 def _in_states(

@@ -34,17 +34,19 @@ def register(commands: Commands) -> None:
 
 def integrate(options: Options) -> None:
     from retrorig.authoring.new_game import integrate
+    from retrorig.games.actions import pad_note
 
     game = integrate(options.rom, options.name, options.out)
     folder, named = game.folders[0], shlex.quote(str(game.custom_folder or game.name))
     if options.json:
         print_json({"game": game.name, "folder": str(folder)})
         return
+    if note := pad_note(game):
+        print(f"Note: {note}.")
     print(
         f"{game.name} boots. Its folder is {folder}\nIt has no reward yet. Next:\n"
-        f"  see its start:      retrorig preview --game {named} --out start.png\n"
         f"  pass any menus:     retrorig states capture --game {named} --inputs 'START, N*300' "
-        f"--force --out {shlex.quote(str(folder / 'Start.state'))}\n"
+        f"--picture start.png --force --out {shlex.quote(str(folder / 'Start.state'))}\n"
         f"  record some play:   retrorig eval random --game {named} --episodes 1 "
         "--max-episode-steps 500 --out replays\n"
         "  look at the replay: retrorig ram search --replay replays/FILE --plot moments.png\n"
@@ -105,7 +107,8 @@ def _fighter(game: "Game") -> str | None:
 
 def import_roms(options: Options) -> None:
     from retrorig.games import roms
-    from retrorig.games.catalog import store
+    from retrorig.games.catalog import find_game, store
+    from retrorig.roster.making import with_first_states
 
     if not options.paths and not options.atari:
         raise InputError("Name the files, folders or zips to import, or give --atari.")
@@ -118,6 +121,8 @@ def import_roms(options: Options) -> None:
             said = ". ".join(filter(None, (outcome.game, outcome.reason)))
             print(f"{outcome.status:8} {outcome.file}: {said}")
     found = {outcome.game for outcome in outcomes if outcome.game}
+    for name in sorted(found):
+        with_first_states(find_game(name))
     if options.json:
         print_json({"store": str(store()), "files": [asdict(outcome) for outcome in outcomes]})
     elif found:

@@ -55,7 +55,7 @@ def search(options: Options) -> None:
     ]
     if rows:
         console().print(table(("", "place", *map(str, found["moments"]), "also fits as"), rows))
-    if options.at:
+    if any(clue.lower() != "any" for _, clue in options.at):
         print(f"Places that fit: {found['count']:,}")
     if "saved" in found:
         print(f"Saved {_told(found['saved'])} as {options.save}")

@@ -48,6 +48,9 @@ def register(commands: Commands) -> None:
     source.add_argument("--replay", type=user_path, metavar="FILE", help="A .bk2 replay.")
     parser.add_argument("--frame", type=at_least(0), help="Of the replay. [its last]")
     parser.add_after_reset()
+    parser.add_argument(
+        "--picture", type=user_path, metavar="X.png", help="Draw the screen that is captured."
+    )
     parser.add_argument("--attempts", type=at_least(1), default=20, help="Tries per opponent. [20]")
     parser.add_agent_options()
     parser.add_argument(
@@ -139,10 +142,17 @@ def _write(options: Options, game: "Game", state: State) -> Path:
 
 
 def capture(options: Options) -> None:
-    from retrorig.authoring.capture import after_script, from_replay
+    from retrorig.authoring.capture import after_script, from_replay, picture_of
     from retrorig.authoring.state_files import locate_start
-    from retrorig.files import read_text
+    from retrorig.files import read_text, write_bytes
+    from retrorig.store.outputs import PNG, checked_output
 
+    picture = options.picture and checked_output(options.picture, PNG)
+    if options.policy and picture:
+        raise InputError(
+            "--picture draws one state, and --policy saves several. Draw those with "
+            "`retrorig ram search --at STATE any --plot X.png`."
+        )
     if options.policy:
         _capture_ladder(options)
         return
@@ -154,7 +164,11 @@ def capture(options: Options) -> None:
         game, state = locate_start(options.state, options.game)
         script = read_text(options.script) if options.script else options.inputs
         captured = after_script(game, state, script)
-    _report(options, [_write(options, game, captured)])
+    written = [_write(options, game, captured)]
+    if picture:
+        write_bytes(picture, picture_of(game, captured))
+        written.append(picture)
+    _report(options, written)
 
 
 def _capture_ladder(options: Options) -> None:

@@ -7,6 +7,8 @@ from typing import ClassVar, Literal
 
 Reader = Callable[[int, str], int]
 """Gives the value at an address, of a type in stable-retro's notation."""
+LONG_NAMES = {"N": "NOOP", "U": "UP", "D": "DOWN", "F": "FORWARD", "B": "BACK"}
+"""Each direction's second name, for a game in which a button has its first."""
 _USUAL_BAR = 100
 
 
@@ -41,6 +43,32 @@ class Variable(_Table):
 
     def read(self, reader: Reader) -> int:
         return _value(reader, self.address, self.type)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RamValue(Variable):
+    """A condition on a variable. Every comparison that is given must hold."""
+
+    equals: int | None = None
+    above: int | None = None
+    below: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require({self.equals, self.above, self.below} != {None}, "needs equals, above or below")
+
+    def __str__(self) -> str:
+        bounds = {"": self.equals, "above ": self.above, "below ": self.below}
+        said = " and ".join(f"{word}{n}" for word, n in bounds.items() if n is not None)
+        return f"the value {said} at {self.address:#x}"
+
+    def holds(self, reader: Reader) -> bool:
+        value = self.read(reader)
+        return (
+            self.equals in (None, value)
+            and (self.above is None or value > self.above)
+            and (self.below is None or value < self.below)
+        )
 
 
 @dataclass(frozen=True)
@@ -80,10 +108,18 @@ class Ram(_Table):
     ladder: Variable | None = None
     seconds: Variable | None = None
     """The timer as the screen shows it."""
+    partner_health: tuple[tuple[Variable, ...], tuple[Variable, ...]] = ((), ())
+    """The health of each side's further fighters. Damage to them is damage to their side."""
 
     def __post_init__(self) -> None:
         given = [pair for pair in (self.health, self.damage, self.score) if pair]
         _require(len(given) == 1, "should have one of health, damage and score")
+
+    @property
+    def addresses(self) -> list[int]:
+        parts = (*vars(self).values(), *self.partner_health[0], *self.partner_health[1])
+        paired = (at for part in parts if isinstance(part, Pair) for at in part.addresses)
+        return [*paired, *(part.address for part in parts if isinstance(part, Variable))]
 
 
 @dataclass(frozen=True)
@@ -104,6 +140,8 @@ class Rounds(_Table):
     most: int = 4
     ladder_matches: int = 1
     scene_limit_frames: int = 7200
+    live: RamValue | None = None
+    """A round starts only while this holds, which tells a fight from a menu."""
 
     def __post_init__(self) -> None:
         full, start = self.full_health, self.timer_start
@@ -114,6 +152,23 @@ class Rounds(_Table):
             start is None or start > max(self.time_out, 0), "timer_start should be above time_out"
         )
         _require(1 <= self.to_win <= self.most, "to_win should be from 1 to most")
+
+
+@dataclass(frozen=True)
+class Match(_Table):
+    """What the game itself says of a match's end. No count of rounds or lives then ends one."""
+
+    won: tuple[RamValue, RamValue]
+    """What holds if player 1 has won, and if player 2 has. Both or neither is a draw."""
+    over: RamValue | None = None
+    """Without it, a match is over as soon as one of `won` holds."""
+
+    def is_over(self, reader: Reader) -> bool:
+        return any(one.holds(reader) for one in ([self.over] if self.over else self.won))
+
+    def winner(self, reader: Reader) -> int | None:
+        one, two = (condition.holds(reader) for condition in self.won)
+        return None if one == two else int(two)
 
 
 @dataclass(frozen=True)
@@ -167,17 +222,17 @@ class Signature(_Table):
 
 @dataclass(frozen=True)
 class StateLayout(_Table):
-    """Where the console's RAM lies within a save state."""
+    """Where one block of the console's RAM lies within a save state."""
 
     address: int
     size: int
     offset: int
     word_swapped: bool = False
+    after: str = ""
+    """The label with which the core begins the block. `offset` counts from its end."""
 
-
-@dataclass(frozen=True)
-class RamValue(Variable):
-    equals: int = field(kw_only=True)
+    def holds(self, address: int) -> bool:
+        return 0 <= address - self.address < self.size
 
 
 @dataclass(frozen=True)
@@ -228,6 +283,7 @@ class Rules(_Table):
     buttons: dict[str, str]
     """The console's button for each attack."""
     rounds: Rounds = Rounds()
+    match: Match | None = None
     held: tuple[str, ...] = ()
     """Those of `buttons` that stay down from one action to the next, as a block must."""
     held_in_versus: tuple[str, ...] = ()
@@ -244,7 +300,8 @@ class Rules(_Table):
     statuses: dict[str, int] = field(default_factory=dict)
     characters: dict[str, Character] = field(default_factory=dict)
     button_table: ButtonTable | None = None
-    state: StateLayout | None = None
+    state: tuple[StateLayout, ...] = ()
+    """By default, the console's."""
     generator: Generator | None = None
     difficulty: tuple[DifficultyByte, ...] = ()
     """The first is the setting itself, from which a state's level is read."""
@@ -262,10 +319,14 @@ class Rules(_Table):
         _require(ram.rounds_won or not rounds.by_counter, "by_counter needs ram.rounds_won")
         _require(ram.timer or not rounds.timer_start, "timer_start needs ram.timer")
         _require(ram.health or not self.quick_win, "quick_win needs ram.health")
+        _require(self.state or not self.menus, "menus need [fight.state]")
         _require(
-            not self.menus or (self.state and ram.character and ram.human),
-            "menus need [fight.state], ram.character and ram.human, to check what they lead to",
+            not self.menus or ram.character or len(self.characters) < 2,
+            "menus need ram.character, to check which of the characters they lead to",
         )
+        taken = {name.upper() for name in self.buttons}
+        for short, long in LONG_NAMES.items():
+            _require({short, long} - taken, f"buttons cannot be named both {short} and {long}")
         _require(ram.x or not ram.projectile_x, "ram.projectile_x needs ram.x")
         _require(
             self.state or not (self.generator or self.difficulty or self.signature),
@@ -285,6 +346,16 @@ class Rules(_Table):
             if (value := reader(setting.address, "|u1")) in setting.values:
                 return setting.values.index(value) + 1
         return None
+
+    @property
+    def reads_matchups(self) -> bool:
+        """Tell whether a state's bytes say who fights, or at which level."""
+        return bool(self.state and (self.ram.character or self.levels or self.menus))
+
+    @property
+    def cast(self) -> list[str]:
+        """Return the characters' names. A game that lists none has one."""
+        return list(self.characters) or ["fighter"]
 
     @property
     def evidence(self) -> str:
@@ -308,8 +379,7 @@ class Rules(_Table):
     def character_names(self, reader: Reader) -> tuple[str, str]:
         """Without a character variable, both players are the first character listed."""
         if self.ram.character is None:
-            only = next(iter(self.characters), "fighter")
-            return only, only
+            return self.cast[0], self.cast[0]
         names = {character.id: name for name, character in self.characters.items()}
         one, two = self.ram.character.read(reader)
         return names.get(one, f"#{one}"), names.get(two, f"#{two}")

@@ -14,10 +14,12 @@ from retrorig.emulator.fast import native
 from retrorig.emulator.fast_check import difference, keep_verdict
 from retrorig.envs.build import build
 from retrorig.errors import InputError
+from retrorig.games.actions import pad_note
 from retrorig.games.profiles import read_profile
 from retrorig.pool.isolated import try_states
 from retrorig.records import State
 from retrorig.rollout.episodes import play_episodes
+from retrorig.roster.making import with_first_states
 from retrorig.tasks.build_spec import BuildSpec
 from retrorig.tasks.facts import retro_game
 from retrorig.tasks.opening import bare_build_spec, open_game
@@ -37,12 +39,15 @@ class Finding:
 def examine(name: str, states: Sequence[str] = ()) -> Iterator[Finding]:
     """Check a game. A fighter is checked as a fight, even if its profile turns that off."""
     spec = EnvSpec(game=name)
-    found = retro_game(spec)
+    if found := retro_game(spec):
+        with_first_states(found)
     game = open_game(spec.replace(as_fight=True) if found and read_profile(found).fight else spec)
     build_spec, chosen = game.build_spec, game.states.get_all(states)
     if build_spec.game:
         try_states(bare_build_spec(build_spec.game), chosen)
         yield Finding("ROM", "ok", str(build_spec.rom))
+        if note := pad_note(build_spec.game):
+            yield Finding("pad", "ok", note)
     yield _fast_frames(build_spec, chosen)
     if build_spec.rules is None:
         yield _find("the game runs", lambda: _runs(build_spec, chosen[0]))

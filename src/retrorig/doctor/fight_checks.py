@@ -18,12 +18,25 @@ from retrorig.fight.saved import SavedFight
 from retrorig.games.states import state_files
 from retrorig.pool.isolated import try_states
 from retrorig.records import State
+from retrorig.tasks.matchups import read_fight
 from retrorig.tasks.opening import OpenGame, bare_build_spec, open_game
 
 Verdict = tuple[bool, str]
 _ROUND_LIMIT_FRAMES = 12_000
 _TRIES = 8  # The CPU may interrupt any one attempt.
 _MOST_ROUNDS = 20
+_COMPARED_FRAMES = 3000
+_AFTERMATH_FRAMES = 1800
+_HIT_FRAMES = 30
+"""Losses of health that are closer together than this are one hit."""
+_STICK_PROBES = ("NOOP", "FORWARD", "BACK", "LEFT", "RIGHT")
+_STYLES = {
+    "standing still": "NOOP",
+    "random play": None,
+    "walking left": "LEFT",
+    "walking right": "RIGHT",
+}
+"""The ways to play that may end a match. A mild CPU never beats an idle player, but a pit does."""
 _INTRO_FRAMES = (0, 60, 120, 180, 300)
 
 
@@ -36,7 +49,7 @@ class FightChecks:
         """Check some states. With `whole_cast`, the game's others add characters and sides."""
         rules = game.build_spec.rules
         assert rules
-        probes = ("N", "F", "B", *rules.buttons, *special_slots(rules))
+        probes = (*_STICK_PROBES, *rules.buttons, *special_slots(rules))
         scenario = CROP_ONLY + game.spec.scenario.removeprefix(CROP_ONLY)
         probing = open_game(
             game.spec.replace(macros=probes, episode="match", scenario=scenario, try_specials=False)
@@ -47,15 +60,21 @@ class FightChecks:
         self._rules = rules
         self._library = game.states
         self._state = states[0]
+        self._fierce = self._at_hardest(self._state)
         self._cast = self._one_state_each(states, whole_cast)
         self._backend = cast(FightBackend, build(self._build_spec, self._state).base_env.backend)
         self._read = self._backend.emulator.read
+
+    def _at_hardest(self, state: State) -> State:
+        """Return the state with the CPU at its hardest, where that can be set."""
+        has_level = read_fight(self._rules, state).level
+        return self._library.derive(state, self._rules.levels) if has_level else state
 
     def _one_state_each(self, given: Sequence[State], whole: bool) -> dict[tuple[str, int], State]:
         """Pick a state for each character that a pad controls, and its side."""
         rules, game, states = self._rules, self._build_spec.game, list(given)
         assert game
-        if not rules.state:
+        if not (rules.state and rules.ram.character):
             return {(next(iter(rules.characters), ""), 0): given[0]}
         for name in state_files(game) if whole else ():
             with suppress(InputError):
@@ -79,9 +98,11 @@ class FightChecks:
                 yield f"{name}'s {move} from the {SIDES[player]}", check
         if missing := set(self._rules.characters) - {name for name, _ in self._cast}:
             yield "the other characters' specials", partial(_needs_states, sorted(missing))
-        if self._rules.ram.health and self._rules.rounds.timer_start:
+        rules = self._rules
+        has_plain_rounds = rules.ram.health and rules.rounds.timer_start and not rules.ram.lives
+        if has_plain_rounds:
             yield "a knock-out ends the round", self.knock_out
-        else:
+        if rules.match or not has_plain_rounds:
             yield "a match ends", self.match_ends
         yield "seeds give different fights", self.seeds
         yield "the hardest CPU wins faster than the easiest", self.difficulty
@@ -97,11 +118,25 @@ class FightChecks:
         rounds = backend.score.rounds
         for frame in range(frames):
             if not probe and frame % self._spec.frame_skip == 0:
-                backend.press(int(rng.integers(len(self._spec.actions))))
+                self._press_at_random(rng)
             over = any(backend.advance()[1:])
             yield frame + 1
             if over or backend.score.rounds > rounds:
                 return
+
+    def _press_at_random(self, rng: np.random.Generator) -> None:
+        for player in self._backend.scores:
+            self._backend.press(int(rng.integers(len(self._spec.actions))), player)
+
+    def _play_match(self, probe: str | None) -> int:
+        """Play until the match is over, or a round will not end. Return the count of frames."""
+        score, frames = self._backend.score, 0
+        for number in range(_MOST_ROUNDS):
+            rounds = score.rounds
+            frames += max(self._play(_ROUND_LIMIT_FRAMES, probe, number))
+            if score.winner or score.rounds == rounds or "ending" in self._backend.outcome():
+                break
+        return frames
 
     def round_starts(self) -> Verdict:
         self._start(0)
@@ -117,7 +152,7 @@ class FightChecks:
 
         def moved(probe: str, seed: int, wait: int) -> int:
             self._start(seed)
-            list(self._play(wait, "N"))
+            list(self._play(wait, "NOOP"))
             player, before = self._backend.player, x.read(self._read)
             max(self._play(15, probe))
             step = x.read(self._read)[player] - before[player]
@@ -125,20 +160,25 @@ class FightChecks:
 
         # Without timer_start, nothing tells when control begins, and a wall may be behind.
         for wait in (0,) if self._rules.rounds.timer_start else _INTRO_FRAMES:
-            forward, back = (statistics.median(moved(p, s, wait) for s in range(5)) for p in "FB")
+            forward, back = (
+                statistics.median(moved(probe, seed, wait) for seed in range(5))
+                for probe in ("FORWARD", "BACK")
+            )
             if walks := forward > 0 >= back and (back < 0 or not self._rules.rounds.timer_start):
                 break
-        return walks, f"in 15 frames, F moved {forward:+} and B {back:+} towards"
+        return walks, f"in 15 frames, forward moved {forward:+} and back {back:+} towards"
 
     def hits(self) -> Verdict:
         dealt = taken = 0
         for seed in range(_TRIES):
-            self._start(seed)
+            self._start(seed, self._fierce)
             for _ in self._play(_ROUND_LIMIT_FRAMES, seed=seed):
                 score = self._backend.score
                 if dealt + score.dealt and taken + score.taken:
                     return True, f"dealt {dealt + score.dealt} and took {taken + score.taken}"
             dealt, taken = dealt + score.dealt, taken + score.taken
+        if dealt and self._rules.ram.lives:
+            raise NotCheckedError(f"{_TRIES} rounds dealt {dealt}, and the opponent never hit back")
         return False, f"{_TRIES} rounds dealt {dealt} and took {taken}; check fight.ram.health"
 
     def _needs_status(self) -> None:
@@ -163,32 +203,67 @@ class FightChecks:
         return False, f"{text!r} made no special in {_TRIES} tries on {state.name}"
 
     def knock_out(self) -> Verdict:
-        for seed in range(3):
-            self._start(seed)
-            frames, backend = max(self._play(_ROUND_LIMIT_FRAMES, "N")), self._backend
-            score, full = backend.score, self._rules.rounds.full_health
-            if score.finish == "knock-out" and score.rounds_lost:
+        for style in ("standing still", "random play"):
+            for seed in range(3):
+                self._start(seed, self._fierce)
+                frames = max(self._play(_ROUND_LIMIT_FRAMES, _STYLES[style], seed))
+                score, full = self._backend.score, self._rules.rounds.full_health
+                if score.finish != "knock-out" or (_STYLES[style] and not score.rounds_lost):
+                    continue
                 health = self._rules.health(self._read)
                 refilled = bool(score.winner) or health == (full or health[0],) * 2
                 after = "the match ended" if score.winner else f"health is now {list(health)}"
-                return refilled, f"standing still lost in {frames:,} frames, and {after}"
-        return False, "standing still never lost by knock-out; check fight.rounds"
+                result = "lost" if score.rounds_lost else "won"
+                return refilled, f"{style} {result} in {frames:,} frames, and {after}"
+        return False, "no play ended a round by knock-out; check fight.rounds"
 
     def match_ends(self) -> Verdict:
-        self._start(0)
-        score, frames = self._backend.score, 0
-        for _ in range(_MOST_ROUNDS):
-            rounds = score.rounds
-            frames += max(self._play(_ROUND_LIMIT_FRAMES, "N"))
-            if score.winner or score.rounds == rounds:
-                break
-        if not score.winner:
-            return False, f"{frames:,} frames ended {score.rounds} rounds; check fight.rounds"
-        fair = score.winner != "agent" and not score.dealt > score.taken
-        return fair, (
-            f"standing still won {score.rounds_won} and lost {score.rounds_lost} rounds in "
-            f"{frames:,} frames{'' if fair else '; player 1 should come first in fight.ram'}"
+        most_rounds = 0
+        for style, probe in _STYLES.items():
+            self._start(0, self._fierce)
+            frames = self._play_match(probe)
+            score = self._backend.score
+            most_rounds = max(most_rounds, score.rounds)
+            if score.winner:
+                told = (
+                    f"{style} won {score.rounds_won} and lost {score.rounds_lost} rounds in "
+                    f"{frames:,} frames"
+                )
+                fault = self._fault_of_result(is_idle=probe == "NOOP")
+                return not fault, "; ".join(filter(None, (told, fault)))
+        return False, (
+            f"no play ended a match, and the longest had {most_rounds} rounds; check fight.rounds, "
+            "or name what says that a match is over in [fight.match]"
         )
+
+    def _fault_of_result(self, is_idle: bool) -> str | None:
+        score = self._backend.score
+        is_unbeaten = score.winner == "agent" and not score.rounds_lost
+        if is_idle and (score.dealt > score.taken or (is_unbeaten and score.taken)):
+            return "player 1 should come first in fight.ram"
+        lead = score.rounds_won - score.rounds_lost
+        if lead * {"agent": -1, "opponent": 1}.get(str(score.winner), 0) > 0 and self._rules.match:
+            return f"yet the {score.winner} won, so check fight.match.won"
+        if self._rules.ram.lives and not self._rules.match and self._fights_on():
+            return "but the fight went on, so name what says that it is over in [fight.match]"
+        return None
+
+    def _fights_on(self) -> bool:
+        """Tell whether both players still trade hits, on the lives with which the match ended."""
+        lives, rng = self._rules.ram.lives, np.random.default_rng(0)
+        assert lives
+        left, health = lives.read(self._read), self._rules.health(self._read)
+        hits: list[int] = []
+        for frame in range(_AFTERMATH_FRAMES):
+            if frame % self._spec.frame_skip == 0:
+                self._press_at_random(rng)
+            self._backend.advance()
+            before, health = health, self._rules.health(self._read)
+            if lives.read(self._read) != left:
+                break
+            if np.less(health, before).any() and frame > max(hits, default=0) + _HIT_FRAMES:
+                hits.append(frame)
+        return len(hits) > 2
 
     def seeds(self) -> Verdict:
         if not self._rules.generator:
@@ -197,7 +272,7 @@ class FightChecks:
         def fight(seed: int) -> tuple:
             self._start(seed)
             watched = self._rules.ram.x.read if self._rules.ram.x else self._rules.health
-            return tuple(watched(self._read) for _ in self._play(400, "N"))
+            return tuple(watched(self._read) for _ in self._play(400, "NOOP"))
 
         fights = [fight(seed) for seed in range(4)]
         if fight(0) != fights[0]:
@@ -208,29 +283,55 @@ class FightChecks:
     def difficulty(self) -> Verdict:
         if (hardest := self._rules.levels) < 2:
             raise NotCheckedError("the profile has no difficulty bytes")
-        rates: dict[int, list[float]] = {1: [], hardest: []}
-        states = {level: self._library.derive(self._state, level) for level in rates}
+        if not read_fight(self._rules, self._state).level:
+            if self._backend.is_versus:
+                raise NotCheckedError(f"{self._state.name} has no CPU")
+            return False, f"{self._state.name} holds none of the first difficulty byte's values"
+        easy: list[dict[str, float]] = []
+        hard: list[dict[str, float]] = []
+        easiest = self._library.derive(self._state, 1)
         for seed in range(_MOST_ROUNDS):
-            for level, state in states.items():
-                self._start(seed, state)
-                frames = max(self._play(_ROUND_LIMIT_FRAMES, seed=seed))
-                rates[level].append(60 * self._backend.score.taken / frames)
-            if seed >= 4 and _lead(rates[hardest], rates[1]) > 3.5:
+            easy.append(self._fortunes(easiest, seed))
+            hard.append(self._fortunes(self._fierce, seed))
+            leads = {name: _lead(hard, easy, name) for name in easy[0]} if seed >= 4 else {}
+            if max(leads.values(), default=0) > 3.5:
                 break
-        easy, hard = map(statistics.fmean, rates.values())
-        return _lead(rates[hardest], rates[1]) > 2, (
-            f"random play lost {easy:.1f} health a second at 1 and {hard:.1f} at {hardest}, "
-            f"over {seed + 1} rounds each"
+        name = max(leads, key=leads.__getitem__)
+        low, high = (statistics.fmean(one[name] for one in level) for level in (easy, hard))
+        return leads[name] > 2, (
+            f"random play lost {low:.1f} {name} at 1 and {high:.1f} at {hardest}, "
+            f"over {seed + 1} tries each"
         )
+
+    def _fortunes(self, state: State, seed: int) -> dict[str, float]:
+        """Play at random, and return the measures that a harder CPU should raise."""
+        self._start(seed, state)
+        score = self._backend.score
+        if not self._rules.ram.lives:
+            frames = max(self._play(_ROUND_LIMIT_FRAMES, seed=seed))
+            return {"health a second": 60 * score.taken / frames}
+        frames = 0
+        while frames < _COMPARED_FRAMES and not (
+            score.winner or "ending" in self._backend.outcome()
+        ):
+            frames += max(
+                self._play(_COMPARED_FRAMES - frames, seed=seed * _COMPARED_FRAMES + frames)
+            )
+        return {
+            "health a second": 60 * score.taken / frames,
+            "lives a minute": 3600 * score.rounds_lost / frames,
+            "more lives than it took": score.rounds_lost - score.rounds_won,
+        }
 
     def close(self) -> None:
         self._backend.close()
 
 
-def _lead(ahead: list[float], behind: list[float]) -> float:
-    """Return the difference of two means, in standard errors."""
-    error = math.sqrt((statistics.variance(ahead) + statistics.variance(behind)) / len(ahead))
-    return (statistics.fmean(ahead) - statistics.fmean(behind)) / max(error, 1e-9)
+def _lead(ahead: list[dict[str, float]], behind: list[dict[str, float]], name: str) -> float:
+    """Return the difference of a measure's two means, in standard errors."""
+    high, low = ([one[name] for one in tries] for tries in (ahead, behind))
+    error = math.sqrt((statistics.variance(high) + statistics.variance(low)) / len(high))
+    return (statistics.fmean(high) - statistics.fmean(low)) / max(error, 1e-9)
 
 
 def _needs_states(characters: list[str]) -> Verdict:

@@ -1,9 +1,9 @@
 """A fighter's actions as macros, in inputs that are relative to the opponent."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
-from retrorig.config.rules import Rules
+from retrorig.config.rules import LONG_NAMES, Rules
 from retrorig.errors import InputError
 from retrorig.fight.notation import parse_inputs
 
@@ -14,7 +14,7 @@ MACRO_LIMIT_FRAMES = 3600
 
 _STRAIGHT = {"U": UP, "D": DOWN, "F": TOWARDS, "B": AWAY}
 _DIAGONAL = {v + h: _STRAIGHT[v] | _STRAIGHT[h] for v in "UD" for h in "FB"}
-_ABSOLUTE = {"UP": UP, "DOWN": DOWN, "LEFT": LEFT, "RIGHT": RIGHT}
+_LONG = {LONG_NAMES[name]: bit for name, bit in _STRAIGHT.items()} | {"LEFT": LEFT, "RIGHT": RIGHT}
 _SLOT = re.compile(r"special([1-9][0-9]?)", re.IGNORECASE)
 
 Macro = tuple[int, ...]
@@ -41,7 +41,7 @@ def attacks(macro: Macro, rules: Rules) -> bool:
 
 
 def compile_macro(text: str, rules: Rules) -> Macro:
-    inputs = _STRAIGHT | _DIAGONAL | _ABSOLUTE | _attacks(rules)
+    inputs = _STRAIGHT | _DIAGONAL | _LONG | _attacks(rules)
     try:
         frames = parse_inputs(text, inputs, rules.part_frames, MACRO_LIMIT_FRAMES)
     except InputError as error:
@@ -57,14 +57,30 @@ def special_slots(rules: Rules) -> tuple[str, ...]:
     return tuple(f"special{number + 1}" for number in range(most))
 
 
-def default_actions(rules: Rules) -> tuple[str, ...]:
+def on_stick(directions: str, rules: Rules) -> str:
+    """Write a position of the stick, such as DB or D+LEFT, so that no button's name hides it."""
+    taken = {name.upper() for name in rules.buttons}
+    parts = (
+        "+".join(LONG_NAMES[letter] for letter in part) if part in taken - set(_LONG) else part
+        for part in directions.split("+")
+    )
+    return "+".join(parts)
+
+
+def default_actions(rules: Rules, lacking: Container[str] = ()) -> tuple[str, ...]:
+    """Return the actions of a profile that lists none, for a pad without the `lacking` buttons."""
     stick: tuple[str, ...] = ("N", "F", "B", "D", "DB", "U", "UF", "UB")
     if not rules.ram.x:
         stick = ("N", "RIGHT", "LEFT", "D", "D+RIGHT", "D+LEFT", "U", "U+RIGHT", "U+LEFT")
-    # An only button that is held goes with every direction, as on an Atari.
-    moves = stick[1:] if len(rules.buttons) == len(rules.held) == 1 else ("D",)
-    chords = (f"{move}+{attack}" for move in moves for attack in rules.buttons)
-    return (*stick, *rules.buttons, *chords, *special_slots(rules))
+    buttons = [name for name, button in rules.buttons.items() if button.upper() not in lacking]
+
+    def chords(moves: Sequence[str]) -> list[str]:
+        return [f"{on_stick(move, rules)}+{button}" for move in moves for button in buttons]
+
+    plain = (*(on_stick(move, rules) for move in stick), *buttons)
+    if len(rules.buttons) == len(rules.held) == 1:  # It goes with every direction, as on an Atari.
+        return (*plain, *chords(stick[1:]), *special_slots(rules))
+    return (*plain, *chords(["D"]), *special_slots(rules), *chords([*stick[1:3], "U"]))
 
 
 def move_name(character: str, action: str, rules: Rules) -> str:
@@ -88,6 +104,6 @@ def macros_for(character: str, actions: Sequence[str], rules: Rules) -> list[Mac
                 f"There is no {action}: no character has over {len(special_slots(rules))} "
                 "specials. Write a move of your own as inputs, such as 'D, DF, F+HP'."
             )
-        return specials.get(move_name(character, action, rules), "N") if slot else action
+        return specials.get(move_name(character, action, rules), "NOOP") if slot else action
 
     return [compile_macro(notation(action), rules) for action in actions]

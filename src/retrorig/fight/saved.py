@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from retrorig.config.rules import Generator, Rules
+from retrorig.config.rules import Generator, Rules, StateLayout
 from retrorig.errors import InputError
 from retrorig.fight.controller import attack_buttons
 
@@ -30,21 +30,31 @@ def generator_values(generator: Generator) -> tuple[int, ...] | range:
 
 class SavedFight:
     def __init__(self, rules: Rules, payload: bytes, *, two_players: bool = False) -> None:
-        if rules.state is None:
+        if not rules.state:
             raise InputError("The game's profile has no [fight.state], so states cannot be read.")
         self._rules = rules
-        self._layout = rules.state
         self._two_players = two_players
         self.payload = bytearray(payload)
 
     def _places(self, address: int, count: int) -> list[int]:
-        layout = self._layout
-        start = address - layout.address
-        if not 0 <= start <= layout.size - count:
-            raise InputError(f"The profile's address {address:#x} lies outside [fight.state].")
-        if len(self.payload) < layout.offset + layout.size:
+        layout = self._layout_of(address, count)
+        if (offset := self._offset_of(layout)) is None:
             raise InputError("The state is too short to hold the game's RAM. Get a whole copy.")
-        return [layout.offset + (at ^ layout.word_swapped) for at in range(start, start + count)]
+        start = address - layout.address
+        return [offset + (at ^ layout.word_swapped) for at in range(start, start + count)]
+
+    def _layout_of(self, address: int, count: int) -> StateLayout:
+        for layout in self._rules.state:
+            if layout.holds(address) and layout.holds(address + count - 1):
+                return layout
+        raise InputError(f"The profile's address {address:#x} lies outside [fight.state].")
+
+    def _offset_of(self, layout: StateLayout) -> int | None:
+        """Return where a block of RAM begins, or None if the state does not hold all of it."""
+        label = layout.after.encode()
+        found = self.payload.find(label)
+        offset = found + len(label) + layout.offset
+        return offset if found >= 0 and offset + layout.size <= len(self.payload) else None
 
     def _bytes(self, address: int, count: int) -> bytes:
         return bytes(self.payload[place] for place in self._places(address, count))
@@ -63,7 +73,7 @@ class SavedFight:
     @property
     def has_signature(self) -> bool:
         marks = [(mark.address, bytes.fromhex(mark.hex)) for mark in self._rules.signature]
-        whole = len(self.payload) >= self._layout.offset + self._layout.size
+        whole = all(self._offset_of(self._layout_of(at, len(b))) is not None for at, b in marks)
         return whole and bool(marks) and all(self._bytes(at, len(b)) == b for at, b in marks)
 
     def seed(self, rng: np.random.Generator) -> None:

@@ -42,8 +42,9 @@ class Score:
         return self._worth(spec, self.dealt, self.taken) + spec.round_weight * rounds
 
     def note_round(self, end: RoundEnd, referee: Referee) -> float:
-        won, lost = end.winner == self._player, end.winner == 1 - self._player
-        self.rounds += 1
+        won = end.is_new and end.winner == self._player
+        lost = end.is_new and end.winner == 1 - self._player
+        self.rounds += end.is_new
         self.rounds_won += won
         self.rounds_lost += lost
         self.finish = end.finish

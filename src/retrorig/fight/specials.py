@@ -142,17 +142,17 @@ class _Tries:
         if not self.start(seed):
             return None
         # The waits differ, since a CPU may open each round alike.
-        deque(self._statuses("N", seed * _WAIT_FRAMES), maxlen=0)
+        deque(self._statuses("NOOP", seed * _WAIT_FRAMES), maxlen=0)
         if close:
             least = math.inf
-            for frame, _ in enumerate(self._statuses(f"F*{_WALK_FRAMES}")):
+            for frame, _ in enumerate(self._statuses(f"FORWARD*{_WALK_FRAMES}")):
                 if frame % _REST_FRAMES == _REST_FRAMES - 1:
                     if abs(self._gap()) >= least:
                         break
                     least = abs(self._gap())
         standing = self._rules.statuses.get("standing")
         rested = 0
-        for status in self._statuses(f"N*{_WALK_FRAMES}"):
+        for status in self._statuses(f"NOOP*{_WALK_FRAMES}"):
             rested = rested + 1 if standing in (status, None) else 0
             if rested > _REST_FRAMES:
                 return self._emulator.snapshot()

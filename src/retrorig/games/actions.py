@@ -7,12 +7,29 @@ from retrorig.files import read_toml
 from retrorig.games.catalog import Game
 from retrorig.games.consoles import Console
 from retrorig.games.integration import Integration
+from retrorig.games.roms import rom_facts
 
 _ATARI_ACTIONS = Path(__file__).with_name("atari_actions.toml")
+_GENESIS_DEVICES = slice(0x190, 0x19E)
+"""The header's letters for the devices that a cartridge supports; 6 is the six-button pad."""
 _PAUSING = frozenset({"START", "SELECT"})
 _DIRECTIONS = ("UP", "DOWN", "LEFT", "RIGHT")
 _MOVES = ("", *_DIRECTIONS, "UP+RIGHT", "UP+LEFT", "DOWN+RIGHT", "DOWN+LEFT")
 _MAIN_MOVES = ("LEFT", "RIGHT", "DOWN")
+
+
+def lacking_buttons(game: Game) -> tuple[str, ...]:
+    """Return the buttons that do nothing, as the core gives the cartridge a three-button pad."""
+    if game.console.name != "Genesis" or not (rom := game.rom):
+        return ()
+    devices = rom_facts(rom)[1][_GENESIS_DEVICES]
+    return () if b"6" in devices else ("X", "Y", "Z", "MODE")
+
+
+def pad_note(game: Game) -> str | None:
+    """Say that a cartridge has a three-button pad, if it has."""
+    said = "the cartridge's header asks for a three-button pad, so X, Y, Z and MODE do nothing"
+    return said if lacking_buttons(game) else None
 
 
 def listed_actions(game: Game, integration: Integration) -> list[str]:
@@ -28,8 +45,9 @@ def listed_actions(game: Game, integration: Integration) -> list[str]:
     else:
         groups = [[one for one in group if _PAUSING.isdisjoint(one)] for group in console.actions]
     masks = {0}
+    usable = ~sum(map(console.mask, lacking_buttons(game)))
     for group in groups:
-        choices = {console.mask("+".join(one)) for one in group if one}
+        choices = {console.mask("+".join(one)) & usable for one in group if one}
         masks |= {mask | choice for mask in masks for choice in choices}
     actions = [_move_and_press(console, mask) for mask in masks]
     actions.sort(key=lambda action: _place(action[0], action[1], console.action_buttons))

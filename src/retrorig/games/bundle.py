@@ -8,7 +8,7 @@ from retrorig.files import TEXT_LIMIT_BYTES, read_bytes, write_bytes
 from retrorig.games.catalog import Game
 from retrorig.games.integration import Integration
 from retrorig.games.profiles import profile_text
-from retrorig.games.roms import ROM_LIMIT_BYTES, checked_rom
+from retrorig.games.roms import checked_rom, read_rom
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Bundle:
         paths = filter(None, map(game.file, ("metadata.json", "rom.sha")))
         files = {path.name: read_bytes(path, TEXT_LIMIT_BYTES) for path in paths}
         rom = checked_rom(game)
-        files[rom.name] = read_bytes(rom, ROM_LIMIT_BYTES)
+        files[rom.name] = read_rom(rom)
         if profile := game.file("profile.toml"):
             files[profile.name] = profile_text(game, settles).encode()
         return cls(game, integration, files)

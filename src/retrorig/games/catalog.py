@@ -14,9 +14,9 @@ from retrorig.errors import InputError, did_you_mean
 from retrorig.files import read_json, read_text
 from retrorig.games.consoles import CONSOLES, Console, console_named
 
-_PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[1]
 # A wheel carries states/ inside the package; a checkout has it at the top.
-SHIPPED = _PACKAGE / "states" if (_PACKAGE / "states").is_dir() else _PACKAGE.parents[1] / "states"
+SHIPPED = PACKAGE / "states" if (PACKAGE / "states").is_dir() else PACKAGE.parents[1] / "states"
 STOCK = Path(stable_retro.data.path()).resolve()
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import stable_retro.data
 
+from retrorig.config.rules import StateLayout
 from retrorig.errors import InputError, did_you_mean
 
 PAD_BITS = 16
@@ -17,6 +18,32 @@ _ACTION_BUTTONS = {
 }
 # To load a state, stable-retro reopens this core without freeing it, and loses 140 KB each time.
 _LOADS_PER_PROCESS = {"Atari2600": 50}
+_GAME_BOY_RAM = (
+    StateLayout(0xC000, 0x2000, 3, after="wram\0"),
+    StateLayout(0xFF80, 0x80, 0x183, after="hram\0"),
+)
+_MASTER_SYSTEM_RAM = (StateLayout(0xC000, 0x2000, 16),)
+_RAM_IN_STATES = {
+    "Atari2600": (StateLayout(0x80, 0x80, 0, after="\5\0\0\0M6532"),),
+    "GameBoy": _GAME_BOY_RAM,
+    "GameGear": _MASTER_SYSTEM_RAM,
+    "GbAdvance": (
+        StateLayout(0x2000000, 0x40000, 0x21000),
+        StateLayout(0x3000000, 0x8000, 0x19000),
+    ),
+    "GbColor": _GAME_BOY_RAM,
+    "Genesis": (StateLayout(0xFF0000, 0x10000, 16, word_swapped=True),),
+    "Nes": (
+        StateLayout(0, 0x800, 0, after="RAM\0\0\x08\0\0"),
+        StateLayout(0x6000, 0x2000, 0, after="WRAM\0\x20\0\0"),
+    ),
+    "PCEngine": (StateLayout(0xF80000, 0x2000, 4, after="BaseRAM"),),
+    "Sms": _MASTER_SYSTEM_RAM,
+    "Snes": (
+        StateLayout(0x7E0000, 0x20000, 0, after="RAM:131072:"),
+        StateLayout(0, 0x2000, 0, after="RAM:131072:"),
+    ),
+}
 _ALIASES = {"Arcade": "FBNeo"}
 
 
@@ -34,6 +61,11 @@ class Console:
     def action_buttons(self) -> tuple[str, ...]:
         usual = tuple(button for button in ("B", "A", "C") if button in self.buttons)
         return _ACTION_BUTTONS.get(self.name, usual)
+
+    @property
+    def ram_in_states(self) -> tuple[StateLayout, ...]:
+        """Return where the core's save states keep each block of RAM, if that is known."""
+        return _RAM_IN_STATES.get(self.name, ())
 
     @property
     def loads_per_process(self) -> int | None:

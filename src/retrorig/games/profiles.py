@@ -1,6 +1,6 @@
 """A game's profile.toml: whatever is particular to the game, as data."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import asdict, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -125,13 +125,21 @@ def _rules(table: dict[str, Any], game: Game) -> rules.Rules:
         game.console.mask(button)
     for button in found.second_player.values():
         game.console.pads(button)
-    return found
+    is_in_states = all(any(one.holds(at) for one in found.state) for at in found.ram.addresses)
+    if is_in_states or table.keys() & {"state", "generator", "difficulty", "signature", "menus"}:
+        return found
+    return replace(found, state=())  # The game can still be played.
 
 
 def _spelt_out(table: dict[str, Any], game: Game) -> dict[str, Any]:
     """With addresses for the names of variables, and the defaults that depend on the game."""
     buttons = {f"A{n}": name for n, name in enumerate(game.console.action_buttons, 1)}
-    table = {"buttons": buttons} | table
+    layouts = [asdict(layout) for layout in game.console.ram_in_states]
+    table = {"buttons": buttons, "state": layouts} | table
+    if isinstance(table["state"], dict):
+        table["state"] = [table["state"]]
+    for key in table.keys() & {"match", "rounds", "menus"}:
+        table[key] = _with_variables(key, table[key], game)
     if isinstance(ram := table.get("ram"), dict):
         table["ram"] = {key: _located(key, value, game) for key, value in ram.items()}
         if "score" in ram and "rounds_won" not in ram and isinstance(table.get("rounds", {}), dict):
@@ -140,29 +148,49 @@ def _spelt_out(table: dict[str, Any], game: Game) -> dict[str, Any]:
     return table
 
 
-def _located(key: str, names: Any, game: Game) -> Any:
-    if not isinstance(names, str | list):
-        return names
+def _with_variables(key: str, value: Any, game: Game) -> Any:
+    """Return a table in which each condition that names a `variable` has its address and type."""
+    if isinstance(value, list):
+        return [_with_variables(key, item, game) for item in value]
+    if not isinstance(value, dict):
+        return value
+    table = {name: _with_variables(f"{key}.{name}", item, game) for name, item in value.items()}
+    return _variable(key, table.pop("variable"), game) | table if "variable" in table else table
+
+
+def _variable(key: str, name: Any, game: Game) -> dict[str, Any]:
     data_path = game.file("data.json")
     assert data_path
-    known, listed = Data.read(data_path).info, [names] if isinstance(names, str) else names
-    for name in (name for name in map(str, listed) if name not in known):
+    known = Data.read(data_path).info
+    if not (found := known.get(name := str(name))):
         raise InputError(
-            f"fight.ram.{key}: {data_path} has no variable {name!r}.{did_you_mean(name, known)} "
+            f"fight.{key}: {data_path} has no variable {name!r}.{did_you_mean(name, known)} "
             f"It has: {', '.join(known) or 'none'}."
         )
-    found = [known[str(name)] for name in listed]
+    if found.mask != type(found).model_fields["mask"].default:
+        raise InputError(f"fight.{key}: a variable with a mask cannot be used. Give addresses.")
+    return {"address": found.address, "type": found.type}
+
+
+def _located(key: str, names: Any, game: Game) -> Any:
+    if key == "partner_health" and isinstance(names, str):
+        return _variable(f"ram.{key}", names, game)
+    if not isinstance(names, str | list):
+        return names
+    if key == "partner_health":
+        return [_located(key, name, game) for name in names]
+    listed = [names] if isinstance(names, str) else names
+    found = [_variable(f"ram.{key}", name, game) for name in listed]
     if len(found) != (1 if key in ("timer", "seconds", "ladder") else 2):
         raise InputError(
             f"fight.ram.{key} = {names!r}: timer, seconds and ladder take one name. The others "
             "take a list of two, player 1's first."
         )
-    if any(one.mask != type(one).model_fields["mask"].default for one in found):
-        raise InputError(f"fight.ram.{key}: a variable with a mask cannot be used. Give addresses.")
     if len(found) == 1:
-        return {"address": found[0].address, "type": found[0].type}
+        return found[0]
     one, two = found
-    return {"addresses": [one.address, two.address], "type": one.type, "second_type": two.type}
+    addresses = [one["address"], two["address"]]
+    return {"addresses": addresses, "type": one["type"], "second_type": two["type"]}
 
 
 def _with_numbers(value: Any) -> Any:

@@ -21,11 +21,13 @@ from retrorig.games.catalog import Game, all_games
 from retrorig.games.consoles import Console
 
 ROM_LIMIT_BYTES = 128 * MIB
+DISC_LIMIT_BYTES = 1024 * MIB
 ARCHIVE_LIMIT_BYTES = 4096 * MIB
 _HEADER_BYTES = _COPIER_HEADER_BYTES = 512
 _SMD_BLOCK_BYTES = 0x4000
 _BANK_BYTES = 0x2000
 _COPIED_CONSOLES = ("Snes", "PCEngine", "Sms", "GameGear", "GameBoy", "GbColor")
+_DISC_EXTENSIONS = (".chd", ".iso", ".scd", ".nds")  # A DS card can be as large as a disc.
 _OTHER_EXTENSIONS = {
     ".md": (".gen", ".smd"),
     ".sfc": (".smc", ".swc", ".fig"),
@@ -58,6 +60,15 @@ def _skipped(file: object, error: InputError) -> Outcome:
     return Outcome(str(file), "skipped", reason=str(error), cause=cause)
 
 
+def _limit_of(name: str) -> int:
+    return DISC_LIMIT_BYTES if name.lower().endswith(_DISC_EXTENSIONS) else ROM_LIMIT_BYTES
+
+
+def read_rom(path: Path) -> bytes:
+    """Read a cartridge's dump or a disc's image, each up to its own limit."""
+    return read_bytes(path, _limit_of(path.name))
+
+
 def rom_hash(data: bytes) -> str:
     """The SHA-1 as stable-retro lists it, which leaves out an NES header."""
     return hashlib.sha1(data[16:] if data.startswith(b"NES\x1a") else data).hexdigest()
@@ -82,7 +93,7 @@ def _is_listed(data: bytes, game: Game) -> bool:
 
 def rom_facts(path: Path) -> tuple[str, bytes]:
     """A ROM's hash, and its header."""
-    rom = read_bytes(path, ROM_LIMIT_BYTES)
+    rom = read_rom(path)
     return rom_hash(rom), rom[:_HEADER_BYTES]
 
 
@@ -102,7 +113,7 @@ def checked_rom(game: Game) -> Path:
         elif console.name == "Atari2600":
             fix += _from_ale(game)
         raise InputError(f"{game.name} has no ROM{f' (SHA-1 {wanted})' if wanted else ''}.\n{fix}")
-    if wanted and not _is_listed(data := read_bytes(rom, ROM_LIMIT_BYTES), game):
+    if wanted and not _is_listed(data := read_rom(rom), game):
         found = rom_hash(data) + " without its header" * data.startswith(b"NES\x1a")
         raise InputError(
             f"{rom} has SHA-1 {found}, but {game.name} needs {wanted}. Replace it or, if it is "
@@ -157,7 +168,7 @@ def _is_sound(rom: bytes, game: Game) -> bool:
 
 def read_dump(path: Path, console: Console) -> bytes:
     """An unknown game's ROM as its core takes it, from a file or a zip."""
-    data = read_bytes(path, ROM_LIMIT_BYTES)
+    data = read_bytes(path, _limit_of(console.extensions[0]))
     if data.startswith(b"PK\3\4") and ".zip" not in console.extensions:
         try:
             with zipfile.ZipFile(BytesIO(data)) as archive:
@@ -196,7 +207,7 @@ def _store(file: str, rom: bytes, game: Game) -> Outcome:
     """A ROM that is in use is replaced, or hidden, only if it is faulty and the new one is not."""
     target = game.store_folder / game.rom_name
     for path in filter(Path.is_file, (target, game.rom or target)):
-        held = read_bytes(path, ROM_LIMIT_BYTES)
+        held = read_rom(path)
         if held == rom and path == target:
             return Outcome(file, "present", game.name)
         usable = _is_sound(held, game) or (_is_listed(held, game) and not _is_sound(rom, game))
@@ -247,17 +258,17 @@ class _Importer:
         self.held = {game: rom for game in self.games if (rom := game.rom)}
         for game, rom in self.held.items():  # Its rom.sha may count a header that others lack.
             is_odd = _has_copier_header(rom.stat().st_size) or rom.suffix == ".nes"
-            if is_odd and _is_listed(data := read_bytes(rom, ROM_LIMIT_BYTES), game):
+            if is_odd and _is_listed(data := read_rom(rom), game):
                 for sha in _dump_hashes(data).difference(game.hashes):
                     self.by_hash.setdefault(sha, []).append(game)
 
     def file(self, path: Path) -> Iterator[Outcome]:
         if not path.is_file() or (path.suffix.lower() != ".zip" and not zipfile.is_zipfile(path)):
-            yield from self._rom(str(path), read_bytes(path, ROM_LIMIT_BYTES))
+            yield from self._rom(str(path), read_rom(path))
             return
         # An arcade game's ROM is the zip itself.
         if path.stat().st_size <= ROM_LIMIT_BYTES:
-            whole = read_bytes(path, ROM_LIMIT_BYTES)
+            whole = read_rom(path)
             if rom_hash(whole) in self.by_hash:
                 yield from self._rom(str(path), whole)
                 return
@@ -337,8 +348,8 @@ class _Importer:
 
 
 def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    if member.file_size > ROM_LIMIT_BYTES:
-        raise InputError(f"It is over the limit of {ROM_LIMIT_BYTES // MIB} MiB for a ROM.")
+    if member.file_size > (limit := _limit_of(member.filename)):
+        raise InputError(f"It is over the limit of {limit // MIB} MiB for a ROM.")
     try:
         with archive.open(member) as file:
             return file.read(member.file_size)

@@ -11,7 +11,7 @@ from retrorig.errors import InputError
 from retrorig.games.catalog import Game
 from retrorig.games.profiles import read_profile
 from retrorig.games.states import default_state
-from retrorig.roster.making import make_missing
+from retrorig.roster.making import make_missing, with_first_states
 from retrorig.tasks.facts import retro_game
 from retrorig.tasks.matchups import (
     SIDES,
@@ -34,6 +34,7 @@ from retrorig.tasks.state_library import StateLibrary
 
 def for_training(config: Config, stated: Container[str]) -> Config:
     """Choose a new run's states. With none named, a fighter meets each opponent at each level."""
+    _make_first_states(config)
     settings = config.matchmaking
     is_open = not (config.states or settings.stages or settings.weights) and meets_cpu(config)
     game = retro_game(config.env) if is_open and config.env.as_fight else None
@@ -66,6 +67,7 @@ def with_chosen_states(config: Config, stated: Container[str] = ("states",)) -> 
 
     `stated` names the settings that were asked for just now, and not taken from a run.
     """
+    _make_first_states(config)
     side: str = config.env.fight.side
     side = "auto" if side == "either" and not _needs_both(config, stated) else side
     named = config.states if "states" in stated else ()
@@ -128,10 +130,15 @@ def made_and_chosen(
         ) from None
 
 
+def _make_first_states(config: Config) -> None:
+    if game := retro_game(config.env):
+        with_first_states(game)
+
+
 def _readable(game: Game | None) -> Rules | None:
     """Return a fighter's rules, if they can tell who is in a state."""
     rules = read_profile(game).fight if game else None
-    return rules if rules and rules.state and rules.ram.character else None
+    return rules if rules and rules.reads_matchups else None
 
 
 def _needs_both(config: Config, stated: Container[str]) -> bool:
@@ -146,7 +153,7 @@ def _planned(
 ) -> list[Matchup]:
     """List the match-ups that should have states. The default state gives what is left open."""
     first = next(iter(read_fights(game, rules)), None)
-    everybody = list(rules.characters)
+    everybody = rules.cast
     usual = [first.character] if first and not wanted.character else everybody
     characters = known_characters(wanted.character, rules) or usual
     opponents = known_characters(wanted.opponent, rules) or everybody
@@ -164,7 +171,7 @@ def _like_the_runs(
     if not (game and (rules := _readable(game))):
         return wanted, side
     fights = [fight for fight in read_fights(game, rules, states) if len(fight.sides) == 1]
-    characters = sorted({fight.character for fight in fights} & set(rules.characters))
+    characters = sorted({fight.character for fight in fights} & set(rules.cast))
     hardest = sorted({fight.level for fight in fights} - {0})[-1:]
     if side == "auto" and (sides := {fight.sides[0] for fight in fights}):
         side = "either" if len(sides) == 2 else sides.pop()

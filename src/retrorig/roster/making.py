@@ -18,12 +18,13 @@ from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
 from retrorig.files import write_bytes
 from retrorig.games.catalog import Game, store
-from retrorig.games.states import write_state
+from retrorig.games.profiles import read_profile
+from retrorig.games.states import default_state, state_files, write_state
 from retrorig.pool.isolated import run_isolated
 from retrorig.records import State
 from retrorig.roster.walk import AstrayError, Walk
 from retrorig.tasks.build_spec import BuildSpec
-from retrorig.tasks.matchups import Fight, Matchup, read_fight, read_fights
+from retrorig.tasks.matchups import SIDES, Fight, Matchup, read_fight, read_fights
 from retrorig.tasks.opening import bare_build_spec
 from retrorig.tasks.state_library import StateLibrary
 
@@ -69,10 +70,21 @@ def make_missing(game: Game, rules: Rules, wanted: Iterable[Matchup]) -> Game:
     return game.with_store
 
 
+def with_first_states(game: Game) -> Game:
+    """Give a game that has only its ROM a fight against the CPU and one for two, by its menus."""
+    if not game.rom or default_state(game) in state_files(game):
+        return game
+    if not ((rules := read_profile(game).fight) and rules.menus):
+        return game
+    first = rules.cast[0]
+    return make_missing(game, rules, [Matchup(first, first, sides) for sides in (SIDES[:1], SIDES)])
+
+
 def _is_direct(rules: Rules, matchup: Matchup) -> bool:
     """Tell whether the menus let the opponent be chosen."""
     steps = rules.menus.steps(len(matchup.sides)) if rules.menus else ()
-    return any(step.until == "opponent" for step in steps)
+    has_one_character = bool(steps) and not rules.ram.character
+    return has_one_character or any(step.until == "opponent" for step in steps)
 
 
 def _trips(
@@ -80,6 +92,8 @@ def _trips(
 ) -> Iterator[_Trip]:
     ladders: dict[tuple, list[Matchup]] = {}
     for matchup in missing:
+        if matchup.sides == SIDES[1:] and not rules.ram.human:
+            continue  # Nothing could tell that the second pad is the only one.
         if _is_direct(rules, matchup):
             yield _Trip((matchup,))
         elif len(matchup.sides) == 1:

@@ -61,10 +61,10 @@ class Walk:
         self._to_round(referee)
         for _ in range(self._rules.rounds.ladder_matches - 1):
             self._win_round(referee)
-            while not referee.match_over:
-                self._to_round(referee)
-                self._win_round(referee)
             state = self._to_round(referee)
+            while any(referee.marks):
+                self._win_round(referee)
+                state = self._to_round(referee)
             self._check(state, with_opponent=False)
             yield state
 
@@ -86,13 +86,13 @@ class Walk:
 
     def _holds(self, until: RamValue | str) -> bool:
         if isinstance(until, RamValue):
-            return until.read(self._emulator.read) == until.equals
+            return until.holds(self._emulator.read)
         names = self._rules.character_names(self._emulator.read)
         return names[self._player ^ (until == "opponent")] == self._awaited(until)
 
     def _awaited(self, until: RamValue | str) -> str:
         if isinstance(until, RamValue):
-            return f"the value {until.equals} at {until.address:#x}"
+            return str(until)
         return self._wanted.opponent if until == "opponent" else self._wanted.character
 
     def _by_roster(self, presses: Sequence[int], roster: Sequence[Sequence[str]]) -> State:
@@ -132,8 +132,10 @@ class Walk:
             if before_press and not resting and frame % len(presses) == 0:
                 before_press(self._emulator.save())
             self._play([0 if resting else pads])  # START would pause the fight.
+            referee.watch_between()
             if referee.round_starts():
-                return State("", pack(resting[0] if resting else self._emulator.save()))
+                payload = resting[0] if resting else self._emulator.save()
+                return State(self._wanted.state_name, pack(payload))
             if timer and timer.read(self._emulator.read) == self._rules.rounds.timer_start:
                 resting.append(self._emulator.save())
             else:

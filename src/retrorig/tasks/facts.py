@@ -1,6 +1,8 @@
 """Reading what `resolve` has to know of a game. It needs no ROM, and starts no emulator."""
 
+import os
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import gymnasium
@@ -14,12 +16,23 @@ from retrorig.emulator.fast import native
 from retrorig.errors import InputError
 from retrorig.fight.moves import default_actions
 from retrorig.fight.referee import can_end
-from retrorig.games.actions import listed_actions
-from retrorig.games.catalog import Game, all_games, lookup_game, name_key, store
+from retrorig.games.actions import lacking_buttons, listed_actions
+from retrorig.games.catalog import (
+    PACKAGE,
+    SHIPPED,
+    STOCK,
+    Game,
+    all_games,
+    find_game,
+    lookup_game,
+    name_key,
+    store,
+)
 from retrorig.games.gymnasium_ids import find_gymnasium_id
 from retrorig.games.integration import Integration
 from retrorig.games.profiles import read_profile
 from retrorig.games.reading import read_integration, without_copied_parts
+from retrorig.games.roms import import_roms
 from retrorig.games.states import default_state
 
 
@@ -27,7 +40,7 @@ def retro_game(spec: EnvSpec) -> Game | None:
     """Find a spec's game. Its `integration` counts only while it is of that game."""
     if spec.factory:
         return None
-    game = lookup_game(spec.game)
+    game = lookup_game(spec.game) or _game_of_rom(Path(spec.game).expanduser())
     if not spec.integration:
         return game
     if not (folder := Path(spec.integration).expanduser().resolve()).is_dir():
@@ -35,8 +48,33 @@ def retro_game(spec: EnvSpec) -> Game | None:
     if name_key(folder.name) != name_key(game.name if game else Path(spec.game).name):
         return game
     if game:
-        return replace(game, folders=(folder, *game.folders))
+        # Files that come with retrorig never hide the user's.
+        own = [one for one in game.folders if _is_shipped(folder) and not _is_shipped(one)]
+        return replace(game, folders=tuple(dict.fromkeys([*own, folder, *game.folders])))
     return _by_its_rom(Game(folder.name, (folder, store() / folder.name)))
+
+
+def _is_shipped(folder: Path) -> bool:
+    return bool({PACKAGE, SHIPPED, STOCK} & set(folder.parents))
+
+
+def _game_of_rom(path: Path) -> Game | None:
+    """Import the ROM that is named in place of its game, and return that game."""
+    if not os.path.isfile(path):  # noqa: PTH113 (a name may be too long for a path)
+        return None
+    games = [find_game(name) for name in _imported(path.resolve(), path.stat().st_mtime, store())]
+    return next((game for game in games if game.file("profile.toml")), games[0])
+
+
+@cache
+def _imported(path: Path, *_versions: object) -> list[str]:
+    outcomes = list(import_roms([path]))
+    if not (names := [outcome.game for outcome in outcomes if outcome.game]):
+        raise InputError(
+            f"{path} is no ROM of a known game. {outcomes[0].reason} Add a new game with "
+            "`retrorig integrate`."
+        )
+    return names
 
 
 def _by_its_rom(game: Game) -> Game:
@@ -71,8 +109,8 @@ def game_facts(
         is_retro=True,
         profile=profile,
         actions=tuple(listed_actions(game, integration)),
-        moves=default_actions(profile.fight) if profile.fight else (),
         default_state=default_state(game, task.players),
+        moves=default_actions(profile.fight, lacking_buttons(game)) if profile.fight else (),
         has_sprites=not native.obstacle(game.console),
         scenario_payees=integration.payees if integration.users_own else 0,
     )

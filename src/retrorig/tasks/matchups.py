@@ -134,7 +134,7 @@ def choose_states(
     """
     rules = read_profile(game).fight if game else None
     needs_names = any(dict(wanted).values())
-    if not (game and rules) or (needs_names and not (rules.state and rules.ram.character)):
+    if not (game and rules) or (needs_names and not rules.reads_matchups):
         raise InputError(
             "character, opponent, difficulty and side need a fighter whose profile can read its "
             "states. Name states instead."
@@ -147,7 +147,7 @@ def choose_states(
     every = [fight for fight in every if fight.sides or not needs_names]
     every = [fight for fight in every if among or len(fight.sides) == humans]
     if planned is not None:
-        every = [one for one in every if one.matchup in planned or not _is_made(one.reference)]
+        every = [one for one in every if one.matchup in planned or not is_made(one.reference)]
     fights = [
         fight
         for fight in every
@@ -174,7 +174,7 @@ def choose_states(
     return list(dict.fromkeys(fight.reference for fight in fights))
 
 
-def _is_made(name: str) -> bool:
+def is_made(name: str) -> bool:
     return bool(_MADE.fullmatch(name))
 
 
@@ -186,7 +186,7 @@ def read_fights(
     if among:
         return [read_fight(rules, state, side) for state in library.get_all(among)]
     fights = []
-    names = sorted(state_files(game), key=lambda name: (_is_made(name), natural_order(name)))
+    names = sorted(state_files(game), key=lambda name: (is_made(name), natural_order(name)))
     for name in dict.fromkeys([default_state(game), *names]):
         with suppress(InputError):  # That is reported to whoever names it.
             fights.append(replace(read_fight(rules, library.get(name), side), reference=name))
@@ -247,13 +247,13 @@ def known_characters(names: Sequence[str], rules: Rules) -> list[str]:
 def _character(name: str, rules: Rules) -> str:
     """Find a character however it is spelt: chunli, Chun-Li, or M. Bison for Bison."""
     words = re.findall(r"[^\W_]+", name.casefold())
-    for known in rules.characters:
+    for known in rules.cast:
         key = "".join(re.findall(r"[^\W_]+", known.casefold()))
         if key in ("".join(words), "".join(word for word in words if len(word) > 1)):
             return known
     raise InputError(
         f"There is no character {name!r}.{did_you_mean(name, rules.characters)} The game has: "
-        f"{', '.join(rules.characters)}."
+        f"{', '.join(rules.cast)}."
     )
 
 
@@ -270,7 +270,7 @@ def describe_starts(config: Config, game: OpenGame) -> list[str]:
     solo = config.states if meets_cpu(config) else ()
     names = list(dict.fromkeys([*config.league.versus_states, *solo]))
     rules = game.build_spec.rules
-    if not (rules and rules.state and rules.ram.character and names):
+    if not (rules and rules.reads_matchups and names):
         return names
     states = game.states.get_all(names)
     fights = [read_fight(rules, state, config.env.fight.side) for state in states if state.packed]

@@ -42,7 +42,8 @@ def training_config(
     if not facts.is_retro or env.wrappers or env.reward or env.observation == "ram":
         # What other people's code shows can be told only by running it.
         game = open_game(env)
-        first = load_states(game, for_training(config, stated.given()).states)[0]
+        starts = for_training(config, stated.given()).states or config.league.versus_states
+        first = load_states(game, starts)[0]
         shapes = probe(game.build_spec, first, config.deadline_seconds).shapes
         config = resolve(stated, replace(facts, shapes=shapes), earlier, hardware)
     return for_training(config, stated.given())

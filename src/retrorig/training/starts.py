@@ -6,6 +6,8 @@ from itertools import pairwise
 from retrorig.config.rules import Rules
 from retrorig.config.run import Config
 from retrorig.errors import InputError
+from retrorig.games.catalog import SHIPPED, STOCK
+from retrorig.games.states import default_state, state_files
 from retrorig.records import State
 from retrorig.tasks.matchups import (
     SIDES,
@@ -13,6 +15,7 @@ from retrorig.tasks.matchups import (
     by_level,
     by_matchup,
     check_sides,
+    is_made,
     meets_cpu,
     read_fight,
 )
@@ -47,7 +50,18 @@ def with_versus_apart(config: Config, game: OpenGame) -> Config:
     if (share := config.league.cpu_share) is None:
         share = _CPU_SHARE if solo or config.matchmaking.stages else 0
     versus = [*config.league.versus_states, *versus]
+    if not (share or solo or config.matchmaking.stages or _starts_with_a_fight(game)):
+        solo = [state.reference for state in versus_states(game, versus)]
     return config.replace(states=solo, versus_states=versus, cpu_share=share)
+
+
+def _starts_with_a_fight(game: OpenGame) -> bool:
+    """Tell whether the default state is sure to serve for evaluations. A user's may be a menu."""
+    retro = game.build_spec.game
+    assert retro
+    name = default_state(retro)
+    path = state_files(retro).get(name)
+    return bool(path and (is_made(name) or {STOCK, SHIPPED} & set(path.parents)))
 
 
 def with_named_states(config: Config, game: OpenGame) -> tuple[Config, dict[str, State]]:

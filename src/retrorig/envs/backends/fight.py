@@ -1,5 +1,6 @@
 """A fighting game, played by its profile's rules."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -119,20 +120,27 @@ class FightBackend(Backend):
         return humans[rng.integers(len(humans)) if side == "either" else 0]
 
     def _skip_to_round(self) -> bool:
-        emulator, rules = self.emulator, self._rules
-        emulator.control(0, 0)
-        emulator.control(0, 1)
-        for _ in range(rules.rounds.scene_limit_frames):
-            if not self._frame():
-                return True
+        for _ in self._idle_frames():
             if self._referee.round_starts():
-                self.characters = rules.character_names(self._read)
-                humans = rules.humans(self._read, two_players=self._state.two_players)
-                self._controllers = {player: self._controller(player, humans) for player in humans}
-                self._left_player = 0
-                self._note_facing()
+                self._begin_round()
                 return True
         return False
+
+    def _idle_frames(self) -> Iterator[None]:
+        """Let a scene pass, until the limit or the end of the user's scenario."""
+        self.emulator.control(0, 0)
+        self.emulator.control(0, 1)
+        for _ in range(self._rules.rounds.scene_limit_frames):
+            if not self._frame():
+                return
+            yield
+
+    def _begin_round(self) -> None:
+        self.characters = self._rules.character_names(self._read)
+        humans = self._rules.humans(self._read, two_players=self._state.two_players)
+        self._controllers = {player: self._controller(player, humans) for player in humans}
+        self._left_player = 0
+        self._note_facing()
 
     def _frame(self, draw: bool = False) -> bool:
         """Play a frame of any scene, and return whether the user's scenario goes on."""
@@ -215,6 +223,10 @@ class FightBackend(Backend):
             score.note_special(statuses[player] == self._special)
         if not end and lost == (0, 0):
             return 0.0
+        reward = self._pay(lost, end)
+        return reward + self._pass_to_next_round() if end else reward
+
+    def _pay(self, lost: tuple[int, int], end: RoundEnd | None) -> float:
         rewards = {}
         for player, score in self.scores.items():
             rewards[player] = score.note_damage(lost)
@@ -224,8 +236,26 @@ class FightBackend(Backend):
             self._note_ending(end)
             if self.score.matches_won > len(self._beaten):
                 self._beaten.append(self.characters[1 - self.player])
-            self._stalled = not (self.score.winner or self._scenario_done or self._skip_to_round())
         return rewards[self.player]
+
+    def _pass_to_next_round(self) -> float:
+        """Play on to the next round or the episode's end. Return the reward meanwhile."""
+        referee, reward = self._referee, 0.0
+        if self.score.winner or self._scenario_done:
+            return reward
+        if self._rules.ram.lives and not referee.match_over and referee.round_starts():
+            return reward  # The survivor keeps control.
+        for _ in self._idle_frames():
+            lost, end = referee.watch_between()
+            if end:
+                reward += self._pay(lost, end)
+            if self.score.winner:
+                return reward
+            if referee.round_starts():
+                self._begin_round()
+                return reward
+        self._stalled = not self._scenario_done
+        return reward
 
     def _note_ending(self, end: RoundEnd) -> None:
         referee, variables = self._referee, self.emulator.variables()

@@ -1,7 +1,7 @@
 """Upgrading a file of settings: a run's, an exported agent's, or one that a user wrote."""
 
 from collections.abc import Mapping
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 from retrorig.config.env import CROP_ONLY
@@ -67,6 +67,8 @@ _FIGHTERS_SINCE_VERSION_2 = {
     "WWFArcade-Genesis",
     "WorldHeroes-Genesis",
 }
+_OLD_PROFILES = Path(__file__).with_name("games")
+"""The shipped profiles whose task has changed, as they were before runs had a copy of their own."""
 Table = dict[str, Any]
 
 
@@ -120,6 +122,9 @@ def _run_to_version_3(values: Table) -> Table:
     values = {"groups": 1, "mirror": False, "fused": False} | values
     if _may_be_a_fight(values) and "special" in f"{values.get('actions')} {values.get('macros')}":
         values["try_specials"] = False
+    game = PurePath(str(values.get("game"))).name.removesuffix("-v0")
+    if _may_be_a_fight(values) and game in (folder.name for folder in _OLD_PROFILES.iterdir()):
+        values["integration"] = str(_OLD_PROFILES / game)
     if values.get("algo") != "drqn":
         return {name: value for name, value in values.items() if name != "sequence_overlap"}
     return values
