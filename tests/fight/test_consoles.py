@@ -24,6 +24,7 @@ HEADERS = {
     "Snes": {0: b"\x80\xfe", 0x7FC0: b"A" * 21 + b"\x20\0\7", 0x7FFD: b"\x80"},
     "GbColor": {0x143: b"\x80"},
     "GbAdvance": {0: b"\xfe\xff\xff\xea", 0xB2: b"\x96"},
+    "32x": {0: (DOJO / "rom.md").read_bytes()},
     "Genesis": {0: (DOJO / "rom.md").read_bytes()},
 }
 SIZES = {"Nes": 0xA010, "Atari2600": 0x1000}

@@ -24,6 +24,7 @@ _GAME_BOY_RAM = (
 )
 _MASTER_SYSTEM_RAM = (StateLayout(0xC000, 0x2000, 16),)
 _RAM_IN_STATES = {
+    "32x": (StateLayout(0, 0x10000, 118, word_swapped=True),),
     "Atari2600": (StateLayout(0x80, 0x80, 0, after="\5\0\0\0M6532"),),
     "GameBoy": _GAME_BOY_RAM,
     "GameGear": _MASTER_SYSTEM_RAM,
