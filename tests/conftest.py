@@ -2,14 +2,12 @@ import gc
 import os
 import shutil
 
-import cloudpickle
 import pytest
 from hypothesis import settings
-from support import AIRSTRIKER, DOJO
+from support import AIRSTRIKER
 
 from retrorig.cli.main import main
 from retrorig.games import roms
-from retrorig.pool import isolated as trial
 from retrorig.roster import choosing
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -49,30 +47,6 @@ def _sparing():
         patch.setattr("retrorig.training.preset.for_training", choosing.with_chosen_states)
         patch.setattr("retrorig.pool.isolated._HANG_SECONDS", 1.0)
         patch.setattr("retrorig.doctor.examine._COMPARED_FRAMES", 200)
-        yield
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _trials_shared():
-    """A trial takes a process, and most runs are of the same states of Dojo, or of one toy."""
-    survived, try_states, env_infos = set(), trial.try_states, {}
-
-    def probe(build_spec, *rest):
-        if build_spec.game or build_spec.spec.wrappers or build_spec.spec.reward:
-            return trial.probe(build_spec, *rest)
-        if (key := cloudpickle.dumps(build_spec)) not in env_infos:
-            env_infos[key] = trial.probe(build_spec, *rest)
-        return env_infos[key]
-
-    def once(build_spec, states):
-        if build_spec.rom != DOJO / "rom.md" or build_spec.spec.scenario != "scenario":
-            return try_states(build_spec, states)
-        try_states(build_spec, [state for state in states if state.packed not in survived])
-        return survived.update(state.packed for state in states)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(trial, "try_states", once)
-        patch.setattr("retrorig.training.preset.probe", probe)
         yield
 
 
