@@ -24,7 +24,7 @@ class Stops:
         config, logger = self.config, self._logger
         if self.signal or self.asked:
             return self.signal or "stop_when"
-        if config.steps and steps >= config.steps:
+        if config.steps and steps >= config.steps + -config.steps % config.workers:
             return "steps"
         if config.minutes and logger.seconds >= 60 * config.minutes:
             return "minutes"
