@@ -147,3 +147,27 @@ def test_an_actor_hands_on_what_its_wrappers_carry():
         memories = [rollout.memories[0]]
         rewards.append([step.step.reward[0] for step in unpack(rollout.packed)])
     assert rewards[1][0] == rewards[0][-1] > 1
+
+
+def test_an_actor_in_groups_sends_what_it_would_in_lockstep():
+    def stored(groups):
+        config = Config(workers=2, groups=groups, max_episode_steps=9, epsilon_end=1, **SMALL)
+        game = open_game(config.env)
+        job = Job(
+            version("retrorig"),
+            config,
+            Bundle.of(game.build_spec.game, game.build_spec.integration),
+        )
+        with closing(Actor()) as actor:
+            actor.open(job, range(2), game.states.get_all(["level1", "level8"]), 0, [b""] * 2)
+            weights = {n: t.numpy() for n, t in actor._policy.network.state_dict().items()}
+            rollout = actor.collect(Request(Progress(), []), Weights(0, weights, {}))
+            shape = (actor._pool.frame_shapes, actor._pool.spec.frame_stack)
+        buffer = make_buffer(*shape, 2, config.learner, np.random.default_rng(0))
+        buffer.begin([0, 1], rollout.opening)
+        for step in (steps := unpack(rollout.packed)):
+            buffer.add(step)
+        assert {len(step.workers) for step in steps} == {2 // groups}
+        return [buffer.slots(np.arange(20), worker) for worker in (0, 1)]
+
+    np.testing.assert_equal(stored(2), stored(1))

@@ -117,13 +117,15 @@ class Pipe:
         return _SIGNALS.get(head) or pickle.loads(self._read(int.from_bytes(head)))
 
     def _read(self, size: int) -> bytes:
-        pieces = []
+        pieces: list[bytes] = []
         while size:
             try:
                 piece = os.read(self._incoming, min(size, _READ_BYTES))
             except BlockingIOError:
                 self._wait(self._incoming, select.POLLIN)
                 continue
+            if len(piece) == size and not pieces:
+                return piece
             if not piece:
                 raise EOFError
             pieces.append(piece)

@@ -72,6 +72,7 @@ class Runner:
         self._rewards = np.zeros(count, np.float32)
         self._kept: dict[str, np.ndarray] = {}
         """The fields of the policy's state, with an entry for every worker."""
+        self._latest: Experience | None = None
         pool.reset()
 
     @property
@@ -79,7 +80,9 @@ class Runner:
         return len(self._groups) == 1
 
     def inputs(self, workers: np.ndarray) -> PolicyInput:
-        first, obs = self._first[workers], as_parts(self._pool.observations(workers))
+        first, latest = self._first[workers], self._latest
+        at_hand = latest and np.array_equal(latest.workers, workers)
+        obs = as_parts(latest.step.obs if latest and at_hand else self._pool.observations(workers))
         return PolicyInput(
             obs, first, self._actions[workers] * ~first, np.where(first, 0, self._rewards[workers])
         )
@@ -87,6 +90,7 @@ class Runner:
     def restart(self, worker: int, state: State, seed: int | None = None) -> None:
         """Begin an episode that depends on the state and the seed alone, whoever plays it."""
         self._pool.restart(worker, state, seed)
+        self._latest = None
         self._first[worker] = True
         if seed is not None:
             self._rngs[worker] = np.random.default_rng([seed, 1])
@@ -125,6 +129,7 @@ class Runner:
             self._opponents.sign_results(experience.infos)
         self._first[workers] = step.terminated | step.truncated
         self._rewards[workers] = step.reward
+        self._latest = experience
         return experience
 
     def _take_turns(self) -> np.ndarray:
