@@ -48,7 +48,7 @@ def test_a_worker_sits_out_a_scene_and_plays_what_it_would_in_lockstep():
 
 def test_turns_depend_on_neither_speed_nor_being_looked_at():
     def look(pool, turn):
-        assert len(pool.screens()) == 4
+        assert len(pool.screens(range(4))) == 4
 
     settings = {"max_episode_steps": 7, "noop_max_frames": 60}
     turns, seen = played(20, 2, **settings)
@@ -75,7 +75,7 @@ def test_a_worker_that_is_killed_in_flight_is_replaced_at_its_turn():
     def kill(pool, turn):
         if turn == 2:
             os.kill(pool.pids[3], signal.SIGKILL)
-            assert 3 not in pool.screens()
+            assert 3 not in pool.screens(range(4))
 
     seen = played(6, 2, kill)[1]
     assert [sum("incident" in info for *_, info in own) for own in seen] == [0, 0, 0, 1]

@@ -107,7 +107,7 @@ def test_a_drqn_run_outlives_a_node_and_a_hung_actor_and_resumes(lab, private, c
     assert all(game["trained_return"] >= game["damage_dealt"] for game in games)
     replays = [run.path / game["replay"] for game in games if "replay" in game]
     assert sorted(replays) == sorted(run.replays.iterdir())
-    assert json.loads(cli("replay", "verify", replays[-1], "--json"))["frames"] > 0
+    assert json.loads(cli("replay", "verify", replays[-1], "--game", game, "--json"))["frames"] > 0
 
     assert set(metrics[-1]) > {"bytes_received", "bytes_published", "learning_cpu_seconds"}
 

@@ -245,7 +245,8 @@ def test_a_run_that_a_signal_stopped_resumes_exactly(number, whole):
         workers = [child.pid for child in psutil.Process(trainer.pid).children(True)]
         os.killpg(trainer.pid, number)
         out, err = trainer.communicate()
-    assert (err, all(map(ends_soon, workers))) == ("", True)
+    assert all(map(ends_soon, workers))
+    assert err.endswith("with 2 workers\n")  # Nothing follows the summary.
     if number != signal.SIGKILL:
         assert (trainer.returncode, out.count("Stopped by")) == (128 + number, 1)
     steps = checkpoint("r")["steps"] // 20 * 20 + 100

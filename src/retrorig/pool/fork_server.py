@@ -60,7 +60,7 @@ def _serve(requests: socket.socket) -> list[int]:
     signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
     reports: dict[int, int] = {}
     while True:
-        if woken in select.select([requests, woken], [], [])[0]:
+        if woken in select.select([requests.fileno(), woken], [], [])[0]:
             os.read(woken, 4096)
             while reports and (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 report = reports.pop(ended[0])

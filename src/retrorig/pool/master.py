@@ -242,7 +242,9 @@ class WorkerPool:
         with self._closing_on_failure():
             for handle in reversed(handles):
                 handle.settle()
-            info = [handle.finish_step() if handle.stepping else {} for handle in handles]
+            info: list[dict[str, Any]] = [
+                handle.finish_step() if handle.stepping else {} for handle in handles
+            ]
         failed = np.array(["incident" in one for one in info], bool)
         played, outcomes = stepped & ~failed, self._table.outcomes[workers]
         reward = np.where(played, outcomes["reward"], np.float32(0))

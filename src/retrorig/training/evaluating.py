@@ -54,8 +54,7 @@ class Evaluations:
             return
         apart = (self.config.eval_every_steps or _LEAST_STEPS_APART) >= _LEAST_STEPS_APART
         if apart and self.evaluator.travels and has_cores_to_spare():
-            self._pending = deepcopy(agent_tree(self.agent))
-            self._start()
+            self._start(deepcopy(agent_tree(self.agent)))
         else:
             self.evaluate_now()
 
@@ -75,8 +74,9 @@ class Evaluations:
         if self.stops.signal:
             raise _StopRequestedError
 
-    def _start(self) -> None:
-        job = partial(_evaluate, self.evaluator.without_workers(), self.config, self._pending)
+    def _start(self, tree: Tree) -> None:
+        self._pending = tree
+        job = partial(_evaluate, self.evaluator.without_workers(), self.config, tree)
         self._job = BackgroundJob("The evaluation", job, self.evaluator.states[0])
 
     def _await(self, must: Callable[[int, int], bool]) -> None:
@@ -116,8 +116,7 @@ class Evaluations:
             if logged := [row for row in own if row["step"] == tree["steps"]]:
                 self.evaluator.note(tree["steps"], logged[0])
             else:
-                self._pending = tree
-                self._start()
+                self._start(tree)
 
     def close(self) -> None:
         if self._job:
