@@ -29,7 +29,9 @@ def logged(returns=float, values=lambda _: 9, ending="terminated", random=5, **e
     for time in range(1, POINTS + 1):
         step = time * STEPS // POINTS
         run.append("metrics", {"step": step, "q": values(time), "epsilon": 0.1})
-        run.append("episodes", {"step": step, "return": returns(time), "ending": ending})
+        run.append(
+            "episodes", {"step": step, "state": "s", "return": returns(time), "ending": ending}
+        )
     last = {"step": STEPS, "source": "train"}
     run.append("evaluations", last | figures(returns(POINTS), **evaluation))
     run.baselines.write_text(json.dumps({"format_version": 2, "random": figures(random)}))
@@ -93,3 +95,12 @@ def test_random_play_meets_the_runs_own_opponent_and_rules(cli):
     assert json.loads(cli("status", "r", "--json"))["random_score"] is not None
     random = json.loads(Path("r/baselines.json").read_text())["random"]
     assert (list(random["states"]), random["mean_steps"]) == (["versus v drqn"], 45)
+
+
+def test_before_any_evaluation_random_play_meets_the_states_of_training(cli):
+    brief = {"workers": 1, "steps": 20, "max_episode_steps": 5, "buffer_size": 999}
+    retrorig.train(brief, states="level1", eval_states="level8", record_best=False, out="r")
+    assert "Random play on the same task" in cli("status", "r")
+    found = json.loads(Path("r/baselines.json").read_text())
+    played = [list(found[player]["states"]) for player in ("random", "random_in_training")]
+    assert played == [["level8"], ["level1"]]

@@ -3,6 +3,7 @@
 import json
 import statistics
 import warnings
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,7 +19,7 @@ from retrorig.evaluation.trained import TrainedAgent
 from retrorig.files import write_bytes
 from retrorig.interfaces import Policy
 from retrorig.pool.master import WorkerPool
-from retrorig.report.results import BASELINES_VERSION, read_baselines
+from retrorig.report.results import BASELINES_VERSION, IN_TRAINING, read_baselines
 from retrorig.rollout.opponents import Opponent
 from retrorig.store.logs import Row
 from retrorig.store.run import Run
@@ -40,19 +41,30 @@ def make_baselines(
     kept, episodes = read_baselines(run), _affordable_episodes(run)
     is_ample = kept.get("format_version") == BASELINES_VERSION
     is_ample = is_ample and 2 * kept["random"]["episodes"] > episodes
-    if not episodes or (is_ample and ("constant" in kept or not constant)):
+    found = dict(kept) if is_ample else {}
+    lately = _states_of_recent_training(run)
+    missing = {"random", *["constant"] * constant} - found.keys()
+    if lately - found.get(IN_TRAINING, {}).get("states", {}).keys():
+        missing.add(IN_TRAINING)
+    if not (episodes and missing):
         return
     try:
         with warnings.catch_warnings(action="ignore"):
+            is_trusted = trust_code or bool(config)
+            config = config or run.config(trust_code)
             task = _Task(
-                run, config or run.config(trust_code), episodes, trust_code or bool(config)
+                run, config, _spread(evaluated_states(config), episodes), episodes, is_trusted
             )
-            found = dict(kept) if is_ample else {"random": task.score(None)}
-            if constant:
+            if "random" in missing:
+                found["random"] = task.score(None)
+            if "constant" in missing:
                 found["constant"] = task.best_constant()
-        write_bytes(
-            run.baselines, json.dumps(found | {"format_version": BASELINES_VERSION}).encode()
-        )
+            if IN_TRAINING in missing:
+                found[IN_TRAINING] = _Task(run, config, sorted(lately), episodes, is_trusted).score(
+                    None
+                )
+        found["format_version"] = BASELINES_VERSION
+        write_bytes(run.baselines, json.dumps(found).encode())
     except (RetrorigError, OSError) as error:
         warnings.warn(f"There is no score of random play to compare with. {error}", stacklevel=1)
 
@@ -69,12 +81,24 @@ def _affordable_episodes(run: Run) -> int:
     return max(_FEWEST_EPISODES, most)
 
 
-class _Task:
-    """The states, opponents and rules that a run is evaluated on."""
+def _states_of_recent_training(run: Run) -> set[str]:
+    """Return those that a run's score is of, if it has no evaluation and that would play others."""
+    settings = run.settings()
+    if not settings.get("eval_states") or settings.get("self_play") or settings.get("against"):
+        return set()
+    if any(row.get("source") != "eval" or row.get("as_trained") for row in run.rows("evaluations")):
+        return set()
+    played = (row["state"] for row in run.rows("episodes") if row["ending"] != "cut")
+    return set(deque(played, settings.get("recent_episodes", 20)))
 
-    def __init__(self, run: Run, config: Config, episodes: int, trust_code: bool) -> None:
-        states = _spread(list(map(run.own_state, evaluated_states(config))), episodes)
-        self._agent = TrainedAgent(config.replace(states=states))
+
+class _Task:
+    """Some states, with a run's own opponents and rules."""
+
+    def __init__(
+        self, run: Run, config: Config, states: Sequence[str], episodes: int, trust_code: bool
+    ) -> None:
+        self._agent = TrainedAgent(config.replace(states=list(map(run.own_state, states))))
         self._seeds = episode_seeds(config.seed, max(1, episodes // len(states)))
         self._win_return = config.matchmaking.win_return
         kept = ((name, run.opponents / name) for name in config.league.against)

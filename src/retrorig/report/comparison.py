@@ -149,6 +149,7 @@ def tallied(episodes: Sequence[Row], win_return: float | None) -> Row:
         "win_rate": None if None in wins else wins.count(True) / len(wins),
         "mean_return": statistics.fmean(returns),
         "std_return": statistics.pstdev(returns),
+        "played": [row["state"] for row in episodes],
         "timed_out": sum(row["ending"] == "step_limit" for row in episodes),
     }
 

@@ -12,7 +12,7 @@ from retrorig.observations import FEATURES
 from retrorig.store.run import Run
 from retrorig.tasks.facts import game_facts
 
-_FILLED_IN = {"integration", "out", "threads"}
+_FILLED_IN = {"integration", "out", "threads", "groups"}
 
 
 def changed_settings(run: Run) -> set[str]:
@@ -21,13 +21,15 @@ def changed_settings(run: Run) -> set[str]:
     No game is started, so what another library's environment shows is tried both ways.
     """
     config = run.config(trust_code=True)
-    candidates = [Config()]
+    env, candidates = config.env, [Config()]
     with suppress(InputError):  # Its game may not be on this machine.
-        stated = Config(env=EnvSpec(game=config.env.game, integration=config.env.integration))
+        stated = Config(
+            env=EnvSpec(game=env.game, integration=env.integration, factory=env.factory)
+        )
         if not config.code()["game"]:  # Finding such a game would import the run's code.
             facts = game_facts(stated.env)
             kinds = [facts] if facts.is_retro else [facts, replace(facts, shapes={FEATURES: (1,)})]
             candidates = [resolve(stated, one, None, kind) for one in kinds for kind in HARDWARE]
     own = config.flat()
     changes = ({n for n, value in one.flat().items() if own[n] != value} for one in candidates)
-    return min(changes, key=len) - _FILLED_IN | {"game"}
+    return min(changes, key=len) - _FILLED_IN | {"factory" if env.factory else "game"}

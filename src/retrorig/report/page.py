@@ -16,7 +16,7 @@ from retrorig.report.comparison import Group, Logs, Score, are_evaluated, unlike
 from retrorig.report.league import league_section
 from retrorig.report.reading import JOBS
 from retrorig.report.results import baseline_groups, result_rows
-from retrorig.report.status import status_of, trains_as_evaluated
+from retrorig.report.status import status_of
 from retrorig.report.tables import (
     Table,
     behaviour_tables,
@@ -52,9 +52,8 @@ def render(
     scores = {log.name: one for g in groups for log, one in zip(g.runs, g.scores, strict=True)}
     hues = colours(len(groups))
     name, first = next(iter(folders.items()))
-    is_fair = are_evaluated(logs) or trains_as_evaluated(first.settings())
     suffix = f", on the task of {name}" * bool(unlike(groups))
-    baselines = baseline_groups(first, scores[name], suffix) if is_fair else []
+    baselines = baseline_groups(first, scores[name], suffix)
     played = (row["state"] for log in logs for row in log.episodes)
     states = dict.fromkeys([*(s for log in logs for s in log.settings.get("states", ())), *played])
     palette = dict(zip(states, colours(len(states)), strict=True))

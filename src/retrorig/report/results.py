@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,8 @@ from retrorig.store.logs import Row
 from retrorig.store.run import Run
 
 BASELINES_VERSION = 2
+IN_TRAINING = "random_in_training"
+"""This baseline is on the states of recent training, for a run that has no evaluation yet."""
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -22,31 +24,37 @@ def read_baselines(run: Run) -> Row:
     with suppress(InputError, LookupError, TypeError, ArithmeticError, AttributeError):
         found = read_json(run.baselines)
         check_format(found.get("format_version"), BASELINES_VERSION, run.baselines)
-        for name in {"random"} | (found.keys() & {"constant"}):
+        for name in {"random"} | (found.keys() & {"constant", IN_TRAINING}):
             Score.of(pooled(list(found[name]["states"].values())))
         return found
     return {}
 
 
-def baseline_on(baseline: Row, figures: Row) -> Row:
-    """Narrow a trivial player's figures to the states of some others, if it has played them all."""
-    names = figures.get("states", {}).keys()
-    if names and names < baseline["states"].keys():
-        return pooled([baseline["states"][name] for name in names])
-    return baseline
+def trains_as_evaluated(settings: Mapping[str, Any]) -> bool:
+    """Tell whether training meets the states and opponents that evaluations do."""
+    return not any(settings.get(name) for name in ("eval_states", "self_play", "against"))
+
+
+def baseline_on(found: Row, player: str, figures: Row, settings: Mapping[str, Any]) -> Row | None:
+    """Return a trivial player's figures on the same states as a run's, if it has such."""
+    names = list(figures.get("states") or figures.get("played", ()))
+    is_fair = "states" in figures or trains_as_evaluated(settings)
+    if not (baseline := found.get(player if is_fair else f"{player}_in_training")):
+        return None
+    if not (names and baseline["states"].keys() >= set(names)):
+        return baseline if is_fair else None  # Of very many states, it has an even sample.
+    episodes = sum(baseline["states"][name]["episodes"] for name in set(names))
+    return pooled([baseline["states"][name] for name in names]) | {"episodes": episodes}
 
 
 def baseline_groups(run: Run, score: Score | None, suffix: str = "") -> list[Group]:
     """Return a run's trivial players, on the states that its own `score` is of."""
     found, figures = read_baselines(run), score.figures if score else {}
-    names = {
-        "random": "Random play",
-        "constant": f"Always {found.get('constant', {}).get('action')}",
-    }
+    action = found.get("constant", {}).get("action")
     return [
-        Group(name + suffix, [], [Score.of(baseline_on(found[key], figures))])
-        for key, name in names.items()
-        if key in found
+        Group(name + suffix, [], [Score.of(baseline)])
+        for player, name in (("random", "Random play"), ("constant", f"Always {action}"))
+        if (baseline := baseline_on(found, player, figures, run.settings()))
     ]
 
 

@@ -1,13 +1,12 @@
 """Is it working? Plain sentences about a run, from its folder alone. Nothing is played here."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from retrorig.report.comparison import Logs, Score, pooled, tallied
 from retrorig.report.reading import read_logs
-from retrorig.report.results import baseline_on, read_baselines
+from retrorig.report.results import baseline_on, read_baselines, trains_as_evaluated
 from retrorig.store.logs import Row
 from retrorig.store.run import Run
 
@@ -50,9 +49,7 @@ def status_of(run: Run, log: Logs, scored: Row | None = None) -> Status:
     figures = scored if scored and "states" in scored else _latest(log, episodes)
     if not figures:
         return Status(step, f"No episode has finished in {step:,} steps, so there is no score yet.")
-    is_fair = "states" in figures or trains_as_evaluated(log.settings)
-    random = read_baselines(run).get("random") if is_fair else None
-    random = random and baseline_on(random, figures)
+    random = baseline_on(read_baselines(run), "random", figures, log.settings)
     is_early = step < _EARLY_STEPS and run.in_progress
     unpaid = not is_early and _no_reward(log, episodes)
     serious = [unpaid, _runaway_values(log, episodes), not unpaid and _no_gain(log, episodes)]
@@ -79,11 +76,6 @@ def _latest(log: Logs, episodes: Sequence[Row]) -> Row | None:
     return tallied(recent, log.settings.get("win_return")) if recent else None
 
 
-def trains_as_evaluated(settings: Mapping[str, Any]) -> bool:
-    """Tell whether training meets the states and opponents that evaluations and random play do."""
-    return not any(settings.get(name) for name in ("eval_states", "self_play", "against"))
-
-
 def _scoring(figures: Row) -> str:
     returned = f"a mean return of {figures['mean_return']:,.2f}"
     if figures["win_rate"] is None:
@@ -100,6 +92,8 @@ def _result(log: Logs, figures: Row, random: Row | None) -> str:
         if trains_as_evaluated(log.settings) and len(figures["states"]) < len(own):
             where += f", on {len(figures['states'])} of its {len(own)} states"
     beside = f" Random play on the same task {_scoring(random)}." if random else ""
+    if "states" not in figures and (log.settings.get("self_play") or log.settings.get("against")):
+        beside = " It needs an evaluation to be compared with random play."
     return f"{where}, the agent {_scoring(figures)}.{beside}"
 
 
@@ -145,15 +139,15 @@ def _no_better(figures: Row, random: Row, step: int) -> str | None:
 
 
 def _one_move(figures: Row) -> str | None:
-    if move := (figures.get("behaviour") or {}).get("lives_on"):
-        return (
-            f"It lives on one move, {move}, which an opponent can learn to punish. Train it on "
-            "harder levels and more opponents, or with --self-play."
-        )
     if figures.get("action_variety", math.inf) < _ONE_ACTION_VARIETY:
         return (
             "It plays one move only, whatever it sees. Check what it sees with `retrorig preview`, "
             "and explore for longer with a higher --epsilon-decay-steps."
+        )
+    if move := (figures.get("behaviour") or {}).get("lives_on"):
+        return (
+            f"It lives on one move, {move}, which an opponent can learn to punish. Train it on "
+            "harder levels and more opponents, or with --self-play."
         )
     return None
 

@@ -67,9 +67,9 @@ class Trainers:
         self._processes.discard(process)
         if process.returncode:
             _, said, why = os.fsdecode(log.read_bytes()).rpartition("error: ")
-            raise RetrorigError(
-                why.strip() if said else f"It ended with status {process.returncode}."
-            )
+            last_line = why.strip().rpartition("\n")[2]
+            ending = f"It ended with status {process.returncode}. {last_line}"
+            raise RetrorigError((why if said else ending).strip())
         return json.loads(printed)
 
     def stop(self) -> None:
