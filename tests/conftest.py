@@ -45,6 +45,7 @@ def _sparing():
         patch.setattr("retrorig.training.train.write_report", lambda *_: None)
         # A fighter's run with no states named would meet 24 fights. See the fixture `roster`.
         patch.setattr("retrorig.training.preset.for_training", choosing.with_chosen_states)
+        patch.setattr("retrorig.evaluation.evaluate.for_trivial_player", choosing.for_evaluation)
         patch.setattr("retrorig.pool.isolated._HANG_SECONDS", 1.0)
         patch.setattr("retrorig.doctor.examine._COMPARED_FRAMES", 200)
         yield
@@ -66,6 +67,9 @@ def reports(monkeypatch):
 def roster(monkeypatch):
     """With no states named, a fighter meets every opponent at every level, as for users."""
     monkeypatch.setattr("retrorig.training.preset.for_training", choosing.for_training)
+    monkeypatch.setattr(
+        "retrorig.evaluation.evaluate.for_trivial_player", choosing.for_trivial_player
+    )
 
 
 @pytest.fixture(autouse=True)

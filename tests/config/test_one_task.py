@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import STREET_FIGHTER
+from support import STREET_FIGHTER, rows
 
 import retrorig
 from retrorig.config.env import TASK
@@ -130,3 +130,14 @@ def test_random_play_is_scored_on_the_task_that_is_trained(tmp_path_factory):
         paid = (3 * found["damage_dealt"] - 2 * found["damage_taken"]) / 176
         assert found["mean_return"] == pytest.approx(paid)
         assert found["damage_taken"] > 0
+
+
+def test_a_default_run_and_random_play_meet_the_same_opponents(roster):
+    brief = {"max_episode_steps": 2, "workers": 1}
+    done = retrorig.train(steps=2, eval_every_steps=2, **brief)
+    trained, random = (retrorig.evaluate(one, episodes=1, **brief) for one in (done, "random"))
+    assert trained["states"].keys() == random["states"].keys() >= {"level8"}
+    assert len(trained["states"]) == 3
+    in_training, afterwards = rows(done.path / "evaluations.jsonl")
+    assert in_training["states"].keys() == trained["states"].keys()
+    assert afterwards["as_trained"]

@@ -21,6 +21,7 @@ from retrorig.interfaces import Policy
 from retrorig.pool.isolated import run_isolated
 from retrorig.records import RANDOM
 from retrorig.rollout.opponents import Opponent
+from retrorig.roster.choosing import for_trivial_player
 from retrorig.store.outputs import MP4, checked_output
 from retrorig.store.run import Run
 
@@ -51,7 +52,10 @@ def evaluate(
     if constant:
         run = RANDOM
         stated.setdefault("eval_epsilon", 0)
-    agent = any_agent(run, checkpoint, stated, trust_code)
+    if run == RANDOM and checkpoint is None and not against:
+        agent = TrainedAgent(for_trivial_player(Config(**stated), stated))
+    else:
+        agent = any_agent(run, checkpoint, stated, trust_code)
     opponents: list[Opponent] = []
     if against := list(against) if isinstance(against, list | tuple) else [against]:
         agent, opponents = challenge(agent, against, stated, trust_code)

@@ -43,7 +43,8 @@ class Evaluator:
         self._game = game
         self._against = against
         self.states = [states[name] for name in dict.fromkeys(evaluated_states(config))]
-        if not config.eval_states and (count := len(self.states)) > config.eval_episodes:
+        is_named = config.eval_states and config.matchmaking.matchmaker != "curriculum"
+        if not is_named and (count := len(self.states)) > config.eval_episodes:
             spread = (n * count // config.eval_episodes for n in range(config.eval_episodes))
             self.states = [self.states[index] for index in spread]
         self._pool: WorkerPool | None = None

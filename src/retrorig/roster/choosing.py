@@ -59,7 +59,22 @@ def for_training(config: Config, stated: Container[str]) -> Config:
         warnings.warn(f"{error}\nThe run meets only the opponents that have states.", stacklevel=1)
         states = choose_states(retro_game(config.env), wanted, side=side)
     kind = "curriculum" if settings.matchmaker == "auto" and states[1:] else settings.matchmaker
-    return config.replace(states=states, matchmaker=kind, **dict.fromkeys(CHOOSERS, ()))
+    config = config.replace(states=states, matchmaker=kind, **dict.fromkeys(CHOOSERS, ()))
+    if kind != "curriculum" or config.eval_states or config.league.against:
+        return config
+    return config.replace(eval_states=_hardest_levels(config))
+
+
+def for_trivial_player(config: Config, stated: Container[str]) -> Config:
+    """Choose the states that a new run with these settings would be evaluated on."""
+    config = for_training(config, stated)
+    is_curriculum = config.matchmaking.matchmaker == "curriculum" and "states" not in stated
+    return config.replace(states=_hardest_levels(config)) if is_curriculum else config
+
+
+def _hardest_levels(config: Config) -> list[str]:
+    game = retro_game(config.env)
+    return [ladder[-1] for ladder in by_level(StateLibrary(game), _readable(game), config.states)]
 
 
 def with_chosen_states(config: Config, stated: Container[str] = ("states",)) -> Config:
@@ -100,9 +115,7 @@ def with_chosen_states(config: Config, stated: Container[str] = ("states",)) -> 
 def for_evaluation(config: Config, stated: Container[str]) -> Config:
     """Choose the states to evaluate or show. Of a curriculum's, those are the hardest levels."""
     if config.matchmaking.matchmaker == "curriculum" and "states" not in stated:
-        game = retro_game(config.env)
-        ladders = by_level(StateLibrary(game), _readable(game), config.states)
-        config = config.replace(states=[ladder[-1] for ladder in ladders])
+        config = config.replace(states=_hardest_levels(config))
     return with_chosen_states(config, stated)
 
 
