@@ -68,7 +68,7 @@ class StandIn(gymnasium.Wrapper):
         frames, seconds = self._steps[self._rng.integers(len(self._steps))]
         for frame in range(1, frames + 1):
             if frame == frames or frame % 12 == 0:
-                self.env.unwrapped.backend.env.until = started + seconds * frame / frames
+                Frames.until = started + seconds * frame / frames
             obs, _, *rest = self.env.step(action)
         return obs, seconds, *rest
 

@@ -82,7 +82,7 @@ def transitions_kept(run: Path) -> int:
     config, count = Run(run).config(trust_code=True), 0
     rng = np.random.default_rng(0)
     buffer = make_buffer({"pixels": (1, 20, 20)}, 4, config.workers, config.learner, rng)
-    Archive(buffer).load(Run(run).buffer, newest_whole(Run(run))["memory"])
+    Archive(buffer).load(Run(run).buffer, newest_whole(Run(run))["buffer"])
     for worker, newest in enumerate(buffer.store.newest):
         slots = buffer.slots(np.arange(newest + 1), worker)
         stamps, acted = slots["pixels"][:, 0, -1, :2] @ [256, 1], slots["kind"][:-1] == ACTED
@@ -90,6 +90,10 @@ def transitions_kept(run: Path) -> int:
         assert (stamps == slots["age"]).all(), "a stack spans two games"
         count += acted.sum()
     return count
+
+
+def incidents(run: Path) -> list[dict[str, Any]]:
+    return [row for row in so_far(run, "events") if "incident" in row]
 
 
 def workers_of(trainer: psutil.Process) -> list[psutil.Process]:
@@ -107,14 +111,14 @@ def workers(run: Path, kills: int = 100, hangs: int = 10) -> str:
         games = len(so_far(run, "episodes"))
         wait_until(lambda games=games: len(so_far(run, "episodes")) >= games + 2, trainer)
         random.choice(workers_of(trainer)).send_signal(fault)
-        wait_until(lambda done=done: len(so_far(run, "events")) == done, trainer)
+        wait_until(lambda done=done: len(incidents(run)) == done, trainer)
     trainer.terminate()
     assert trainer.wait() == 128 + signal.SIGTERM
     check_logs(run)
-    hung = sum("no progress" in row["incident"] for row in log(run, "events"))
+    hung = sum("no progress" in row["incident"] for row in incidents(run))
     assert hung == hangs and all(row["steps"] == 30 for row in log(run, "episodes"))
     return (
-        f"{len(log(run, 'events')) - hung} kills and {hung} hangs logged; "
+        f"{len(incidents(run)) - hung} kills and {hung} hangs logged; "
         f"{len(log(run, 'episodes'))} games; {transitions_kept(run)} transitions, none spliced"
     )
 
