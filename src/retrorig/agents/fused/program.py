@@ -20,7 +20,7 @@ _MATRIX = np.dtype("u8, u8, u8, i4, i4, i8, i8")
 _CALL = np.dtype("u8, i4, i4, i4, i4")
 _TASK = np.dtype("i4, i4, i4, i4")
 _FLOAT_BYTES = 4
-_LINE_FLOATS = 16
+LINE_FLOATS = 16
 
 
 def floats(*shape: int) -> np.ndarray:
@@ -95,7 +95,7 @@ class Team:
     def scratch(self, *shape: int) -> np.ndarray:
         """Return an array of which each thread has its own. It holds nothing between tasks."""
         size = math.prod(shape)
-        copies = floats(self.threads, size + -size % _LINE_FLOATS)
+        copies = floats(self.threads, size + -size % LINE_FLOATS)
         start = copies.ctypes.data
         self._scratch.append((range(start, start + copies[0].nbytes), copies))
         return copies[0, :size].reshape(shape)

@@ -1,12 +1,13 @@
 """What passes between layers, and the memory that holds it."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 from torch import Tensor
 
-from retrorig.agents.fused.program import Team, floats
+from retrorig.agents.fused.program import LINE_FLOATS, Team, floats
 
 BLOCK_ROWS = 4
 """Pictures go through the convolutions this many at a time, so that they stay in the cache."""
@@ -63,8 +64,11 @@ class Memory:
 
     def signal(self, *shape: int, cleared: bool = True) -> Signal:
         """Return one for the whole batch. If it is not `cleared`, its gradient is overwritten."""
-        gradient = floats(self.rows, *shape) if self.learns else None
-        made = Signal(floats(self.rows, *shape), gradient)
+        size = math.prod(shape)
+        # Rows that were a power of two apart would all compete for the same few cache sets.
+        step = LINE_FLOATS * (-(-size // LINE_FLOATS) | 1)
+        lines = Signal(floats(self.rows, step), floats(self.rows, step) if self.learns else None)
+        made = lines[:, :size].reshaped(*shape)
         self.signals += [made] * cleared
         return made
 

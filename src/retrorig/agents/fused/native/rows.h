@@ -15,34 +15,37 @@ static void copy(const Matrix *m, int flags) {
     }
 }
 
-INLINE void sum_vectors(float *to, const float *row, const Matrix *terms, int flags, int width) {
-    Narrow total[4];
-    UNROLLED for (int x = 0; x < width; x++) total[x] = flags & ADD ? ((Narrow *)to)[x] : (Narrow){0};
-    for (int k = 0; k < terms->columns; k++)
-        UNROLLED for (int x = 0; x < width; x++)
-            total[x] += ((const Narrow *)(row + terms->column[k]))[x];
-    UNROLLED for (int x = 0; x < width; x++) ((Narrow *)to)[x] = total[x];
+INLINE void sum_vectors(const Matrix out, const Matrix terms, int flags, int j, int width) {
+    for (int i = 0; i < out.rows; i++) {
+        Narrow *to = (Narrow *)(ROW(out, i) + j), total[4] = {0};
+        const float *row = ROW(terms, i) + j;
+        int k = 0;
+        do {
+            const Narrow *term = (const Narrow *)(row + terms.column[k]);
+            UNROLLED for (int x = 0; x < width; x++) total[x] += term[x];
+        } while (++k < terms.columns);
+        UNROLLED for (int x = 0; x < width; x++) {
+            if (flags & ADD) total[x] += to[x];
+            to[x] = total[x];
+        }
+    }
 }
 
 /* (out, terms). The element (i, k) of `terms` is where the kth term of out's row i begins. */
 static void sum(const Matrix *m, int flags) {
     const Matrix out = m[0], terms = m[1];
-    for (int i = 0; i < out.rows; i++) {
-        float *to = ROW(out, i);
-        const float *row = ROW(terms, i);
-        int j = 0;
-        for (; j + 4 * NARROW <= out.columns; j += 4 * NARROW)
-            sum_vectors(to + j, row + j, &terms, flags, 4);
-        int left = (out.columns - j) / NARROW;
-        if (left == 3) sum_vectors(to + j, row + j, &terms, flags, 3);
-        if (left == 2) sum_vectors(to + j, row + j, &terms, flags, 2);
-        if (left == 1) sum_vectors(to + j, row + j, &terms, flags, 1);
-        for (j += left * NARROW; j < out.columns; j++) {
-            float total = flags & ADD ? to[j] : 0;
-            for (int k = 0; k < terms.columns; k++) total += row[terms.column[k] + j];
-            to[j] = total;
+    int j = 0;
+    for (; j + 4 * NARROW <= out.columns; j += 4 * NARROW) sum_vectors(out, terms, flags, j, 4);
+    int left = (out.columns - j) / NARROW;
+    if (left == 3) sum_vectors(out, terms, flags, j, 3);
+    if (left == 2) sum_vectors(out, terms, flags, j, 2);
+    if (left == 1) sum_vectors(out, terms, flags, j, 1);
+    for (j += left * NARROW; j < out.columns; j++)
+        for (int i = 0; i < out.rows; i++) {
+            float total = flags & ADD ? ROW(out, i)[j] : 0;
+            for (int k = 0; k < terms.columns; k++) total += ROW(terms, i)[terms.column[k] + j];
+            ROW(out, i)[j] = total;
         }
-    }
 }
 
 /* (gradient, output) */
