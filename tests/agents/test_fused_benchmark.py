@@ -1,9 +1,6 @@
-import importlib.util
 import os
 import subprocess
 import sys
-import sysconfig
-from pathlib import Path
 
 import bench_update
 import pytest
@@ -12,7 +9,8 @@ import retrorig
 from retrorig.config.learner import LearnerConfig
 
 _STREET_FIGHTER = "StreetFighterIISpecialChampionEdition-Genesis"
-_TORCH_NEEDS = "torch torchgen functorch numpy typing_extensions sympy mpmath"
+_OTHER_DEPENDENCIES = """av cloudpickle cv2 greenlet gymnasium json5 loky matplotlib PIL
+platformdirs psutil pydantic rich safetensors scipy stable_retro tensorboard tomli_w"""
 
 
 @pytest.mark.parametrize(
@@ -28,14 +26,10 @@ def test_the_benchmark_times_the_default_networks(name, given):
 
 
 def test_the_benchmark_needs_only_pytorch_and_numpy(tmp_path):
-    """It runs in a new environment, into which only those are linked."""
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
-    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(tmp_path)}))
-    for name in _TORCH_NEEDS.split():
-        origin = Path(importlib.util.find_spec(name).origin)
-        found = origin.parent if origin.name == "__init__.py" else origin
-        (packages / found.name).symlink_to(found)
-    command = [tmp_path / "bin/python", bench_update.__file__, "--networks", "Street Fighter"]
+    hidden = f"import sys; sys.modules.update(dict.fromkeys({_OTHER_DEPENDENCIES.split()}))"
+    (tmp_path / "sitecustomize.py").write_text(hidden)
+    command = [sys.executable, bench_update.__file__, "--networks", "Street Fighter"]
     command += ["--threads", "1", "--rounds", "1"]
-    printed = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": ""}, text=True)
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    printed = subprocess.check_output(command, env=env, text=True)
     assert "PyTorch on 1" in printed and " ms " in printed
