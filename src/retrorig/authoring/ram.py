@@ -83,7 +83,8 @@ def search_ram(
         | {"also": [vars(other) for other in others]}
         for first, *others in places[:_LISTED]
     ]
-    found = {"game": found_in.name, "moments": names, "count": len(places), "candidates": listed}
+    found: dict[str, Any] = {"game": found_in.name, "moments": names}
+    found |= {"count": len(places), "candidates": listed}
     if picture:
         from retrorig.report.ram import ram_picture
 

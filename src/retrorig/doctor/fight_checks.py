@@ -26,6 +26,7 @@ _ROUND_LIMIT_FRAMES = 12_000
 _TRIES = 8  # The CPU may interrupt any one attempt.
 _MOST_ROUNDS = 20
 _COMPARED_FRAMES = 3000
+_AFTERMATHS = 6
 _AFTERMATH_FRAMES = 1800
 _HIT_FRAMES = 30
 """Losses of health that are closer together than this are one hit."""
@@ -128,12 +129,12 @@ class FightChecks:
         for player in self._backend.scores:
             self._backend.press(int(rng.integers(len(self._spec.actions))), player)
 
-    def _play_match(self, probe: str | None) -> int:
+    def _play_match(self, probe: str | None, seed: int = 0) -> int:
         """Play until the match is over, or a round will not end. Return the count of frames."""
         score, frames = self._backend.score, 0
         for number in range(_MOST_ROUNDS):
             rounds = score.rounds
-            frames += max(self._play(_ROUND_LIMIT_FRAMES, probe, number))
+            frames += max(self._play(_ROUND_LIMIT_FRAMES, probe, seed + number))
             if score.winner or score.rounds == rounds or "ending" in self._backend.outcome():
                 break
         return frames
@@ -244,12 +245,22 @@ class FightChecks:
         lead = score.rounds_won - score.rounds_lost
         if lead * {"agent": -1, "opponent": 1}.get(str(score.winner), 0) > 0 and self._rules.match:
             return f"yet the {score.winner} won, so check fight.match.won"
-        if self._rules.ram.lives and not self._rules.match and self._fights_on():
+        if self._rules.ram.lives and not self._rules.match and self._ends_early():
             return "but the fight went on, so name what says that it is over in [fight.match]"
         return None
 
+    def _ends_early(self) -> bool:
+        """Look past the end of this match and of a few more, since a last life may be short."""
+        for seed in range(1, _AFTERMATHS + 1):
+            if self._backend.score.winner and self._fights_on():
+                return True
+            if seed < _AFTERMATHS:
+                self._start(seed, self._fierce)
+                self._play_match(None, seed * _MOST_ROUNDS)
+        return False
+
     def _fights_on(self) -> bool:
-        """Tell whether both players still trade hits, on the lives with which the match ended."""
+        """Tell whether the players still trade hits, before any new match gives them lives."""
         lives, rng = self._rules.ram.lives, np.random.default_rng(0)
         assert lives
         left, health = lives.read(self._read), self._rules.health(self._read)
@@ -259,11 +270,15 @@ class FightChecks:
                 self._press_at_random(rng)
             self._backend.advance()
             before, health = health, self._rules.health(self._read)
-            if lives.read(self._read) != left:
+            had, left = left, lives.read(self._read)
+            if np.greater(left, had).any():
                 break
-            if np.less(health, before).any() and frame > max(hits, default=0) + _HIT_FRAMES:
+            is_hit = left != had or any(
+                0 < now < old for now, old in zip(health, before, strict=True)
+            )
+            if is_hit and frame > max(hits, default=0) + _HIT_FRAMES:
                 hits.append(frame)
-        return len(hits) > 2
+        return len(hits) > 1
 
     def seeds(self) -> Verdict:
         if not self._rules.generator:
