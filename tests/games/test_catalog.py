@@ -47,7 +47,8 @@ def test_every_game_has_a_default_state_and_files_that_pass_without_a_warning(
 
     monkeypatch.setattr("json5.loads", strict)  # Far faster, on thousands of plain files.
     for game in all_games().values():
-        assert find_state(game, default_state(game))
+        rules = read_profile(game).fight
+        assert (rules and rules.menus) or find_state(game, default_state(game))
         integration = read_integration(game)
         listed = [game.console.mask(name) for name in listed_actions(game, integration)]
         assert listed[0] == 0 and len(set(listed)) == len(listed) >= 3

@@ -16,6 +16,7 @@ import retrorig
 from retrorig import EnvSpec, InputError, make_env
 from retrorig.config.matchups import MatchupConfig
 from retrorig.games.catalog import find_game
+from retrorig.games.states import default_state
 from retrorig.roster.choosing import made_and_chosen
 
 pytestmark = pytest.mark.usefixtures("empty_home")
@@ -148,7 +149,12 @@ def test_one_command_leads_from_the_rom_of_a_fighter_with_one_character_to_its_l
         rounds.timer_start = 0x9928
         difficulty = [{{ address = 0xFF97B3, values = [0, 1, 2, 3, 4, 5, 6, 7] }}]
         menus.one_player = [{BOOT}, {{ press = "START, N*30", until = "fight" }}]
+        menus.two_players = [{BOOT}, {{ press = "START, N*30", until = "fight" }}]
     """)
     flags = "--game solo.md --difficulty 8 --episodes 1 --workers 1 --max-episode-steps 5"
     assert "fighter-vs-fighter-left@8" in cli("eval", "random", *flags.split(), "--json")
+    solo = find_game("Solo-Genesis")
+    assert [default_state(solo, n) for n in (1, 2)] == [
+        f"fighter-vs-fighter-{s}" for s in ("left", "2P")
+    ]
     assert "retrorig integrate" in cli("eval", "random", "--game", folder / "rom.sha", status=2)

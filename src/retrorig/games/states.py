@@ -125,7 +125,11 @@ def default_state(game: Game, players: int = 1) -> str:
     by_players = metadata.get("default_player_state") or []
     named = by_players[players - 1] if by_players[players - 1 :] else metadata.get("default_state")
     named = named and str(named).removesuffix(".")  # Two of stable-retro's end in a stray dot.
-    return named or next(iter(state_files(game)), POWER_ON)
+
+    def is_unfit(name: str) -> bool:
+        return name.endswith("-2P") != (players == 2)  # So the states that are made are named.
+
+    return named or min(state_files(game), key=is_unfit, default=POWER_ON)
 
 
 def find_state(game: Game, reference: str) -> State:
@@ -141,6 +145,11 @@ def find_state(game: Game, reference: str) -> State:
             return read_state(place)
     if name == POWER_ON:
         return State(POWER_ON, b"")
+    if not files and name == default_state(game):
+        raise MissingStateError(
+            f"{game.name} lacks its default state, {name}. Name another. If its profile has menus, "
+            f"`retrorig doctor {game.name}` makes it."
+        )
     raise MissingStateError(
         f"{game.name} has no state {reference!r}, and there is no such file."
         f"{did_you_mean(name, files)} Its states: {', '.join(files) or POWER_ON}."
