@@ -4,6 +4,7 @@ import gzip
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ import numpy as np
 from retrorig.observations import Parts
 
 _TWO_PLAYERS = re.compile(r"(?<![a-z0-9])2p(layers?)?(?![a-z0-9])", re.IGNORECASE)
+_unpacked = lru_cache(maxsize=1)(gzip.decompress)  # One state is often asked for again and again.
 RANDOM = "random"
 """The player without a policy."""
 Infos = dict[int, dict[str, Any]]  # By worker, of those that took a step.
@@ -37,7 +39,7 @@ class State:
 
     @property
     def payload(self) -> bytes:
-        return gzip.decompress(self.packed)
+        return _unpacked(self.packed)
 
     @property
     def reference(self) -> str:

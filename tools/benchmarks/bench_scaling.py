@@ -150,10 +150,10 @@ def busy(stack: ExitStack, workers: int, seconds: float, steps: list) -> Iterato
         yield {f"the time that {workers} stand-ins are busy, %": 100 * share}
 
 
-def first_step(stack: ExitStack, workers: int) -> Iterator[Figures]:
+def first_step(stack: ExitStack, workers: int, flags: str) -> Iterator[Figures]:
     while True:
         run = Path(stack.enter_context(tempfile.TemporaryDirectory()), "run")
-        command = f"-m retrorig train --workers {workers} --log-every-steps 1 --out".split()
+        command = f"-m retrorig train --workers {workers} {flags} --log-every-steps 1 --out".split()
         started, log = time.perf_counter(), run / "metrics.jsonl"
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with subprocess.Popen([sys.executable, *command, run], **pipes) as trainer:
@@ -162,7 +162,7 @@ def first_step(stack: ExitStack, workers: int) -> Iterator[Figures]:
                 time.sleep(0.01)
             seconds = time.perf_counter() - started
             trainer.kill()
-        yield {f"from the command to the first step of {workers} workers, s": seconds}
+        yield {f"from `train --workers {workers} {flags}` to the first step, s": seconds}
 
 
 def stored_config(stack: ExitStack, settings: dict) -> Iterator[str]:
@@ -295,7 +295,8 @@ def main() -> None:
                 (share,) = measure(busy, scaled(32), scaled(3), dojo_steps(scaled(4000))).values()
                 busy_share = share / 100
             elif job == "start":
-                measure(first_step, scaled(16))
+                for flags in ("--states level1", ""):  # With none named, there are 24 now.
+                    compare(sources, min(2, options.rounds), first_step, scaled(16), flags)
             else:
                 steps = 16 * scaled(125)
                 settings = TRAININGS[job] | {"workers": 16, "learning_starts": steps}

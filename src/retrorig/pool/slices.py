@@ -10,8 +10,8 @@ from retrorig.emulator.core import Emulator
 
 _LEAST_FRAMES = 12
 _STEPS_OF_FRAMES = 2  # A scene's frames are not looked at, so they take about half the time.
-SLICES_PER_RESET = 8
-"""Starting an emulated game again takes about as long as so many steps, apart from its frames."""
+SLICES_PER_RESET = 16
+"""Starting an emulated game again may take as long as so many steps. Too few would hold all up."""
 
 
 class Slicer:

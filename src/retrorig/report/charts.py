@@ -1,4 +1,7 @@
-"""Charts as SVG. They hold no text of the user's: the page sets the legends."""
+"""Charts as SVG. They hold no text of the user's: the page sets the legends.
+
+Matplotlib is imported on use, since a run would wait half a second for it before its first step.
+"""
 
 import base64
 import colorsys
@@ -6,13 +9,12 @@ import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, to_hex
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_POINTS = 300
 
@@ -27,8 +29,11 @@ class Line:
 
 def colours(count: int) -> list[str]:
     """Ten that are easy to tell apart; for more, a rainbow in order."""
+    from matplotlib import colormaps
+    from matplotlib.colors import to_hex
+
     if count <= 10:
-        return [to_hex(matplotlib.colormaps["tab10"](index)) for index in range(count)]
+        return [to_hex(colormaps["tab10"](index)) for index in range(count)]
     return [to_hex(colorsys.hsv_to_rgb(0.8 * index / count, 0.8, 0.8)) for index in range(count)]
 
 
@@ -50,8 +55,11 @@ def merged(lines: Sequence[Line]) -> Line:
     return Line(first.colour, steps.tolist(), values.mean(0), (values.min(0), values.max(0)))
 
 
-def _chart(draw: Callable[[Axes], None], unit: str = "step") -> str:
+def _chart(draw: Callable[["Axes"], None], unit: str = "step") -> str:
     """A data URL. The figure is as narrow as a phone, so that its text stays legible on one."""
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter, MaxNLocator
+
     figure = Figure(figsize=(4.2, 2.5))
     figure.subplots_adjust(left=0.15, right=0.96, bottom=0.18, top=0.96)
     axes = figure.add_subplot(xlabel=unit)
@@ -70,7 +78,9 @@ def line_chart(lines: Sequence[Line], shares: bool = False, unit: str = "step") 
     """None if there is nothing to draw."""
     lines = [line for line in lines if line.steps]
 
-    def draw(axes: Axes) -> None:
+    def draw(axes: "Axes") -> None:
+        from matplotlib.ticker import PercentFormatter
+
         for line in lines:
             thinned = binned(line.colour, line.steps, line.values, _MOST_POINTS)
             marker = "." if len(line.steps) < 12 else ""
@@ -90,7 +100,7 @@ def rating_chart(
 ) -> str:
     """Each line has its margins. The anchors' names are ours, so they may be drawn."""
 
-    def draw(axes: Axes) -> None:
+    def draw(axes: "Axes") -> None:
         for line, margins in lines:
             axes.errorbar(line.steps, line.values, margins, fmt=".-", color=line.colour, lw=1.2)
         for rating in anchors.values():
@@ -115,7 +125,10 @@ def timeline(episodes: Sequence[tuple[int, int, int]], palette: Sequence[str], w
         cells[worker, reached[worker] : end] = colour
         reached[worker] = end
 
-    def draw(axes: Axes) -> None:
+    def draw(axes: "Axes") -> None:
+        from matplotlib.colors import ListedColormap
+        from matplotlib.ticker import MaxNLocator
+
         axes.imshow(
             cells,
             cmap=ListedColormap(list(palette)),
