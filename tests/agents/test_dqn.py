@@ -469,6 +469,7 @@ def test_on_a_gpu_priorities_arrive_one_update_late_and_before_a_checkpoint(monk
 
     none, one = priorities(0), priorities(1)
     monkeypatch.setattr("retrorig.agents.dqn.learner.runs_ahead", lambda _: True)
+    monkeypatch.setattr("retrorig.agents.dqn.device_frames.free_bytes", lambda _: 0)
     assert priorities(1) == none != one == priorities(2) == priorities(1, checkpoint=True)
 
 

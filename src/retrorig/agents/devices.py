@@ -3,7 +3,9 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from dataclasses import is_dataclass
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +14,7 @@ from retrorig.errors import InputError
 from retrorig.observations import Parts
 
 Tensors = dict[str, torch.Tensor]
+_ALIGNMENT = 64
 
 
 def pick_device(name: str) -> torch.device:
@@ -82,6 +85,43 @@ def moved(array: np.ndarray | torch.Tensor, device: torch.device) -> torch.Tenso
     return tensor.to(device)
 
 
+def mapped(record: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+    """Change everything of one kind in a nest of dataclasses, dicts and tuples."""
+    if isinstance(record, kind):
+        return change(record)
+    if isinstance(record, tuple):
+        return tuple(mapped(item, kind, change) for item in record)
+    if isinstance(record, dict):
+        return {name: mapped(item, kind, change) for name, item in record.items()}
+    if is_dataclass(record) and not isinstance(record, type):
+        return type(record)(*(mapped(item, kind, change) for item in vars(record).values()))
+    return record
+
+
+def moved_whole(record: Any, device: torch.device) -> Any:
+    """Return a record with its arrays as tensors on a device. A GPU gets them all in one copy."""
+    if not runs_ahead(device):
+        return mapped(record, np.ndarray, partial(moved, device=device))
+    arrays: list[np.ndarray] = []
+    mapped(record, np.ndarray, arrays.append)
+    starts = np.cumsum([0, *(array.nbytes + -array.nbytes % _ALIGNMENT for array in arrays)])
+    packed = torch.empty(starts[-1], dtype=torch.uint8, pin_memory=device.type == "cuda")
+    for array, start in zip(arrays, starts, strict=False):
+        np.ndarray(array.shape, array.dtype, packed.numpy().data, start)[...] = array
+    there = moved(packed, device)
+    next_start = iter(starts)
+
+    def unpacked(array: np.ndarray) -> torch.Tensor:
+        own = there[next(next_start) :][: array.nbytes]
+        return own.view(getattr(torch, array.dtype.name)).view(array.shape)
+
+    return mapped(record, np.ndarray, unpacked)
+
+
+def free_bytes(gpu: torch.device) -> int:
+    return torch.cuda.mem_get_info(gpu)[0]
+
+
 def runs_ahead(device: torch.device) -> bool:
     """Tell whether a device queues its work, so that reading a result means waiting."""
     return device.type == "cuda"
@@ -103,7 +143,7 @@ def fetch(tensor: torch.Tensor) -> Callable[[], np.ndarray]:
 
 def to_device(parts: Parts, device: torch.device) -> Tensors:
     """Return an observation on a device. Pixels travel as uint8, and the network scales them."""
-    return {name: moved(part, device) for name, part in parts.items()}
+    return moved_whole(parts, device)
 
 
 @contextmanager

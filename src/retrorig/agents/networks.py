@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from retrorig.agents.agent import Network
-from retrorig.agents.devices import Tensors, moved, seeded, to_device, uses_bfloat16
+from retrorig.agents.devices import Tensors, moved, moved_whole, seeded, uses_bfloat16
 from retrorig.agents.encoders import Encoders, PixelEncoder
 from retrorig.agents.heads import Heads, action_mix
 from retrorig.agents.losses import squash
@@ -31,12 +31,14 @@ class InputTensors:
 
     @classmethod
     def of(cls, inputs: PolicyInput, device: torch.device) -> Self:
-        return cls(
-            to_device(inputs.obs, device),
-            moved(inputs.first, device),
-            moved(inputs.previous_action, device).long(),
-            moved(inputs.previous_reward.astype("float32"), device),
-        )
+        return moved_whole(cls.unmoved(inputs), device)
+
+    @classmethod
+    def unmoved(cls, inputs: PolicyInput) -> Self:
+        """Return a record that still holds arrays, for `moved_whole`."""
+        previous = inputs.previous_action.astype("int64"), inputs.previous_reward.astype("float32")
+        fields: tuple[Any, ...] = (inputs.obs, inputs.first, *previous)
+        return cls(*fields)
 
     def at(self, times: list[int]) -> "InputTensors":
         obs = {name: part[times] for name, part in self.obs.items()}

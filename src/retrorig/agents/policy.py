@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from retrorig.agents.agent import NetworkPolicy
-from retrorig.agents.devices import moved, to_device
+from retrorig.agents.devices import moved_whole, to_device
 from retrorig.agents.ensemble import scores
 from retrorig.agents.fused.acting import FusedValues
 from retrorig.agents.fused.choice import why_not_fused
@@ -55,8 +55,8 @@ class QPolicy(NetworkPolicy):
         network, device = self.network, self.network.device
         if hidden is None or not self._config.recurrent:
             return network(to_device(inputs.obs, device)).cpu().numpy(), hidden
-        tensors = InputTensors.of(inputs[None], device)
-        unrolled, after = network.learned.unroll(tensors, moved(hidden, device))
+        tensors, state = moved_whole((InputTensors.unmoved(inputs[None]), hidden), device)
+        unrolled, after = network.learned.unroll(tensors, state)
         return (unrolled + network.prior_values(tensors))[0].cpu().numpy(), after.cpu().numpy()
 
     def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput:

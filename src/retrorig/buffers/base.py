@@ -1,6 +1,6 @@
 """What the replay buffers share: a frame store, and the slots in it that can be drawn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,9 @@ from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
 from retrorig.observations import Parts
 from retrorig.records import Batch, Experience
+
+Stacks = Callable[[np.ndarray, np.ndarray], Parts]
+"""It takes the place of `FrameStore.stacks`, for a learner that has the frames elsewhere."""
 
 
 class ReplayBuffer:
@@ -39,7 +42,7 @@ class ReplayBuffer:
     def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def sample(self, size: int) -> Batch | None:
+    def sample(self, size: int, stacks: Stacks | None = None) -> Batch | None:
         """Return a batch, or None until there is something whole to give."""
         raise NotImplementedError
 

@@ -116,18 +116,23 @@ class FrameStore:
             frames[where] = stacks[name][:, -frames.shape[2] :]
         self.kind[where], self.age[where] = kind, age
 
+    def stack_slots(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
+        """Return the `index` of each frame, (*times.shape, stack), or -1 for one of zeros."""
+        wanted = np.arange(self.frame_stack)[::-1]
+        back = np.minimum(wanted, self.age[self.at(times, workers)][..., None])
+        slots = self.index(times[..., None] - back, workers[..., None])
+        return np.where(back < wanted, -1, slots) if self._pads_with_zeros else slots
+
     def stacks(self, times: np.ndarray, workers: np.ndarray) -> Parts:
         """Return the observations as the agent saw them, (*times.shape, stack * channels, ...)."""
-        depth = self.frame_stack
-        ages = self.age[self.at(times, workers)]
-        back = np.minimum(np.arange(depth)[::-1], ages[..., None])
-        where = self.at(times[..., None] - back, workers[..., None])
+        slots = self.stack_slots(times, workers)
         stacks = {}
         for name, frames in self.frames.items():
-            found = frames[where]
+            channels, *rest = frames.shape[2:]
+            found = frames.reshape(-1, channels, *rest).take(slots, axis=0)
             if self._pads_with_zeros:
-                found[back < np.arange(depth)[::-1]] = 0
-            stacks[name] = found.reshape(*times.shape, depth * frames.shape[2], *frames.shape[3:])
+                found[slots < 0] = 0
+            stacks[name] = found.reshape(*times.shape, self.frame_stack * channels, *rest)
         return stacks
 
     def recent_pace(self) -> float:

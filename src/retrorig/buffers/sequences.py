@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from retrorig.buffers.base import ReplayBuffer
+from retrorig.buffers.base import ReplayBuffer, Stacks
 from retrorig.buffers.frames import ACTED, FrameStore
 from retrorig.config.learner import LearnerConfig
 from retrorig.observations import Parts
@@ -70,7 +70,7 @@ class SequenceBuffer(ReplayBuffer):
         kept = indices[saved["stored"]].tolist()
         self._hidden |= zip(kept, map(np.copy, saved["states"]), strict=True)
 
-    def sample(self, size: int) -> Sequences | None:
+    def sample(self, size: int, stacks: Stacks | None = None) -> Sequences | None:
         if (drawn := self._draw(size)) is None:
             return None
         store = self.store
@@ -89,19 +89,23 @@ class SequenceBuffer(ReplayBuffer):
             valid=np.logical_and.accumulate(store.kind[store.at(times, workers)] == ACTED),
             item=times * store.workers + workers,
             weight=weight,
-            inputs=self._inputs(starts, workers, config.drqn.sequence_steps + config.n_step),
+            inputs=self._inputs(
+                starts, workers, config.drqn.sequence_steps + config.n_step, stacks
+            ),
             next_time=offsets + steps,
-            burn_in=self._inputs(opening, workers, config.drqn.burn_in_steps),
+            burn_in=self._inputs(opening, workers, config.drqn.burn_in_steps, stacks),
             burn_in_steps=burn_in_steps.astype(np.int64),
             hidden=np.stack(
                 [self._hidden.get(s, zero) for s in store.index(opening, workers).tolist()]
             ),
         )
 
-    def _inputs(self, starts: np.ndarray, workers: np.ndarray, length: int) -> PolicyInput:
+    def _inputs(
+        self, starts: np.ndarray, workers: np.ndarray, length: int, stacks: Stacks | None
+    ) -> PolicyInput:
         store = self.store
         times = starts + np.arange(length)[:, None]
         first = store.age[store.at(times, workers)] == 0
         before = store.at(times - 1, workers)
         previous = (store.action[before] * ~first, store.reward[before] * ~first)
-        return PolicyInput(store.stacks(times, workers), first, *previous)
+        return PolicyInput((stacks or store.stacks)(times, workers), first, *previous)

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from retrorig.buffers.base import ReplayBuffer
+from retrorig.buffers.base import ReplayBuffer, Stacks
 from retrorig.buffers.frames import ACTED, FrameStore
 from retrorig.config.learner import LearnerConfig
-from retrorig.observations import Parts
 from retrorig.records import Transitions
 
 
@@ -34,13 +33,14 @@ class TransitionBuffer(ReplayBuffer):
     def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
         return self.store.kind[self.store.at(times, workers)] == ACTED
 
-    def sample(self, size: int) -> Transitions | None:
+    def sample(self, size: int, stacks: Stacks | None = None) -> Transitions | None:
         if (drawn := self._draw(size)) is None:
             return None
         store = self.store
         (times, workers, _) = drawn
         fields, steps = _transitions(store, self._config, *drawn)
-        obs, next_obs = store.stacks(times, workers), store.stacks(times + steps, workers)
+        stacks = stacks or store.stacks
+        obs, next_obs = stacks(times, workers), stacks(times + steps, workers)
         return Transitions(**fields, obs=obs, next_obs=next_obs)
 
 
@@ -53,7 +53,7 @@ class EpisodeBuffer(ReplayBuffer):
     def _drawable(self, times: np.ndarray, workers: np.ndarray) -> np.ndarray:
         return self.store.kind[self.store.at(times, workers)] != ACTED
 
-    def sample(self, size: int) -> Transitions | None:
+    def sample(self, size: int, stacks: Stacks | None = None) -> Transitions | None:
         """Return one episode in order, whatever the size, less any part that is overwritten."""
         if (drawn := self._draw(1)) is None:
             return None
@@ -65,8 +65,8 @@ class EpisodeBuffer(ReplayBuffer):
         )
         workers, ones = np.full(len(times), worker), np.ones(len(times) - 1, np.float32)
         fields, _ = _transitions(store, self._config, times[:-1], workers[:-1], ones)
-        stacks: Parts = store.stacks(times, workers)
+        seen = (stacks or store.stacks)(times, workers)
         obs, next_obs = (
-            {n: s[part] for n, s in stacks.items()} for part in (slice(-1), slice(1, None))
+            {n: s[part] for n, s in seen.items()} for part in (slice(-1), slice(1, None))
         )
         return Transitions(**fields, obs=obs, next_obs=next_obs)

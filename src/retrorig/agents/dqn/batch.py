@@ -1,12 +1,12 @@
 """A sampled batch as tensors on the learner's device."""
 
 from dataclasses import dataclass
-from functools import partial
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
-from retrorig.agents.devices import Tensors, moved, to_device
+from retrorig.agents.devices import Tensors
 from retrorig.agents.ensemble import bootstrap_masks
 from retrorig.agents.networks import InputTensors
 from retrorig.config.algos import EnsembleConfig
@@ -53,22 +53,22 @@ class TensorBatch:
     """The backward update finds these, (batch, heads), for a whole episode beforehand."""
 
 
-def as_tensors(batch: Batch, ensemble: EnsembleConfig, device: torch.device) -> TensorBatch:
-    tensor = partial(moved, device=device)
+def unmoved_batch(batch: Batch, ensemble: EnsembleConfig) -> TensorBatch:
+    """Return a record that still holds arrays, for `moved_whole`."""
     seen: PairTensors | SequenceTensors
     if isinstance(batch, Sequences):
         seen = SequenceTensors(
-            InputTensors.of(batch.inputs, device),
-            tensor(batch.next_time),
-            InputTensors.of(batch.burn_in, device) if batch.burn_in_steps.any() else None,
+            InputTensors.unmoved(batch.inputs),
+            cast(Tensor, batch.next_time),
+            InputTensors.unmoved(batch.burn_in) if batch.burn_in_steps.any() else None,
             torch.from_numpy(batch.burn_in_steps),
-            tensor(batch.hidden),
+            cast(Tensor, batch.hidden),
         )
     else:
         assert isinstance(batch, Transitions)
-        seen = PairTensors(to_device(batch.obs, device), to_device(batch.next_obs, device))
+        seen = PairTensors(cast(Tensors, batch.obs), cast(Tensors, batch.next_obs))
     mask = batch.valid[..., None]
     if ensemble.mask_probability < 1:
         mask = mask & bootstrap_masks(batch.item, ensemble.heads, ensemble.mask_probability)
-    steps = (batch.action, batch.reward, batch.discount, batch.valid, batch.weight, mask)
-    return TensorBatch(seen, *map(tensor, steps))
+    steps: list[Any] = [batch.action, batch.reward, batch.discount, batch.valid, batch.weight, mask]
+    return TensorBatch(seen, *steps)

@@ -11,8 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from retrorig.agents.devices import fetch, moved, runs_ahead, seeded
-from retrorig.agents.dqn.batch import TensorBatch, as_tensors
+from retrorig.agents.devices import fetch, moved, moved_whole, runs_ahead, seeded
+from retrorig.agents.dqn.batch import TensorBatch, unmoved_batch
+from retrorig.agents.dqn.device_frames import DeviceFrames
 from retrorig.agents.dqn.loss import Values, Weights, dqn_loss, evaluate, find_targets
 from retrorig.agents.encoders import Scaler
 from retrorig.agents.ensemble import Spread, first_spreads
@@ -57,6 +58,7 @@ class QLearner:
             averages = list(self.averaged.learned.parameters()) if config.average_steps else []
             self._optimizer = FusedAdamW(parameters, averages, config)
         self._fused_updates: dict[torch.Size, FusedUpdate] = {}
+        self._frames: dict[ReplayBuffer, DeviceFrames | None] = {}
         self._spreads = first_spreads(config)
         self.updates = self.syncs = 0
         self._demos = demos
@@ -107,7 +109,7 @@ class QLearner:
         return self._fused_updates[shape]
 
     def tensors(self, batch: Batch) -> TensorBatch:
-        return as_tensors(batch, self._config.ensemble, self._device)
+        return moved_whole(unmoved_batch(batch, self._config.ensemble), self._device)
 
     def learn(self, buffer: ReplayBuffer) -> None:
         """Update once, if the buffer has anything to give yet."""
@@ -117,9 +119,12 @@ class QLearner:
             return
         shown = math.ceil(config.demo_share * config.batch_size) if self._demos else 0
         own = max(1, config.batch_size - shown)
-        if not (sampled := buffer.sample(own)):
+        frames = None if shown else self._device_frames(buffer)
+        if not (sampled := buffer.sample(own, frames.slots if frames else None)):
             return
-        if shown:
+        if frames:
+            batch = frames.complete(unmoved_batch(sampled, config.ensemble))
+        elif shown:
             batch = self._with_demos(sampled, shown, buffer.store.recent_pace())
         else:
             batch = self.tensors(sampled)
@@ -127,6 +132,11 @@ class QLearner:
         if config.prioritized:
             errors = sequence_priority(errors, batch.valid) if config.recurrent else errors
             self._update_priorities(buffer, errors[:own])
+
+    def _device_frames(self, buffer: ReplayBuffer) -> DeviceFrames | None:
+        if runs_ahead(self._device) and buffer not in self._frames:
+            self._frames[buffer] = DeviceFrames.if_they_fit(buffer.store, self._device)
+        return self._frames.get(buffer)
 
     def learn_from_demos(self) -> None:
         """Update once on the demos alone."""
@@ -227,6 +237,7 @@ class QLearner:
     def load_state_dict(self, state: dict[str, Any], under_way: dict | None = None) -> None:
         if under_way:
             self._episode = Transitions(**under_way["steps"]), under_way["targets"].to(self._device)
+        self._frames.clear()  # The buffer is loaded too.
         self.network.load_state_dict(state["network"])
         self.target.load_state_dict(state["target"])
         self._side.load_state_dict(state["side"])

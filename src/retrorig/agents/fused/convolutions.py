@@ -45,7 +45,7 @@ class Convolution(Layer):
 
     def _windows(self, pictures: np.ndarray) -> np.ndarray:
         """Return a view that is (rows, height, width, channels, kernel height, kernel width)."""
-        windows = sliding_window_view(pictures, self._weight.shape[2:], (1, 2))  # type: ignore[call-overload]
+        windows = sliding_window_view(pictures, self._weight.shape[2:], (1, 2))
         return windows[:, :: self._stride[0], :: self._stride[1]]
 
     def prepare(self, program: Program, rows: range) -> None:

@@ -38,7 +38,7 @@ class PixelConvolution(Convolution):
         self._pictures = [np.ascontiguousarray(batch) for batch in batches]
         at = 0
         for batch in self._pictures:
-            if (batch.dtype, batch.shape[1:]) != (np.uint8, self._shape):
+            if batch.dtype != np.uint8 or batch.shape[1:] != self._shape:
                 raise ValueError(
                     f"The network takes uint8 pictures of shape {self._shape}, "
                     f"not {batch.dtype} of {batch.shape[1:]}."

@@ -139,7 +139,7 @@ class Program:
 
     def _described(self, matrix: Matrix | None) -> tuple[int, ...]:
         if matrix is None:
-            return (0,) * len(_MATRIX)
+            return np.zeros((), _MATRIX).item()
         self._in_use.append(array := matrix.array)
         address = array.ctypes.data
         tables = (table.ctypes.data for table in matrix.offsets)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -37,8 +38,8 @@ class Signal:
         gradient = None if self.gradient is None else of(self.gradient)
         return replace(self, value=of(self.value), gradient=gradient)
 
-    def __getitem__(self, index: object) -> "Signal":
-        return self.view(lambda array: array[index])  # type: ignore[index]
+    def __getitem__(self, index: Any) -> "Signal":
+        return self.view(lambda array: array[index])
 
     def reshaped(self, *shape: int) -> "Signal":
         """Return a view in which each row has this shape. It may only split the last axis."""

@@ -38,8 +38,9 @@ def pixel_layers(memory: Memory, encoder: PixelEncoder, out: Signal) -> list[Lay
 
 
 def _size_after(module: nn.Conv2d, size: tuple[int, ...]) -> tuple[int, ...]:
+    assert isinstance(module.padding, tuple)
     axes = zip(size, module.padding, module.kernel_size, module.stride, strict=True)
-    return tuple((n + 2 * int(pad) - kernel) // stride + 1 for n, pad, kernel, stride in axes)
+    return tuple((n + 2 * pad - kernel) // stride + 1 for n, pad, kernel, stride in axes)
 
 
 def _axis_sums(picture: Signal, columns: Signal, rows: Signal) -> list[Layer]:
