@@ -3,6 +3,7 @@
 import json
 import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -17,6 +18,8 @@ import retrorig
 from retrorig import EnvSpec, InputError
 from retrorig.envs.build import build
 from retrorig.rollout.episodes import play_episodes
+from retrorig.store.run import Run
+from retrorig.ui.jobs import Compare
 from retrorig.ui.player import Player, as_opponent, open_current, opponent_settings
 
 BRIEF = {"episodes": 1, "workers": 1, "max_episode_steps": 3}
@@ -84,6 +87,8 @@ def test_a_models_file_is_an_opponent_once_it_is_trusted(seen, cli):
     retrorig.train(against="theirs.zip", trust_code=True, steps=4, out="run", **tiny)
     Path("theirs.zip").unlink()
     seen.clear()
+    with pytest.warns(UserWarning, match="add --trust-code"):  # As on a stranger's run.
+        Compare(Run.open("run"), trust_code=False)(Mock())
     retrorig.resume("run", steps=8, trust_code=True)
     assert len(seen) == 4
     rules = ["--levels", "--episodes", 2, "--snapshots", 0, "--trust-code", "--json"]

@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "run",
         metavar="RUN|random|constant",
-        help="A run, an exported agent or dojo; random play; or the best single action.",
+        help="A run, an agent's or SB3's file, or dojo; random play; or the best single action.",
     )
     parser.add_argument("--episodes", type=at_least(1), default=10, help="Episodes per state. [10]")
     parser.add_agent_options()
@@ -32,7 +32,7 @@ def register(commands: Commands) -> None:
         nargs="+",
         default=[],
         metavar="RUN|random",
-        help="Who takes the other side of two-player states; a checkpoint's file will do too.",
+        help="Who takes the other side of two-player states; a checkpoint's or SB3's file too.",
     )
     parser.add_recording("RUN/replays, or ./replays")
     parser.add_argument("--video", action="store_true", help="Record, and film each replay.")

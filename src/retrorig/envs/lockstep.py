@@ -19,8 +19,8 @@ from retrorig.errors import InputError
 if TYPE_CHECKING:
     from retrorig.config.env import EnvSpec
 
-_CHANGING = ("set_value", "assign", "set_state", "load_state", "set_button_mask", "step", "reset")
-_CHANGING += ("record_movie", "auto_record", "stop_record")
+_CHANGING = {"set_value", "assign", "set_state", "load_state", "set_button_mask", "step", "reset"}
+_CHANGING |= {"record_movie", "auto_record", "stop_record"}
 _NESTED = ("data", "memory", "em")
 
 

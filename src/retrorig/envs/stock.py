@@ -65,7 +65,7 @@ class Core:
         self._emulator.core.add_cheat(code)
 
 
-class RetroBaseEnv(BaseEnv, RetroEnv):
+class RetroBaseEnv(BaseEnv, RetroEnv):  # type: ignore[misc]
     """Has the members of stable-retro's `RetroEnv`, and takes the actions of its modes."""
 
     multi_rewards = False

@@ -78,7 +78,7 @@ def file_settings(model: Any, game: EnvSpec | None, is_opponent: bool) -> dict[s
     if noted:
         return noted | place
     shared = controls(game) if game and is_opponent else {}
-    if len(shape := model.observation_space.shape or ()) == 3:
+    if (shape := model.observation_space.shape) and len(shape) == 3:
         shared |= {"size": shape[1:], "grey": shape[0] % 3 != 0}
     return shared | place
 

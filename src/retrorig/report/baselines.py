@@ -36,7 +36,8 @@ def make_baselines(
 ) -> None:
     """Play at random, and with `constant` each single action too, unless that has been done.
 
-    Without the ROM or the run's code, the report and the status do without.
+    Without the ROM or the run's code, the report and the status do without. A `config` is that of
+    training, which has already run the code of the run and of its opponents.
     """
     kept, episodes = read_baselines(run), _affordable_episodes(run)
     is_ample = kept.get("format_version") == BASELINES_VERSION

@@ -120,5 +120,6 @@ class Compare:
         from retrorig.report.baselines import make_baselines
 
         channel.rest_watchdog()  # The pool has deadlines of its own.
-        make_baselines(self.run, self.run.config(self.trust_code))
+        self.run.config(self.trust_code)  # A refusal goes to the page.
+        make_baselines(self.run, trust_code=self.trust_code)
         channel.send("done")
