@@ -62,7 +62,8 @@ def _fighter(player: dict[str, Any] | None) -> str:
     if not player:
         return ""
     who = "pad" if player["human"] else "CPU"
-    return f"{player['character']} ({who}), health {player['health']}, won {player['rounds_won']}"
+    won = "" if player["rounds_won"] is None else f", won {player['rounds_won']}"
+    return f"{player['character']} ({who}), health {player['health']}{won}"
 
 
 def list_states(options: Options) -> None:
