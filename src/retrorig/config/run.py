@@ -45,7 +45,7 @@ class Config(Settings):
     device: Name = "auto"
     """cpu, cuda, cuda:N or mps; auto takes a GPU when there is one."""
     threads: Annotated[Count, Field(le=1024)] = 0
-    """PyTorch threads; 0 chooses by the cores and the network."""
+    """The learner's threads; 0 chooses by the cores and the network."""
     deadline_seconds: Annotated[Real, Field(gt=0, le=86_400)] = 30.0
     """A worker that emulates no frame for this long has failed."""
     max_failures: Count = 5

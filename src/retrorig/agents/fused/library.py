@@ -5,8 +5,10 @@ from ctypes import c_char_p, c_int, c_void_p
 from functools import cache
 from pathlib import Path
 
+import torch
+
 _PATH = Path(__file__).parent / "native" / "kernels.so"
-_BEST_FIRST = ("AVX-512", "AVX2", "plain C")
+_OFFERED = {"AVX512": ["AVX-512", "AVX2"], "AVX2": ["AVX2"]}  # By PyTorch's name, the best first.
 
 
 class Library:
@@ -19,7 +21,7 @@ class Library:
         native.open_team.restype = c_void_p
         native.close_team.argtypes = [c_void_p]
         native.run_program.argtypes = [c_void_p, c_void_p, c_int, c_void_p, c_void_p]
-        self.offered = [name for name in _BEST_FIRST if native.find_kernel(name.encode(), b"sum")]
+        self.offered = [*_OFFERED.get(torch.backends.cpu.get_cpu_capability(), []), "plain C"]
         self.instructions = instructions or self.offered[0]
 
     def kernel(self, name: str) -> int:

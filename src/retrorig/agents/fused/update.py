@@ -30,7 +30,7 @@ class FusedUpdate:
         valued = rows[burn_in * sequences :]
         trained = valued[: batch.action.numel()]
 
-        team = Team(threads)
+        team = Team(min(threads, len(rows)))
         learned, sizes = weights.online.learned, (team, len(rows), sequences)
         self._online = FusedFunction(learned, *sizes, optimizer.gradients, weights.side)
         self._target = self._chooser = FusedFunction(weights.target, *sizes)

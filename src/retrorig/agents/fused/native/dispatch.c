@@ -1,4 +1,4 @@
-/* Finds a kernel by its name, among those for the instructions that this processor has. */
+/* Finds a kernel by its name, among those for one set of instructions. */
 #include <stddef.h>
 #include <string.h>
 
@@ -6,10 +6,8 @@
 
 static const NamedKernel *kernels_for(const char *instructions) {
 #ifdef __x86_64__
-    int avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    int avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl");
-    if (avx512 && !strcmp(instructions, "AVX-512")) return avx512_kernels;
-    if (avx2 && !strcmp(instructions, "AVX2")) return avx2_kernels;
+    if (!strcmp(instructions, "AVX-512")) return avx512_kernels;
+    if (!strcmp(instructions, "AVX2")) return avx2_kernels;
 #endif
     return strcmp(instructions, "plain C") ? NULL : plain_kernels;
 }

@@ -17,8 +17,10 @@ typedef float Wide __attribute__((vector_size(4 * LANES), aligned(4), may_alias)
 typedef float Narrow __attribute__((vector_size(4 * NARROW), aligned(4), may_alias));
 typedef float Quad __attribute__((vector_size(16), aligned(4), may_alias));
 
+#define ZEROED_WHERE(lanes, x) ((__typeof__(x))((__typeof__(lanes))(x) & ~(lanes)))
+
 /* ReLU. Like PyTorch's, it lets a NaN through. */
-#define RECTIFIED(x) ((__typeof__(x))((__typeof__((x) < 0))(x) & ~((x) < 0)))
+#define RECTIFIED(x) ZEROED_WHERE((x) < 0, x)
 INLINE float rectified(float x) { return x < 0 ? 0 : x; }
 
 #include "products.h"

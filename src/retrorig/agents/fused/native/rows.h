@@ -53,7 +53,12 @@ static void relu_backward(const Matrix *m, int flags) {
     for (int i = 0, count = m[0].columns; i < m[0].rows; i++) {
         float *gradient = ROW(m[0], i);
         const float *output = ROW(m[1], i);
-        VECTORISED for (int j = 0; j < count; j++) gradient[j] = output[j] <= 0 ? 0 : gradient[j];
+        int j = 0;
+        for (; j + NARROW <= count; j += NARROW) {
+            Narrow *own = (Narrow *)(gradient + j);
+            *own = ZEROED_WHERE(*(const Narrow *)(output + j) <= 0, *own);
+        }
+        for (; j < count; j++) gradient[j] = output[j] <= 0 ? 0 : gradient[j];
     }
 }
 
