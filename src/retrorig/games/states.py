@@ -13,7 +13,6 @@ from retrorig.files import MIB, read_bytes, read_json, write_bytes
 from retrorig.games.catalog import SHIPPED, STOCK, Game
 from retrorig.games.roms import game_facts
 from retrorig.records import State
-from retrorig.store.outputs import STATE, checked_output
 
 STATE_LIMIT_BYTES = 64 * MIB
 POWER_ON = "power-on"
@@ -52,6 +51,8 @@ def write_state(
 
     With `is_output`, the user has named the path, and the rule for outputs holds.
     """
+    from retrorig.store.outputs import STATE, checked_output  # Workers do without pydantic.
+
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the file to write.")
     path = path if path.suffix == ".state" else path.with_name(f"{path.name}.state")
