@@ -98,7 +98,7 @@ def ask_as_the_page(url: str, seconds: float) -> None:
         if time.monotonic() >= overview_due:
             overview_due = time.monotonic() + 4
             call("run")
-        time.sleep(rest_seconds)
+        time.sleep(max(rest_seconds, 0.25))
 
 
 def training(rounds: int = 5, seconds: float = 4) -> None:

@@ -27,8 +27,7 @@ T = TypeVar("T")
 _LOOK_PATIENCE_SECONDS = 3.0
 _PICTURES_SHARE = 0.015
 """A page rests between looks, so that its pictures take this share of the trainer's time."""
-_LEAST_REST_SECONDS = 0.25
-_MOST_REST_SECONDS = 1.0
+_MOST_REST_SECONDS = 5.0
 
 
 class Nothing(BaseModel):
@@ -131,14 +130,14 @@ def run(served: Served, asked: OfRun) -> dict[str, Any]:
 
 
 def look(served: Served, asked: OfWorkers) -> dict[str, Any]:
-    """Give the run's moment and when to ask again; or its ending; or neither while it is busy."""
+    """Give the run's moment and when to draw again; or its ending; or neither while it is busy."""
     folder = _run(served, asked.run).run
     try:
         found = requests.look(folder, asked.shown, asked.view, _LOOK_PATIENCE_SECONDS)
     except RetrorigError:
         return {"ending": ending(folder), "rest_seconds": 1}
     rest = min(found.drawing_seconds / _PICTURES_SHARE, _MOST_REST_SECONDS)
-    return {"look": asdict(found), "rest_seconds": max(rest, _LEAST_REST_SECONDS)}
+    return {"look": asdict(found), "rest_seconds": rest}
 
 
 def assign(served: Served, asked: Assign) -> list[dict[str, Any]]:

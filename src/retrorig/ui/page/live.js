@@ -6,6 +6,8 @@ import { chart } from "./charts.js";
 import { commandLine, figures, find, make, offer, show, table } from "./dom.js";
 import { grid } from "./workers.js";
 
+const LEAST_LOOK_MS = 250;
+const MOST_LOOK_MS = 800;
 const OVERVIEW_MS = 4000;
 
 /**
@@ -94,6 +96,7 @@ export async function live(index, signal, [asked]) {
   let overviewDue = 0;
   /** @type {Overview["curves"] | undefined} */
   let drawn;
+  let picturesDue = 0;
   let isOver = false;
 
   /** @type {(name: "assign" | "stop", details: object) => Promise<void>} */
@@ -120,7 +123,9 @@ export async function live(index, signal, [asked]) {
 
   repeat(signal, async () => {
     const view = find("view", HTMLSelectElement).value;
-    const answer = await call("look", { run, view, shown: workers.inSight() }, signal);
+    const shown = performance.now() < picturesDue ? [] : workers.inSight();
+    const answer = await call("look", { run, view, shown }, signal);
+    if (shown.length) picturesDue = performance.now() + 1000 * answer.rest_seconds;
     if (isOver !== Boolean(answer.ending)) overviewDue = 0;
     isOver = Boolean(answer.ending);
     look = isOver ? undefined : answer.look ?? look;
@@ -133,7 +138,7 @@ export async function live(index, signal, [asked]) {
     }
     if (answer.look) await workers.showLook(answer.look);
     showFigures(overview, look);
-    return 1000 * answer.rest_seconds;
+    return Math.min(Math.max(picturesDue - performance.now() + 1, LEAST_LOOK_MS), MOST_LOOK_MS);
   });
 
   repeat(signal, async () => {
