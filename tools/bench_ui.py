@@ -32,7 +32,7 @@ from retrorig.envs.build import TimeStep, build
 from retrorig.store.checkpoint import load_checkpoint
 from retrorig.store.requests import look
 from retrorig.store.run import Run, milestone_name
-from retrorig.ui.player import Player, as_opponent, open_current, opponent_settings
+from retrorig.ui.player import Player, open_opponent
 
 sys.path.append(str(Path(__file__).with_name("dojo")))
 from scripted import scripted_action
@@ -210,8 +210,7 @@ def latency() -> None:
 
 def matches(person: str, strength: str, count: int, side: str) -> str:
     """Play the shipped agent against a stand-in for a person, in one sitting."""
-    agent = open_current("dojo", "latest", opponent_settings(side, None), trust_code=False)
-    agent = as_opponent(agent, strength, has_state=False)
+    agent = open_opponent("dojo", "latest", {}, False, side, strength)
     rules, rng = agent.game.build_spec.rules, np.random.default_rng(0)
     results = []
     with build(agent.game.build_spec, agent.states[0]) as env:

@@ -162,7 +162,8 @@ def test_a_person_fights_the_shipped_agent_and_a_closed_tab_leaves_nothing(
         assert persons == {0, pad("Z+LEFT")}
         assert len(agents) > 1
         assert "plays as recorded" in cli("replay", "verify", match)
-        assert run_shown(cli, page, "#log", "learned", "--demo-updates", 1) == {"right"}
+        assert run_shown(cli, page, "#log", "learned", "--demo-updates", 1, "--difficulty", 1)
+        assert {row["side"] for row in rows("learned/episodes.jsonl")} == {"right"}
 
         page.reload()
         expect(page.locator("#curtain")).to_contain_text("reloaded")

@@ -110,7 +110,7 @@ def _window(options: Options, agent: str | None, game: str) -> Iterator["Window"
 def play(options: Options) -> None:
     from retrorig.authoring.state_files import locate_start
     from retrorig.ui import play
-    from retrorig.ui.player import as_opponent, open_current, opponent_settings
+    from retrorig.ui.player import open_opponent
 
     named = options.game or options.named_game
     if options.strength and not options.against:
@@ -122,10 +122,11 @@ def play(options: Options) -> None:
         with _window(options, None, str(game.custom_folder or game.name)) as window:
             play.play(window, game, state, _folder(options))
         return
-    settings = opponent_settings(options.side, options.state) | ({"game": named} if named else {})
+    settings = {"states": options.state or ()} | ({"game": named} if named else {})
     strength: Strength = options.strength or "full"
-    agent = open_current(options.against, options.checkpoint, settings, options.trust_code)
-    agent = as_opponent(agent, strength, bool(options.state))
+    agent = open_opponent(
+        options.against, options.checkpoint, settings, options.trust_code, options.side, strength
+    )
     with _window(options, options.against, agent.game.spec.game) as window:
         play.watch(window, agent, options.episodes, _folder(options), strength)
 

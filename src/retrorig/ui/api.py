@@ -126,18 +126,23 @@ def game(served: Served, asked: OfGame) -> dict[str, Any]:
 
 
 def run(served: Served, asked: OfRun) -> dict[str, Any]:
-    return overview(_run(served, asked.run).run)
+    entry = _run(served, asked.run)
+    found = overview(entry.run)
+    for worker in found["workers"]:
+        worker["about"] = served.describe(entry, worker["state"])
+    return found
 
 
 def look(served: Served, asked: OfWorkers) -> dict[str, Any]:
     """Give the run's moment and when to draw again; or its ending; or neither while it is busy."""
-    folder = _run(served, asked.run).run
+    entry = _run(served, asked.run)
     try:
-        found = requests.look(folder, asked.shown, asked.view, _LOOK_PATIENCE_SECONDS)
+        found = requests.look(entry.run, asked.shown, asked.view, _LOOK_PATIENCE_SECONDS)
     except RetrorigError:
-        return {"ending": ending(folder), "rest_seconds": 1}
+        return {"ending": ending(entry.run), "rest_seconds": 1}
     rest = min(found.drawing_seconds / _PICTURES_SHARE, _MOST_REST_SECONDS)
-    return {"look": asdict(found), "rest_seconds": rest}
+    abouts = [served.describe(entry, worker.playing) for worker in found.workers]
+    return {"look": asdict(found) | {"abouts": abouts}, "rest_seconds": rest}
 
 
 def assign(served: Served, asked: Assign) -> list[dict[str, Any]]:

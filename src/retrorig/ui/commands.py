@@ -1,16 +1,13 @@
 """The commands that train on what a person has made."""
 
 import shlex
-from contextlib import suppress
 from pathlib import Path
 
-from retrorig.config.matchups import MatchupConfig
-from retrorig.errors import InputError
 from retrorig.games.catalog import Game
 from retrorig.games.profiles import read_profile
 from retrorig.games.states import state_files
-from retrorig.records import State
-from retrorig.tasks.matchups import SIDES, choose_states, read_fight
+from retrorig.records import RANDOM, State
+from retrorig.tasks.matchups import SIDES, read_fight, read_fights
 
 
 def _train(game: Game, *words: str) -> str:
@@ -24,14 +21,17 @@ def train_on_state(game: Game, path: Path) -> str:
 def train_on_replay(game: Game, state: State, replay: Path, player: int) -> str:
     """Return the command that learns from `player`, in fights like the one that was played."""
     words = ["--demos", str(replay)]
+    if not state.packed:
+        return _train(game, *words)
+    is_the_games = (state.name.rpartition("@")[0] or state.name) in state_files(game)
+    start = ["--states", state.name if is_the_games else state.reference]
     rules = read_profile(game).fight
-    fight = read_fight(rules, state, SIDES[player]) if rules and state.packed else None
-    if fight and fight.sides == SIDES:
-        words += ["--side", SIDES[player]]
-        with suppress(InputError):  # Without a fight against the CPU as that one, any will do.
-            wanted = MatchupConfig(character=(fight.character,) if fight.character else ())
-            words += ["--states", choose_states(game, wanted, side=SIDES[player])[0]]
-    elif state.packed:
-        is_the_games = state.name.rpartition("@")[0] or state.name
-        words += ["--states", state.name if is_the_games in state_files(game) else state.reference]
-    return _train(game, *words)
+    if rules and (fight := read_fight(rules, state, side := SIDES[player])).sides == SIDES:
+        wanted = (fight.character, (side,))
+        has_cpu = any((one.character, one.sides) == wanted for one in read_fights(game, rules))
+        if rules.ram.character and (has_cpu or (rules.menus and rules.menus.one_player)):
+            start = ["--character", fight.character]
+        else:
+            start += ["--against", RANDOM]
+        words += ["--side", side]
+    return _train(game, *words, *start)

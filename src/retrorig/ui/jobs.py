@@ -18,7 +18,7 @@ from retrorig.tasks.state_library import StateLibrary
 from retrorig.ui import play
 from retrorig.ui.channel import Channel
 from retrorig.ui.commands import train_on_state
-from retrorig.ui.player import as_opponent, open_current, opponent_settings
+from retrorig.ui.player import open_current, open_opponent
 from retrorig.ui.remote import RemoteDisplay
 from retrorig.ui.states import save_state
 from retrorig.ui.strength import Strength
@@ -54,11 +54,11 @@ class Play:
             play.play(display, self.game, StateLibrary(self.game).get(state), self.record)
             return
         settings = self.settings | ({"states": state} if state else {})
+        named = (self.agent, "latest", settings, self.trust_code)
         if self.strength:
-            settings |= opponent_settings(self.side, state)
-        agent = open_current(self.agent, "latest", settings, self.trust_code)
-        if self.strength:
-            agent = as_opponent(agent, self.strength, bool(state))
+            agent = open_opponent(*named, self.side, self.strength)
+        else:
+            agent = open_current(*named)
         if agent.run:
             channel.send("note", text=f"The agent has trained for {agent.steps:,} steps.")
         play.watch(display, agent, None, self.record, self.strength)

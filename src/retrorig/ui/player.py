@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from retrorig.config.resolve import with_stack_default
@@ -35,16 +36,22 @@ def open_current(
         return open_agent(run or name, checkpoint, dict(settings), trust_code)
 
 
-def opponent_settings(persons_side: str | None, state: str | None) -> dict[str, Any]:
-    """Return the settings with which an agent fights a person."""
+def open_opponent(
+    name: str,
+    checkpoint: str,
+    settings: Mapping[str, Any],
+    trust_code: bool,
+    persons_side: str | None,
+    strength: Strength,
+) -> TrainedAgent:
+    """Open an agent to fight a person: on a state with two human players, at its reaction time."""
+    if name != RANDOM:
+        check_two_sided(Run.of_agent(name).config(trust_code).env, Path(name).name)
     side = "right" if persons_side == "left" else "left"
-    return {"states": state or (), "side": side, "episode": "match"}
-
-
-def as_opponent(agent: TrainedAgent, strength: Strength, has_state: bool) -> TrainedAgent:
-    """Put the agent on a state with two human players, and give it its reaction time."""
+    own = {"states": (), **settings, "side": side, "episode": "match"}
+    agent = open_current(name, checkpoint, own, trust_code)
     changes: dict[str, Any] = {}
-    if not has_state:
+    if not own["states"]:
         check_two_sided(agent.config.env)
         changes["states"] = versus_states(agent.game, ())[0].reference
     if strength == "human":

@@ -108,7 +108,10 @@ class Served:
         """Return a reference for each state of the game and of its runs, the default first."""
         own = (entry.run.states for entry in self.agents if entry.game_name == game.name)
         files = {path.stem: path for folder in own for path in folder.glob("*.state")}
-        files |= state_files(game)
+        # A run has a copy for each level of a state, and the page has a menu for those.
+        games_own = state_files(game)
+        files = {n: path for n, path in files.items() if n.rpartition("@")[0] not in games_own}
+        files |= games_own
         names = sorted(sorted(files, key=natural_order), key=default_state(game).__ne__)
         return {name: str(files[name]) for name in names} | {POWER_ON: POWER_ON}
 
@@ -120,6 +123,7 @@ class Served:
                 if rules := read_profile(game).fight:
                     fight = read_fight(rules, StateLibrary(game).get(reference))
                     names = (fight.character, fight.opponent)
+                    names = names if rules.ram.character else ("", "")
                     left, right = names[::-1] if fight.sides == ("right",) else names
                     found = {
                         "left": left,
@@ -129,6 +133,14 @@ class Served:
                     }
             self._fights[key] = found
         return self._fights[key]
+
+    def describe(self, entry: Entry, state: str) -> str:
+        """Say who fights in a run's copy of a state, and at which level."""
+        if not entry.game or (copy := entry.run.own_state(state)) == state:
+            return ""
+        fight = self.fight_in(entry.game, copy)
+        words = [f"{fight['left']} vs {fight['right']}"] if fight["left"] else []
+        return ", ".join(words + [f"level {fight['level']}"] * bool(fight["level"]))
 
     def playback(self, shelf: Shelf, path: Path) -> Playback:
         """Open a replay on a game that is served, whatever folder its notes name."""

@@ -6,7 +6,10 @@ import { find, show } from "./dom.js";
 const RETRY_MS = 1500;
 
 /** The server has answered, and says no. */
-export class Refusal extends Error {}
+class Refusal extends Error {}
+
+/** The server cannot be reached. */
+export class Lost extends Error {}
 
 /**
  * @template {keyof Answers} K
@@ -22,11 +25,11 @@ export async function call(name, details, signal) {
     const text = "The connection to the server is lost, and the page keeps trying. " +
       "If the server has ended, as it does with `train --ui`, start `retrorig ui RUN`.";
     show(find("connection"), text);
-    throw new Error(text, { cause: error });
+    throw new Lost(text, { cause: error });
   });
   const isNew = response.status === 403;
   show(find("connection"), isNew ? "The server has restarted. Open the address it printed." : "");
-  if (isNew) throw new Error("This address is out of date.");
+  if (isNew) throw new Lost("This address is out of date.");
   if (!response.ok) throw new Refusal(await response.text());
   return await response.json();
 }
@@ -40,6 +43,7 @@ export async function repeat(signal, task) {
   while (!signal.aborted) {
     const wait = document.hidden ? 300 : await task().catch((error) => {
       if (error instanceof Refusal) show(find("connection"), error.message);
+      else if (!(error instanceof Lost || signal.aborted)) reportError(error);
       return RETRY_MS;
     });
     if (wait === null) return;

@@ -1,6 +1,7 @@
 // Charts, by Plotly. It reads markup in labels, so no name of a user's goes into one.
 
 /** @import { Line, Plotly } from "./types.d.ts" */
+import { Lost } from "./api.js";
 import { make } from "./dom.js";
 
 const COLOURS = ["#ffd23c", "#6cb8ff"];
@@ -14,7 +15,7 @@ function plotly() {
     const onload = () => resolve(Reflect.get(globalThis, "Plotly"));
     const onerror = () => {
       library = undefined;
-      reject(new Error("The charts did not load."));
+      reject(new Lost("The charts did not load."));
     };
     document.head.append(make("script", { src: "plotly.js", onload, onerror }));
   });

@@ -93,7 +93,7 @@ export async function live(index, signal, [asked]) {
   let overview = await call("run", { run }, signal);
   /** @type {Look | undefined} */
   let look;
-  let overviewDue = 0;
+  let overviewDue = performance.now() + OVERVIEW_MS;
   /** @type {Overview["curves"] | undefined} */
   let drawn;
   let picturesDue = 0;
@@ -118,6 +118,14 @@ export async function live(index, signal, [asked]) {
     compare.disabled = false;
     overviewDue = 0;
   };
+  const showOverview = () => {
+    workers.showResults(overview);
+    showFigures(overview, look);
+    showVerdict(overview);
+    const events = overview.events.length ? overview.events : ["None so far."];
+    show(find("events"), ...events.map((text) => make("li", {}, text)));
+  };
+  showOverview();
   for (const id of ["refusal", "run-state"]) show(find(id));
   page.hidden = false;
 
@@ -147,11 +155,7 @@ export async function live(index, signal, [asked]) {
     overviewDue = started + OVERVIEW_MS;
     overview = await call("run", { run }, signal);
     if (overviewDue) overviewDue = started + restAfter(started);
-    workers.showResults(overview);
-    showFigures(overview, look);
-    showVerdict(overview);
-    const events = overview.events.length ? overview.events : ["None so far."];
-    show(find("events"), ...events.map((text) => make("li", {}, text)));
+    showOverview();
     return 250;
   });
 

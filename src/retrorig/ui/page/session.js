@@ -19,6 +19,7 @@ const NAMES = {
   back: "Back",
   start: "Start",
 };
+const MOST_LOG_LINES = 50;
 const screen = find("screen", HTMLCanvasElement);
 const curtain = find("curtain");
 let current = new AbortController();
@@ -119,6 +120,7 @@ export function startSession(choice, attacks, leaving) {
         isOutcome ? "To learn from it:" : "To train on it:",
         message.command,
       );
+      find("log").children[MOST_LOG_LINES]?.remove();
       find("log").prepend(
         notice(message.type === "refused" ? "bad" : "", message.text + kept, command),
       );
@@ -179,5 +181,8 @@ export function startSession(choice, attacks, leaving) {
     find("session").hidden = true;
   });
   sessionStorage.setItem("playing", "yes");
+  screen.getContext("2d", { alpha: false })?.reset();
+  show(find("controls"));
+  screen.focus();
   show(curtain, "Loading…");
 }

@@ -52,7 +52,7 @@ function refresh(index, game) {
   states = narrow("character", states, (state) => [isRight ? state.right : state.left], everybody);
   states = narrow("opponent", states, (state) => [isRight ? state.left : state.right], everybody);
   const specials = Object.entries(game.characters[select("character").value] ?? {});
-  const heading = ["Special move", "F is forward, B back"];
+  const heading = ["Special move", "F is forward, B back, N neutral; *60 holds for 60 frames"];
   show(find("specials"), specials.length ? table([heading, ...specials]) : "");
   if (mode === "watch") states = game.states;
   const unnamed = mode === "watch"

@@ -38,7 +38,11 @@ export interface Overview {
   episodes: number;
   stop_steps: number | null;
   stop_seconds: number | null;
-  workers: { state: string; results: { won: boolean | null; return: number | null }[] }[];
+  workers: {
+    state: string;
+    about: string;
+    results: { won: boolean | null; return: number | null }[];
+  }[];
   curves: { title: string; lines: Line[] }[];
   tables: Record<string, string[][]>;
   result: string;
@@ -52,6 +56,7 @@ export interface Look {
   seconds: number;
   evaluating: boolean;
   workers: { playing: string; upcoming: string; pinned: boolean }[];
+  abouts: string[];
   pictures: Record<number, string>;
 }
 

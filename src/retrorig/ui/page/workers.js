@@ -40,20 +40,6 @@ function steering(game, worker, assign) {
 }
 
 /**
- * Say who fights in a state. NAME@3 is NAME at level 3.
- * @param {Game} game
- * @param {string} name
- */
-function describe(game, name) {
-  const [, stem, derived] = name.match(/^(.*)@(\d+)$/) ?? [];
-  const state = game.states.find((one) => one.name === name) ??
-    game.states.find((one) => one.name === stem);
-  const level = Number(derived) || state?.level;
-  const who = state?.left && `${state.left} vs ${state.right}`;
-  return [who, level && `level ${level}`].filter(Boolean).join(", ");
-}
-
-/**
  * Fill the grid, and return the functions that keep it up to date.
  * @param {Game} game
  * @param {number} count
@@ -82,7 +68,7 @@ export function grid(game, count, assign) {
     const { title, about } = cards[worker];
     const texts = [
       `${worker}  ·  ${state || "no episode yet"}`,
-      [describe(game, state), ...notes].filter(Boolean).join(" · "),
+      notes.filter(Boolean).join(" · "),
     ];
     if (title.textContent !== texts[0]) title.textContent = texts[0];
     if (about.textContent !== texts[1]) about.textContent = texts[1];
@@ -109,6 +95,7 @@ export function grid(game, count, assign) {
         card.classList.toggle("pinned", pinned);
         if (release) release.disabled = !pinned;
         label(worker, playing, [
+          look.abouts[worker],
           pinned ? "pinned" : "",
           playing === upcoming ? "" : `next ${upcoming}`,
         ]);
@@ -116,8 +103,8 @@ export function grid(game, count, assign) {
     },
     /** @param {Overview} overview */
     showResults(overview) {
-      overview.workers.forEach(({ state, results }, worker) => {
-        if (!hasLooked) label(worker, state, []);
+      overview.workers.forEach(({ state, about, results }, worker) => {
+        if (!hasLooked) label(worker, state, [about]);
         cards[worker].results.replaceChildren(...results.map((result) => {
           const score = String(Number(result.return?.toPrecision(3)));
           const text = result.won === null ? score : result.won ? "W" : "L";
