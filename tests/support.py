@@ -143,6 +143,18 @@ class FailsAtReset(Counter):
         raise ZeroDivisionError("planted")
 
 
+class BadArtist(Counter):
+    """Draws something that is no picture, and then fails to draw at all."""
+
+    render_mode, drawn = "rgb_array", False
+
+    def render(self):
+        if self.drawn:
+            raise ZeroDivisionError("planted")
+        self.drawn = True
+        return np.zeros((4, 4, 5))
+
+
 class Drifting(Counter):
     """No two processes see the same game."""
 

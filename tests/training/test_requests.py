@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support import Counter, ends_soon
+from support import BadArtist, Counter, ends_soon
 
 import retrorig
 from retrorig.errors import RetrorigError
@@ -59,6 +59,17 @@ def test_looking_shows_each_workers_screen_and_observation_and_changes_no_weight
     )
     assert alone
     assert all(np.array_equal(watched[name], alone[name]) for name in alone)
+
+
+def test_an_environment_that_cannot_draw_shows_its_observation_and_loses_no_worker():
+    def watch(run):
+        pictures = [look(run, [0]).pictures for _ in range(3)]
+        ask(run, "stop")
+        return pictures
+
+    done, seen = train_beside(watch, factory=BadArtist, workers=1, minutes=5)
+    assert picture(seen[-1]["0"]).shape == (1, 2)
+    assert [row["event"] for row in Run(done.path).rows("events")] == ["setup"]
 
 
 def test_a_stop_leaves_a_checkpoint_and_an_unanswered_one_does_not_end_the_next_resume():

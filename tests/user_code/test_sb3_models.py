@@ -20,7 +20,7 @@ from retrorig.envs.build import build
 from retrorig.rollout.episodes import play_episodes
 from retrorig.store.run import Run
 from retrorig.ui.jobs import Compare
-from retrorig.ui.player import Player, as_opponent, open_current, opponent_settings
+from retrorig.ui.player import Player, open_opponent
 
 BRIEF = {"episodes": 1, "workers": 1, "max_episode_steps": 3}
 SMALL = {"policy_kwargs": {"features_extractor_kwargs": {"features_dim": 8}}}
@@ -98,8 +98,7 @@ def test_a_models_file_is_an_opponent_once_it_is_trusted(seen, cli):
 
 def test_a_person_can_fight_a_models_file(seen):
     stock_model("Dojo-Genesis", "level1")[0].save("theirs")
-    agent = open_current("theirs.zip", "latest", opponent_settings(None, None), trust_code=True)
-    agent = as_opponent(agent, "full", has_state=False)
+    agent = open_opponent("theirs.zip", "latest", {}, True, None, "full")
     with build(agent.game.build_spec, agent.states[0]) as env:
         steps = play_episodes(env, Player(agent, env).act, agent.states)
         assert [next(steps).action for _ in range(3)][-1] in env.action_space

@@ -22,7 +22,7 @@ from retrorig.store.run import Run
 from retrorig.tasks.opening import OpenGame
 from retrorig.training.logger import Logger
 from retrorig.training.stops import Stops
-from retrorig.training.thumbnails import data_url, newest_picture
+from retrorig.training.thumbnails import data_url, is_rgb, newest_picture
 
 _POLL_SECONDS = 0.2
 
@@ -84,7 +84,8 @@ class RequestServer:
 
     def _draw(self, shown: list[int], view: str) -> dict[str, str]:
         """Return workers' pictures. Where there is no screen, the network's view stands in."""
-        pictures = self.workers.screens(shown) if view == "screen" else {}
+        screens = self.workers.screens(shown) if view == "screen" else {}
+        pictures = {worker: screen for worker, screen in screens.items() if is_rgb(screen)}
         shapes = self.agent.eval_policy.network.shapes
         for worker in shown:
             if worker not in pictures and (experience := self._latest.get(worker)):

@@ -12,6 +12,11 @@ _QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 88]
 _MOST_LOSSLESS_PIXELS = 2**11
 
 
+def is_rgb(screen: np.ndarray) -> bool:
+    """Tell whether a screen can be encoded. The user's environment may draw anything."""
+    return screen.dtype == np.uint8 and screen.shape[2:] == (3,) and screen.size > 0
+
+
 def data_url(picture: np.ndarray) -> str:
     """Encode a uint8 picture, grey (height, width) or RGB (height, width, 3)."""
     if picture.ndim == 3:

@@ -45,7 +45,7 @@ def open_opponent(
     strength: Strength,
 ) -> TrainedAgent:
     """Open an agent to fight a person: on a state with two human players, at its reaction time."""
-    if name != RANDOM:
+    if name != RANDOM and not is_model_file(name):
         check_two_sided(Run.of_agent(name).config(trust_code).env, Path(name).name)
     side = "right" if persons_side == "left" else "left"
     own = {"states": (), **settings, "side": side, "episode": "match"}

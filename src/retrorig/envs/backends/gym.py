@@ -11,6 +11,7 @@ from retrorig.envs.backends.base import Backend
 from retrorig.errors import InputError, missing_extra
 from retrorig.games.gymnasium_ids import register_atari
 from retrorig.records import State
+from retrorig.user_code import described
 
 
 def make_registered(env_id: str, renders: bool) -> gymnasium.Env:
@@ -79,6 +80,8 @@ class GymBackend(Backend):
             image: Any = self.env.render() if self.env.render_mode == "rgb_array" else self._obs
         except gymnasium.error.DependencyNotInstalled:
             raise missing_extra("Drawing this environment", "play") from None
+        except Exception as error:  # Being looked at must not cost a worker its episode.
+            raise InputError(f"The environment's render failed with {described(error)}.") from None
         if np.ndim(image) not in (2, 3):
             raise InputError(
                 'The environment has no picture. Make it with render_mode="rgb_array".'

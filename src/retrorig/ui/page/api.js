@@ -77,13 +77,15 @@ export function connect(name, details, signal) {
 export function job(name, details, signal, onProgress) {
   return new Promise((resolve, reject) => {
     const socket = connect(name, details, signal);
+    let note = "";
     socket.onclose = () => reject(new Error("The connection was lost. Try again."));
     socket.onmessage = ({ data }) => {
       const message = JSON.parse(data);
       if (message.type === "ping") socket.send("{}");
       if (message.type === "progress") onProgress?.(message.share);
       if (message.type === "error") reject(new Error(message.text));
-      if (message.type === "done") resolve(message);
+      if (message.type === "note") note = message.text;
+      if (message.type === "done") resolve({ ...message, note });
     };
   });
 }

@@ -114,7 +114,10 @@ export async function live(index, signal, [asked]) {
   const compare = find("compare", HTMLButtonElement);
   compare.onclick = async () => {
     compare.disabled = true;
-    show(find("refusal"), await job("compare", { run }, signal).then(() => "", messageOf));
+    show(
+      find("refusal"),
+      await job("compare", { run }, signal).then(({ note }) => note, messageOf),
+    );
     compare.disabled = false;
     overviewDue = 0;
   };

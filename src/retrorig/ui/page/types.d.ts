@@ -85,7 +85,7 @@ export interface Answers {
 export interface Results {
   film: { frame_rate: number };
   capture: Said;
-  compare: unknown;
+  compare: { note: string };
 }
 
 export type Message =
