@@ -172,10 +172,10 @@ def stored_config(stack: ExitStack, settings: dict) -> Iterator[str]:
 
 
 def training(config: str, steps: int) -> None:
-    """Train with the earlier side's settings. Each side lays the work out over the cores."""
+    """Train with the earlier side's settings. Each side does the work in its own best way."""
     import retrorig
 
-    own = {"groups": 0} if "groups" in retrorig.Config.model_fields else {}
+    own = {"groups": 0, "fused": True} if "groups" in retrorig.Config.model_fields else {}
     started: list[float] = []
 
     def between_turns(row: dict) -> bool:
@@ -299,7 +299,11 @@ def main() -> None:
                     compare(sources, min(2, options.rounds), first_step, scaled(16), flags)
             else:
                 steps = 16 * scaled(125)
-                settings = TRAININGS[job] | {"workers": 16, "learning_starts": steps}
+                settings = TRAININGS[job] | {
+                    "workers": 16,
+                    "learning_starts": steps,
+                    "precision": "float32",
+                }
                 with ExitStack() as stack:
                     config = side(stack, sources["old"], stored_config, settings)()
                     measured = measure(training, config, steps)
