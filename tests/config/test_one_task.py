@@ -1,5 +1,6 @@
 """A game's name gives one task, through every door and on any hardware."""
 
+import dataclasses
 import itertools
 from functools import cache
 
@@ -116,7 +117,9 @@ def test_every_door_gives_the_same_actions_return_and_ending(
 ):
     spec = retrorig.EnvSpec(game=game, **LIMIT)
     wanted = in_process(retrorig.make_env(spec), seed)
-    assert in_process(gymnasium.make("retrorig/Game-v0", game=game, **LIMIT), seed) == wanted
+    # As a keyword, Gymnasium would keep the limit for its own TimeLimit, which gives no result.
+    entry = dataclasses.replace(gymnasium.spec("retrorig/Game-v0"), kwargs=LIMIT)
+    assert in_process(gymnasium.make(entry, game=game), seed) == wanted
     assert on_a_pool(retrorig.preset(env=spec, hardware=hardware).env, seed) == wanted
     stored = trained_spec(game, tmp_path_factory.getbasetemp())
     assert in_process(retrorig.make_env(stored), seed) == wanted
