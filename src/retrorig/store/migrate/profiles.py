@@ -26,7 +26,9 @@ def upgrade_profile(table: Table, version: int) -> Table:
         env |= _take(part, TASK | {"obey_scenario", "outer_spaces"})
     for kind in reversed(HARDWARE):
         parts["pixels"] |= _take(parts[kind], set(map(setting_name, parts[kind])) - SIZES)
-    train |= parts.pop("fight")
+    train |= (fight := parts.pop("fight"))
+    for part in parts.values():  # [train.fight] won over these.
+        _take(part, set(map(setting_name, fight)))
     return table | {"env": to_version_3(env), "train": train | parts}
 
 
