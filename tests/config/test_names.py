@@ -29,7 +29,7 @@ def shown(capsys):
             build_parser().parse(["train", *words])
         entries = re.findall(r"^  --([\w-]+)(.*(?:\n {3,}.*)*)", capsys.readouterr().out, re.M)
         texts = {setting_name(name): " ".join(text.split()) for name, text in entries}
-        others = {"ray", "json", "help_all", "trust_code"}
+        others = {"ray", "json", "help_all", "trust_code", "ui", "port"}
         return {n: text.partition(". [")[2][:-1] for n, text in texts.items() if n not in others}
 
     return read
