@@ -101,7 +101,7 @@ def mapped(record: Any, kind: type, change: Callable[[Any], Any]) -> Any:
 def moved_whole(record: Any, device: torch.device) -> Any:
     """Return a record with its arrays as tensors on a device. A GPU gets them all in one copy."""
     if not runs_ahead(device):
-        return mapped(record, np.ndarray, partial(moved, device=device))
+        return mapped(record, np.ndarray, partial(torch.as_tensor, device=device))
     arrays: list[np.ndarray] = []
     mapped(record, np.ndarray, arrays.append)
     starts = np.cumsum([0, *(array.nbytes + -array.nbytes % _ALIGNMENT for array in arrays)])

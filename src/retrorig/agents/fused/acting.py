@@ -37,7 +37,7 @@ class FusedValues:
                     assert hidden is not None
                     function.recall(own, hidden[turn] * ~own.first[:, None])
                 self._program(rows).run()
-                values.append(function.last.values.values(rows).copy())
+                values.append(function.head.values.values(rows).copy())
                 if function.lstm:
                     states.append(function.lstm.after.values(rows).copy())
         return np.concatenate(values)[:, None], np.concatenate(states) if states else hidden

@@ -40,7 +40,7 @@ class FusedAdamW:
         squares = floats(sum(len(one) for one in self.parameters))
         parts = covered = 0
         for part in gradient_parts:
-            program.call("sum_squares", squares[parts:], _flat(part))
+            program.call("sum_squares", squares[parts:], part)
             parts += 1
             covered += part.size
         assert covered == sum(one.numel() for one in self.parameters)

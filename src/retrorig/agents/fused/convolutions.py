@@ -78,7 +78,7 @@ class Convolution(Layer):
         blocks = -(-len(rows) // BLOCK_ROWS)
         program.begin_task(after)
         program.copy(of_weight.transpose(1, 2, 3, 0), self._total_gradient(program, blocks))
-        yield of_weight
+        yield of_weight.ravel("K")
         program.sum(of_bias, self._bias_parts[:blocks])
         yield of_bias
 

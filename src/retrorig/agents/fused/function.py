@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from retrorig.agents.encoders import FeatureEncoder, PixelEncoder
-from retrorig.agents.fused.layers import ActionValues, Layer, Linear, Lstm, RectifiedNorm, Sum
+from retrorig.agents.fused.head import Head
+from retrorig.agents.fused.layers import Layer, Linear, Lstm, RectifiedNorm, Sum
 from retrorig.agents.fused.pixels import PixelConvolution
 from retrorig.agents.fused.program import RELU, Matrix, Program, Team, floats
 from retrorig.agents.fused.signals import BLOCK_ROWS, Memory, Signal
@@ -36,7 +37,7 @@ class FusedFunction:
         self._actions = function.actions
         self._torso: list[Layer] = []
         self._hidden: list[Layer] = []
-        self._head: list[Layer] = []
+        self._last: list[Layer] = []
         self._features: Signal | None = None
         x = first_hidden = self._dense(function.hidden, function.norm, self._encode(function))
         for at in range(0, len(function.deeper), 3):
@@ -48,11 +49,8 @@ class FusedFunction:
         self.lstm: Lstm | None = None
         if hasattr(function, "lstm"):
             x = self._remember(function.lstm, x, sequences)
-        heads = function.heads
-        y = memory.signal(heads.out.out_features, cleared=False)
-        bins = len(heads.bins.values) if heads.bins else 1
-        self.last = ActionValues(memory, heads, y.reshaped(-1, bins), self._actions)
-        self._head += [Linear(memory, heads.out.weight, heads.out.bias, x, y), self.last]
+        self.head = Head(memory, function.heads, x, self._actions)
+        self._last.append(self.head)
 
     def _encode(self, function: QFunction) -> Signal:
         memory = self._memory
@@ -90,8 +88,8 @@ class FusedFunction:
         self._hidden += [Sum(seen[:, None], fed[:, :width]), Linear(memory, *weights, fed, gates)]
         self.lstm = Lstm(memory, lstm, gates, sequences)
         both = memory.signal(width + units)
-        self._head.append(Sum(seen[:, None], both[:, :width]))
-        self._head.append(Sum(self.lstm.after[:, None, :units], both[:, width:]))
+        self._last.append(Sum(seen[:, None], both[:, :width]))
+        self._last.append(Sum(self.lstm.after[:, None, :units], both[:, width:]))
         return both
 
     def show(self, batches: Sequence[Parts], rows: int) -> None:
@@ -115,16 +113,16 @@ class FusedFunction:
         before[inputs.first] = 0
 
     def prepare(self, program: Program, rows: range) -> None:
-        for layer in (*self._torso, *self._hidden, *self._head):
+        for layer in (*self._torso, *self._hidden, *self._last):
             layer.prepare(program, rows)
 
     def stages(self, rows: range, valued: range, threads: int) -> list[Stage]:
-        """Return the forward pass's stages. Only the `valued` rows go through the head."""
+        """Return the forward pass's stages. Only the `valued` rows go through the last layers."""
         blocks = [rows[at : at + BLOCK_ROWS] for at in range(0, len(rows), BLOCK_ROWS)]
         torso: Stage = [(self._torso, block) for block in blocks if self._torso]
         if not self.lstm:
-            return [torso, _shared(self._hidden + self._head, rows, threads)]
-        hidden, head = _shared(self._hidden, rows, threads), _shared(self._head, valued, threads)
+            return [torso, _shared(self._hidden + self._last, rows, threads)]
+        hidden, head = _shared(self._hidden, rows, threads), _shared(self._last, valued, threads)
         return [torso, hidden, [([self.lstm], rows)], head]
 
     def record_backward(
@@ -139,7 +137,7 @@ class FusedFunction:
         before_torso = program.tasks
         _record_backward(program, torso, self._memory.block_signals)
         after_torso = program.tasks
-        for layer in (*self._hidden, *filter(None, [self.lstm]), *self._head):
+        for layer in (*self._hidden, *filter(None, [self.lstm]), *self._last):
             yield from layer.weight_gradients(program, rows, before_torso)
         for layer in self._torso:
             yield from layer.weight_gradients(program, rows, after_torso)

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from torch import Tensor, nn
 
-from retrorig.agents.fused.program import ADD, RELU, Matrix, Program, each, floats
+from retrorig.agents.fused.program import ADD, RELU, Program, floats
 from retrorig.agents.fused.signals import Memory, Signal, numbers
-from retrorig.agents.heads import Heads
 
 _PIECE_FLOATS = 24_576  # Of a weight's gradient, for one task.
 _BAND_ROWS = 32  # Of a weight, for one product. They are read side by side, a line at a time.
@@ -149,33 +148,3 @@ class Lstm(Layer):
 
     def weight_gradients(self, program: Program, rows: range, after: int) -> Iterator[np.ndarray]:
         return self._recurrence.weight_gradients(program, rows, after)
-
-
-class ActionValues(Layer):
-    """What `Heads` does after its linear layer. Dueling and mixing actions are one matrix."""
-
-    def __init__(self, memory: Memory, heads: Heads, x: Signal, actions: int) -> None:
-        """`x` is (actions, bins), with one more row in front for a dueling head."""
-        self._x = x
-        self.outputs = memory.signal(actions, x.shape[1], cleared=False)
-        self.values = Signal(floats(memory.rows, actions)) if heads.bins else self.outputs[..., 0]
-        self._bin_values = numbers(heads.bins.values) if heads.bins else None
-        dueling = x.shape[0] - actions
-        identity = np.eye(actions, dtype=np.float32)
-        self._centring = identity - np.float32(dueling / actions)
-        self._mix = identity if heads.mix is None else numbers(heads.mix)
-        self._matrix = np.ones((actions, actions + dueling), np.float32)
-
-    def prepare(self, program: Program, rows: range) -> None:
-        program.matmul(self._matrix[:, -len(self._mix) :], self._centring, self._mix)
-
-    def forward(self, program: Program, rows: range) -> None:
-        outputs = self.outputs.values(rows)
-        program.matmul(each(outputs), self._matrix, each(self._x.values(rows)))
-        if self._bin_values is not None:
-            means = Matrix(self.values.values(rows), column_axes=0)
-            program.call("histogram_means", means, outputs, self._bin_values)
-
-    def backward(self, program: Program, rows: range, block: int) -> None:
-        gradient = self.outputs.gradients(rows)
-        program.matmul(each(self._x.gradients(rows)), self._matrix.T, each(gradient))

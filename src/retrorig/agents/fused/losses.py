@@ -4,7 +4,8 @@ import numpy as np
 
 from retrorig.agents.bins import Bins
 from retrorig.agents.dqn.batch import TensorBatch
-from retrorig.agents.fused.layers import ActionValues, Layer
+from retrorig.agents.fused.head import Head
+from retrorig.agents.fused.layers import Layer
 from retrorig.agents.fused.program import Matrix, Program, floats
 from retrorig.agents.fused.signals import Signal, numbers
 from retrorig.agents.losses import SIDE_GAIN
@@ -18,9 +19,9 @@ class ValueLoss(Layer):
 
     def __init__(
         self,
-        online: ActionValues,
-        chooser: ActionValues,
-        target: ActionValues,
+        online: Head,
+        chooser: Head,
+        target: Head,
         trained: range,
         bins: Bins | None,
         config: LearnerConfig,

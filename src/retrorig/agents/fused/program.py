@@ -6,6 +6,7 @@ Between runs the arrays' contents change, but never their addresses. A run is on
 import math
 import os
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -20,12 +21,20 @@ _MATRIX = np.dtype("u8, u8, u8, i4, i4, i8, i8")
 _CALL = np.dtype("u8, i4, i4, i4, i4")
 _TASK = np.dtype("i4, i4, i4, i4")
 _FLOAT_BYTES = 4
-LINE_FLOATS = 16
+_LINE_FLOATS = 16
 
 
 def floats(*shape: int) -> np.ndarray:
     """Return zeros that begin on a cache line."""
     return torch.zeros(shape, dtype=torch.float32, device="cpu").numpy()
+
+
+def spaced_rows(allocate: Callable[[int, int], np.ndarray], rows: int, columns: int) -> np.ndarray:
+    """Return a matrix whose rows are an odd number of cache lines apart.
+
+    Rows that were a power of two apart would all compete for the same few places in the cache.
+    """
+    return allocate(rows, _LINE_FLOATS * (-(-columns // _LINE_FLOATS) | 1))[:, :columns]
 
 
 @dataclass(frozen=True)
@@ -95,7 +104,7 @@ class Team:
     def scratch(self, *shape: int) -> np.ndarray:
         """Return an array of which each thread has its own. It holds nothing between tasks."""
         size = math.prod(shape)
-        copies = floats(self.threads, size + -size % LINE_FLOATS)
+        copies = floats(self.threads, size + -size % _LINE_FLOATS)
         start = copies.ctypes.data
         self._scratch.append((range(start, start + copies[0].nbytes), copies))
         return copies[0, :size].reshape(shape)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from retrorig.agents.fused.program import LINE_FLOATS, Team, floats
+from retrorig.agents.fused.program import Team, floats, spaced_rows
 
 BLOCK_ROWS = 4
 """Pictures go through the convolutions this many at a time, so that they stay in the cache."""
@@ -65,11 +65,9 @@ class Memory:
 
     def signal(self, *shape: int, cleared: bool = True) -> Signal:
         """Return one for the whole batch. If it is not `cleared`, its gradient is overwritten."""
-        size = math.prod(shape)
-        # Rows that were a power of two apart would all compete for the same few cache sets.
-        step = LINE_FLOATS * (-(-size // LINE_FLOATS) | 1)
-        lines = Signal(floats(self.rows, step), floats(self.rows, step) if self.learns else None)
-        made = lines[:, :size].reshaped(*shape)
+        value = spaced_rows(floats, self.rows, math.prod(shape))
+        gradient = spaced_rows(floats, *value.shape) if self.learns else None
+        made = Signal(value, gradient).reshaped(*shape)
         self.signals += [made] * cleared
         return made
 

@@ -36,9 +36,10 @@ class FusedUpdate:
         self._target = self._chooser = FusedFunction(weights.target, *sizes)
         if config.double_q:
             self._chooser = self._online if config.recurrent else FusedFunction(learned, *sizes)
-        self._functions = list(dict.fromkeys([self._online, self._target, self._chooser]))
-        lasts = self._online.last, self._chooser.last, self._target.last
-        self._loss = ValueLoss(*lasts, trained, learned.heads.bins, config)
+        # The online function comes last, because it takes longest to prepare.
+        self._functions = list(dict.fromkeys([self._target, self._chooser, self._online]))
+        heads = self._online.head, self._chooser.head, self._target.head
+        self._loss = ValueLoss(*heads, trained, learned.heads.bins, config)
         losses: list[Layer] = [self._loss]
         self._side_loss = None
         if weights.side:

@@ -32,7 +32,7 @@ INLINE float rectified(float x) { return x < 0 ? 0 : x; }
 
 #define NAMED(kernel) {#kernel, kernel}
 const NamedKernel KERNELS[] = {
-    NAMED(matmul), NAMED(dots),
+    NAMED(matmul), NAMED(sparse_matmul), NAMED(dots),
     NAMED(clear), NAMED(copy), NAMED(sum), NAMED(relu_backward),
     NAMED(guess_background), NAMED(convolve_pixels), NAMED(convolve_pixels_backward),
     NAMED(layer_norm), NAMED(layer_norm_backward), NAMED(lstm_cell), NAMED(lstm_cell_backward),

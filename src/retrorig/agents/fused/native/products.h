@@ -57,6 +57,43 @@ static void matmul(const Matrix *m, int flags) {
     }
 }
 
+/* Add some rows of `b`, each times its factor, to a row of `out`. */
+INLINE void add_rows(float *out, const Matrix b, const int *rows, const float *factors, int count) {
+    int j = 0;
+    for (; j + 8 * LANES <= b.columns; j += 8 * LANES) {
+        Wide *to = (Wide *)(out + j), sums[8];
+        UNROLLED for (int x = 0; x < 8; x++) sums[x] = to[x];
+        for (int k = 0; k < count; k++)
+            UNROLLED for (int x = 0; x < 8; x++)
+                sums[x] += factors[k] * ((const Wide *)(ROW(b, rows[k]) + j))[x];
+        UNROLLED for (int x = 0; x < 8; x++) to[x] = sums[x];
+    }
+    for (int k = 0; k < count && j < b.columns; k++) {
+        const float *row = ROW(b, rows[k]), factor = factors[k];
+        VECTORISED for (int rest = j; rest < b.columns; rest++) out[rest] += factor * row[rest];
+    }
+}
+
+/* out = a @ b, where `a` is mostly zeros. Its columns need not be adjacent. */
+static void sparse_matmul(const Matrix *m, int flags) {
+    enum { MOST = 64 };
+    const Matrix a = m[1];
+    for (int i = 0; i < a.rows; i++) {
+        const float *left = ROW(a, i);
+        float *out = ROW(m[0], i), factors[MOST];
+        if (!(flags & ADD)) memset(out, 0, m[0].columns * sizeof(float));
+        for (int k = 0; k < a.columns;) {
+            int rows[MOST], count = 0;
+            for (; k < a.columns && count < MOST; k++) {
+                if (left[a.column[k]] == 0) continue;
+                factors[count] = left[a.column[k]];
+                rows[count++] = k;
+            }
+            add_rows(out, m[2], rows, factors, count);
+        }
+    }
+}
+
 INLINE Quad folded(Wide sums) {
     union { Wide whole; Quad parts[LANES / 4]; } split = {sums};
     UNROLLED for (int part = 1; part < LANES / 4; part++) split.parts[0] += split.parts[part];

@@ -172,18 +172,20 @@ static void histogram_means(const Matrix *m, int flags) {
     }
 }
 
-/* (total, x), where x is one row. */
+/* (total, x) */
 static void sum_squares(const Matrix *m, int flags) {
-    const float *x = m[1].data;
     Wide sums[4] = {0};
-    int j = 0;
-    for (; j + 4 * LANES <= m[1].columns; j += 4 * LANES)
-        UNROLLED for (int k = 0; k < 4; k++)
-            sums[k] += ((const Wide *)(x + j))[k] * ((const Wide *)(x + j))[k];
+    float rest = 0;
+    for (int i = 0; i < m[1].rows; i++) {
+        const float *x = ROW(m[1], i);
+        int j = 0;
+        for (; j + 4 * LANES <= m[1].columns; j += 4 * LANES)
+            UNROLLED for (int k = 0; k < 4; k++)
+                sums[k] += ((const Wide *)(x + j))[k] * ((const Wide *)(x + j))[k];
+        for (; j < m[1].columns; j++) rest += x[j] * x[j];
+    }
     Quad parts = totals(sums);
-    float total = parts[0] + parts[1] + parts[2] + parts[3];
-    for (; j < m[1].columns; j++) total += x[j] * x[j];
-    *m[0].data = total;
+    *m[0].data = parts[0] + parts[1] + parts[2] + parts[3] + rest;
 }
 
 typedef struct {
@@ -199,7 +201,8 @@ static void adamw(const Matrix *m, int flags) {
     AdamSettings s;
     memcpy(&s, m[5].data, sizeof s);
     float squares = 0;
-    for (int i = 0; i < m[6].columns; i++) squares += m[6].data[i];
+    _Pragma("omp simd reduction(+:squares)") for (int i = 0; i < m[6].columns; i++)
+        squares += m[6].data[i];
     float clip = s.max_norm ? s.max_norm / (sqrtf(squares) + 1e-6f) : 1;
     clip = clip > 1 ? 1 : clip;
     VECTORISED for (int j = 0; j < count; j++) {
