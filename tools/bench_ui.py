@@ -101,7 +101,7 @@ def ask_as_the_page(url: str, seconds: float) -> None:
         time.sleep(max(rest_seconds, 0.25))
 
 
-def training(rounds: int = 5, seconds: float = 4) -> None:
+def training(rounds: int = 4, seconds: float = 4) -> None:
     """Train once while the page opens and closes in turn, and once without a server."""
     run, alone = Run(Path("watched")), Run(Path("alone"))
     weights = [one.checkpoint_path(milestone_name(COMPARED_STEP)) for one in (run, alone)]

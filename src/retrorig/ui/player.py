@@ -105,9 +105,9 @@ class Player:
         standing = backend.outcome()
         own, other = standing["health"], standing["opponent_health"]
         self._full_health = max(self._full_health, own, other)
-        rounds = (standing["rounds_won"], standing["rounds_lost"])
-        if sum(rounds) > sum(self._rounds):
-            self.handicap.note_round(agent_won=rounds[0] > self._rounds[0])
+        rounds = (backend.score.rounds, backend.score.rounds_won)
+        if rounds[0] > self._rounds[0]:  # A draw counts as lost, or a stalemate would last.
+            self.handicap.note_round(agent_won=rounds[1] > self._rounds[1])
         if rounds != self._rounds:
             self.handicap.begin_round()
         if not standing["winner"]:

@@ -9,15 +9,16 @@ STRENGTHS = get_args(Strength)
 HUMAN_REACTION_FRAMES = 15
 
 _FIXED = {"weaker": 0.3, "weakest": 0.6}
-_LEAST = -1.0
+_LEAST = -2.0
 _MOST = 2.0
 _FIRST_GUESS = 0.4
 _LEAD_GAIN = 3.0
 _FIRST_STEP = 0.5
 _LEAST_STEP = 0.15
 _SPELL_DECISIONS = 16
-_MEMORY_SPELLS = 8
-_CURIOSITY = 0.02
+_FADING = 0.995
+"""What is left of a spell's evidence after each later one, so that every move is tried again."""
+_CURIOSITY = 0.04
 
 
 class WeakSpots:
@@ -38,10 +39,10 @@ class WeakSpots:
         """Return the spell's move. A new spell is the agent's own play, unless one `is_wanted`."""
         if self._decisions == _SPELL_DECISIONS:
             arm = self._arm
+            self._spells *= _FADING
             self._spells[arm] += 1
-            rate = 1 / min(self._spells[arm], _MEMORY_SPELLS)
-            self._gains[arm] += rate * (self._gain - self._gains[arm])
-            doubt = np.sqrt(np.log(1 + self._spells.sum()) / (0.1 + self._spells))
+            self._gains[arm] += (self._gain - self._gains[arm]) / self._spells[arm]
+            doubt = (0.01 + self._spells) ** -0.5
             self._arm = int(np.argmax(self._gains + _CURIOSITY * doubt)) if is_wanted else self._own
             self._gain, self._decisions = 0.0, 0
         self._decisions += 1
