@@ -80,6 +80,7 @@ def test_a_run_says_and_records_what_it_chose(capsys, monkeypatch):
         assert part in said
     assert "sprites alone, but install a compiler" in said
     (setup,) = rows("r/events.jsonl")
+    assert f"learner:   {setup['learner']}" in said and setup["learner"].startswith(("fused", "Py"))
     assert (setup["device"], setup["versions"]["stable-retro"]) == ("cpu", "1.0.1")
     assert setup["versions"]["torch"] == version("torch")
 

@@ -44,6 +44,8 @@ def test_a_stored_run_keeps_its_task_and_evaluates_resumes_and_reports(name, cli
     assert metrics == pytest.approx(expected["metrics"], rel=1e-3)  # CPUs round apart.
     assert ("resume", 120) in [(row["event"], row["step"]) for row in stored.log(run, "events")]
     assert stored.task(run) == expected["task"]  # A resume writes the settings anew.
+    *_, resumed = (row for row in stored.log(run, "events") if row["event"] == "setup")
+    assert resumed["learner"] == "PyTorch, as fused is off"  # Only that repeats it exactly.
 
 
 @pytest.mark.parametrize("name", EXPECTED["agents"])
