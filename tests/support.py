@@ -353,3 +353,7 @@ class Undecided(gymnasium.Wrapper):
 
 def normalized_counter():
     return gymnasium.wrappers.NormalizeObservation(Counter(7))
+
+
+def pays_500(env):
+    return gymnasium.wrappers.TransformReward(env, lambda reward: 500.0 * reward)

@@ -2,11 +2,10 @@
 
 import json
 
-import gymnasium
 import numpy as np
 import pytest
 from stored import RUNS
-from support import Corridor, CueRecall, DeepSea, TwoChoices, rows
+from support import Corridor, CueRecall, DeepSea, TwoChoices, pays_500, rows
 
 import retrorig
 from retrorig.store.checkpoint import load_checkpoint, save_checkpoint
@@ -66,10 +65,6 @@ def test_held_actions_find_a_far_reward_and_then_give_way():
     assert searching[0] == 2000
     assert len(searching) < 15
     assert run("plain", search=False) == (0, [])
-
-
-def pays_500(env):
-    return gymnasium.wrappers.TransformReward(env, lambda reward: 500.0 * reward)
 
 
 def test_a_value_beyond_hand_set_bins_stops_the_run_and_one_within_them_does_not():

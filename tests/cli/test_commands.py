@@ -39,8 +39,8 @@ def test_random_evaluation_does_not_depend_on_the_workers(cli):
 
 
 def test_all_faults_come_at_once_and_nothing_is_written(cli):
-    printed = cli("train", "--stpes", 5, "--discount", 2, "--algo", "dqm", status=2)
-    for expected in ("Did you mean --steps", "discount = '2'", "Did you mean dqn"):
+    printed = cli("train", "--stpes", 5, "--gamma", 2, "--algo", "dqm", status=2)
+    for expected in ("Did you mean --steps", "gamma = '2'", "Did you mean dqn"):
         assert expected in printed
     assert not list(Path().iterdir())
 

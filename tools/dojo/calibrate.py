@@ -47,7 +47,7 @@ class Arena:
     """Matches as an agent meets them, with the game's default settings."""
 
     def __init__(self, matches: int, emulate: bool = False) -> None:
-        spec = EnvSpec(game="Dojo-Genesis", observation="features")
+        spec = EnvSpec(game="Dojo-Genesis", observation="features", try_specials=False)
         self._build_spec = build_spec = open_game(spec).build_spec
         self._console = (
             Emulator(build_spec.game, build_spec.rom, build_spec.integration)

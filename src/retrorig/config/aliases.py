@@ -3,6 +3,7 @@
 ALIASES = {"lr": "learning_rate", "num_envs": "workers", "total_timesteps": "steps"}
 """Each of these works as a flag, a key and a keyword."""
 HINTS = {
+    "discount": "gamma",
     "end_e": "epsilon_end",
     "env_id": "game",
     "exploration_final_eps": "epsilon_end",
@@ -14,7 +15,7 @@ HINTS = {
     "start_e": "epsilon_start",
     "target_network_frequency": "target_update_interval",
 }
-"""These names of Stable-Baselines3's and CleanRL's are refused, with the nearest setting."""
+"""These names of other libraries are refused, with the nearest setting."""
 
 
 def setting_name(key: str) -> str:
