@@ -25,6 +25,8 @@ class Profile:
     """The defaults for training on the game."""
     pixels: Layer = field(default_factory=dict)
     """Further ones for learning from its pictures, on any hardware."""
+    fighting: Layer = field(default_factory=dict)
+    """Further ones for training on it as a fight."""
     sizes: dict[str, Layer] = field(default_factory=dict)
     """By the kind of hardware, the sizes for learning from its pictures."""
     fight: Rules | None = None

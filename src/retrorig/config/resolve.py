@@ -121,6 +121,7 @@ def _training_layer(task: Config, game: GameFacts, hardware: str) -> dict:
     if not game.has_sprites:
         pixels.pop("layers", None)
     of_game = {**profile.train, **_for_pictures(pixels, task, game)}
+    of_game |= profile.fighting if task.env.as_fight else {}
     algo = read_preset(f"algos/{Config.merged(of_game, task.given()).learner.algo}")
     if not _sees_pictures(task, game):
         algo.pop("network", None)

@@ -36,6 +36,7 @@ def read_profile(game: Game) -> Profile:
             env=EnvSpec(**env).given(),
             sizes={kind: _sizes(_section(train, kind), kind) for kind in HARDWARE},
             pixels=_for_training(_section(train, "pixels")),
+            fighting=_for_training(_section(train, "fight")),
             train=_for_training(train),
             fight=_rules(_section(table, "fight"), game) if "fight" in table else None,
         )

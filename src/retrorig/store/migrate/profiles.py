@@ -21,14 +21,14 @@ def upgrade_profile(table: Table, version: int) -> Table:
     if not _are_tables(*parts.values()):
         return table
     env, train = renamed(env), renamed(train)
+    stayed_plain = env.get("as_fight") is False
     parts = {name: renamed(part) for name, part in parts.items()}
     for part in (train, *parts.values()):
         env |= _take(part, TASK | {"obey_scenario", "outer_spaces"})
     for kind in reversed(HARDWARE):
         parts["pixels"] |= _take(parts[kind], set(map(setting_name, parts[kind])) - SIZES)
-    train |= (fight := parts.pop("fight"))
-    for part in parts.values():  # [train.fight] won over these.
-        _take(part, set(map(setting_name, fight)))
+    if stayed_plain and "actions" in env:  # Then they were buttons too, and not only macros.
+        env["no_fight"] = {"actions": env["actions"]}
     return table | {"env": to_version_3(env), "train": train | parts}
 
 
