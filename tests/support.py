@@ -20,7 +20,7 @@ from retrorig.games.catalog import STOCK
 AIRSTRIKER = STOCK / "stable" / "Airstriker-Genesis-v0"
 LEVEL1 = gzip.decompress((AIRSTRIKER / "Level1.state").read_bytes())
 CHECKOUT = Path(__file__).parents[1]
-WITH_SUPPORT = os.environ | {"PYTHONPATH": str(CHECKOUT / "tests")}
+WITH_SUPPORT = os.environ | {"PYTHONPATH": f"{CHECKOUT / 'tests'}{os.pathsep}{CHECKOUT / 'src'}"}
 """The environment for a process that imports this file."""
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from retrorig import Config, InputError
+from retrorig import Config, InputError, preset
 from retrorig.matchmaking.build import make_matchmaker
 from retrorig.selfplay.members import Members
 from retrorig.store.run import snapshot_name
@@ -60,7 +60,7 @@ def test_snapshots_come_by_steps_and_are_thinned_evenly_around_the_newest():
 
 
 def test_by_win_rate_a_snapshot_waits_for_enough_games_since_the_last():
-    opponents, due = make(snapshot_win_rate=0.75, recent_episodes=4), []
+    opponents, due = make(snapshot_win_rate=0.75, snapshot_every_steps=0, recent_episodes=4), []
     for result in (WON, WON, LOST, LOST, WON, WON, WON):
         opponents.report("random", result)
         due.append(opponents.snapshot_due(10**6))
@@ -94,4 +94,4 @@ def test_the_cpus_share_of_games_goes_through_its_own_matchmaker():
 )
 def test_settings_without_effect_are_refused(settings, cause):
     with pytest.raises(InputError, match=cause):
-        Config(**settings)
+        preset(hardware="cpu", **settings)

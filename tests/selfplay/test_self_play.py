@@ -9,7 +9,6 @@ from support import rows
 
 import retrorig
 from retrorig import Config, InputError
-from retrorig.matchmaking.assigner import StateAssigner
 from retrorig.store.checkpoint import load_checkpoint
 from retrorig.store.run import Run, snapshot_name
 
@@ -18,8 +17,12 @@ TINY |= {"workers": 2, "max_episode_steps": 21, "record_best": False, "epsilon_d
 SELF_PLAY = partial(Config, self_play=True, snapshot_every_steps=50, max_snapshots=2, **TINY)
 
 
-def learner(run, name="latest"):
-    return load_checkpoint(Run(Path(run)).checkpoint_path(name))["learner"]
+def policy(run, name="latest"):
+    return load_checkpoint(Run(Path(run)).checkpoint_path(name))["policy"]
+
+
+def leagues(run):
+    return [event["league"] for event in rows(f"{run}/events.jsonl") if "league" in event]
 
 
 def test_a_resume_from_an_older_checkpoint_restores_the_league_and_its_hidden_states_exactly():
@@ -30,9 +33,7 @@ def test_a_resume_from_an_older_checkpoint_restores_the_league_and_its_hidden_st
     Path("moved/checkpoints/latest.safetensors").write_text("torn")
     with pytest.warns(UserWarning, match="step 330"):
         retrorig.resume("moved", steps=560)
-    torch.testing.assert_close(
-        learner("moved")["network"], learner("whole")["network"], rtol=0, atol=0
-    )
+    torch.testing.assert_close(policy("moved"), policy("whole"), rtol=0, atol=0)
     games = rows("whole/episodes.jsonl")
     assert rows("moved/episodes.jsonl") == games
 
@@ -41,35 +42,20 @@ def test_a_resume_from_an_older_checkpoint_restores_the_league_and_its_hidden_st
     duels = [game for game in games if "rival" in game]
     assert {game["side"] for game in duels} == {"left", "right"}
     assert duels[0]["rival"] == "random" and len({game["rival"] for game in duels}) > 3
-    assert max(len(event["league"]) for event in rows("whole/events.jsonl")) == 2
+    assert max(map(len, leagues("whole"))) == 2
     assert len(Run(Path("whole")).snapshots()) < 8  # Of 11.
-
-
-def test_a_matchmaker_may_override_either_name_for_choosing_an_opponent():
-    class Last(retrorig.Matchmaker):
-        def choose(self, worker, step):
-            return "s"
-
-        def choose_opponent(self, worker, step, opponents):
-            return opponents[-1]
-
-    config = Config(states="s", workers=1)
-    assigner = StateAssigner(config, {"s": None}, Last(), None)
-    assert assigner.choose_opponent(0, 0, ["a", "b"]) == "b"
 
 
 def test_a_snapshot_is_the_agent_of_its_step_and_a_lost_one_only_leaves(cli):
     retrorig.train(SELF_PLAY(states="versus", steps=100, out="r"))
     assert {game["state"] for game in rows("r/episodes.jsonl")} == {"versus"}
-    torch.testing.assert_close(
-        learner("r", snapshot_name(100))["network"], learner("r")["averaged"]
-    )
+    torch.testing.assert_close(policy("r", snapshot_name(100)), policy("r"))
     summary = json.loads(cli("eval", "r", "--checkpoint", 50, "--episodes", 1, "--json"))
     assert list(summary["states"]) == ["level1"]
     Run(Path("r")).checkpoint_path(snapshot_name(50)).unlink()
     with pytest.warns(UserWarning, match="leaves the league"):
         retrorig.resume("r", steps=160)
-    assert rows("r/events.jsonl")[-1]["league"] == [snapshot_name(100), snapshot_name(150)]
+    assert leagues("r")[-1] == [snapshot_name(100), snapshot_name(150)]
 
 
 def test_an_exploiter_is_trained_and_evaluated_on_a_copy_of_its_target(cli):
@@ -91,7 +77,7 @@ def test_a_cpu_trained_agent_can_begin_self_play_and_a_users_matchmaker_picks_op
         def choose(self, worker, step):
             return "versus"
 
-        def choose_rival(self, worker, step, opponents):  # As a released program has it.
+        def choose_opponent(self, worker, step, opponents):
             return opponents[worker]
 
     retrorig.train(Config(steps=2, out="cpu", **TINY))

@@ -135,5 +135,5 @@ def test_a_closed_pipe_stops_no_command_and_leaves_a_script_its_checkpoint(cli, 
     with os.fdopen(os.dup((pipe := closed_pipe()).fileno()), "w") as out, pipe:
         monkeypatch.setattr(sys, "stdout", out)
         cli("resume", "r", "--steps", 300)
-    assert [event["step"] for event in run.read("events")] == [120, 160]
+    assert [row["step"] for row in run.read("events") if row["event"] == "resume"] == [120, 160]
     assert run.read("metrics")[-1]["step"] == 300

@@ -44,7 +44,7 @@ def test_the_run_folder_holds_what_is_promised():
     assert episodes[1].items() >= {"step": 6, "worker": 1, "state": "default", "return": 6}.items()
     board = EventAccumulator("r/tensorboard").Reload()
     assert [event.value for event in board.Scalars("mean_return")] == [6, 6, 6]
-    assert Path("r/config.toml").read_text().startswith("format_version = 2")
+    assert Path("r/config.toml").read_text().startswith("format_version = 3")
 
 
 def test_the_metrics_show_where_the_time_goes():
@@ -58,9 +58,7 @@ def test_the_metrics_show_where_the_time_goes():
     assert slow_learner["learning"] > slow_learner["emulating"]
 
 
-def test_a_callback_is_one_function_under_either_of_its_names():
-    with pytest.raises(InputError, match="two names for one callback"):
-        train(on_episode=print, on_game=len)
+def test_a_callback_must_be_a_function():
     with pytest.raises(InputError, match="stop_when should be a function"):
         train(stop_when=True)
 

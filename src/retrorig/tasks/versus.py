@@ -6,7 +6,7 @@ from retrorig.config.env import EnvSpec
 from retrorig.config.rules import Rules
 from retrorig.errors import InputError
 from retrorig.fight.saved import SavedFight
-from retrorig.games.catalog import Game
+from retrorig.games.catalog import SHIPPED, Game
 from retrorig.games.profiles import read_profile
 from retrorig.games.states import is_shipped, read_state, state_files, without_tail
 from retrorig.records import State
@@ -66,7 +66,9 @@ def versus_states(game: OpenGame, references: Sequence[str]) -> list[State]:
                 "has, such as Dojo's versus."
             )
         return list({state.name: state for state in states}.values())
-    for name in state_files(build_spec.game):
+    files = state_files(build_spec.game)
+    # A match-up that is made later must not take the place of a state that came with the game.
+    for name in sorted(files, key=lambda name: not files[name].is_relative_to(SHIPPED)):
         try:
             if is_versus(build_spec.rules, state := library.get(name)):
                 return [state]

@@ -127,12 +127,12 @@ def build_trainer(
             requests.keep_state(state)
     if pool and pool.recording:
         pool.recording.folder = run.replays.absolute()  # Now it follows a rename.
-    run.log_event(saved["steps"] if saved else 0, "setup", **setup(config, agent.policy.network))
     if saved:
         _resume(trainer, saved, game, states)
     else:
         trainer.start()
     run.rewind(agent.steps)
+    run.log_event(agent.steps, "setup", **setup(config, agent.policy.network))
     run.write_config(with_own_copy(run, config).replace(demos=recordings.keep_in(run)))
     logger.open_tensorboard(agent.steps)
     return trainer
