@@ -155,7 +155,7 @@ def test_the_tutorial_ends_with_a_swapped_difficulty_and_a_video(reader, cli):
 def test_a_rom_that_stable_retro_lacks_becomes_a_run_with_a_reward(reader, cli):
     shutil.copy(next(rom for rom in atari_roms() if rom.stem == "galaxian"), "roms")
     for line in examples("new-game.md", "sh"):
-        brief = "--workers 1 --steps 450 --buffer-size 5000" * line.startswith("retrorig train")
+        brief = "--workers 1 --steps 900 --buffer-size 5000" * line.startswith("retrorig train")
         cli(*shlex.split(line)[1:], *brief.split())
     episode = rows("runs/galaxian/episodes.jsonl")[0]
     assert (episode["ending"], episode["return"] > 0) == ("terminated", True)

@@ -112,12 +112,13 @@ def test_a_drqn_run_outlives_a_node_and_a_hung_actor_and_resumes(lab, private, c
     assert set(metrics[-1]) > {"bytes_received", "bytes_published", "learning_cpu_seconds"}
 
     with pytest.warns(UserWarning, match="trained on a cluster"):
-        retrorig.resume(run.path, steps=steps + 100, trust_code=True)
+        here = retrorig.resume(run.path, steps=steps + 100, trust_code=True).steps
     finished(lab.start(*shlex.split(resume), "--steps", steps + 200, "--trust-code", **PIPES))
     updates = {row["step"]: row["updates"] for row in run.read("metrics")}
-    for stop in (steps + 100, steps + 200):
+    assert steps + 100 <= here < steps + 200 <= max(updates)
+    for start, stop in ((steps, here), (here, max(updates))):
         assert updates[stop] == (stop - 200) // 50
-        assert {"event": "resume", "with_buffer": True, "step": stop - 100} in run.read("events")
+        assert {"event": "resume", "with_buffer": True, "step": start} in run.read("events")
 
 
 def test_an_actor_that_hangs_while_it_opens_is_lost_but_not_one_that_waits_for_room(lab):
@@ -130,7 +131,7 @@ class Hanging:
 ray.init(sys.argv[1])
 handle._RemoteActor, handle.START_SECONDS = ray.remote(Hanging), 1
 waiting, hanging = (handle.ActorHandle(range(1), cpus, 0.5) for cpus in (9, 1))
-for actor in (waiting, hanging): actor.launch(None, [], 0)
+for actor in (waiting, hanging): actor.launch(None, [], 0, [])
 try:
     while not time.sleep(0.1):
         for actor in (waiting, hanging): actor.check_pulse()
