@@ -63,8 +63,7 @@ def test_a_demo_that_does_better_on_the_whole_is_copied_in_its_unlucky_steps_too
         own = held(episode(HERE, 1, reward)).buffer
         assert own.store.recent_pace() == reward
         margins.append(learner._with_demos(None, 8, own.store.recent_pace()).demo_values)
-    assert margins[0].isinf().all()
-    assert set(margins[1].tolist()) == {0.25, 4}
+    assert [set(margin.tolist()) for margin in margins] == [{np.inf}, {-np.inf}]
 
 
 def test_a_lost_match_is_not_copied():

@@ -29,6 +29,7 @@ from retrorig.observations import Parts
 from retrorig.records import Batch, Transitions, joined
 
 _EPISODE_CHUNK_STEPS = 256
+_PACE_SLACK = 0.2  # An agent that copies a demo and explores too would never reach its pace.
 
 
 class QLearner:
@@ -145,14 +146,19 @@ class QLearner:
     def _with_demos(self, own: Batch | None, count: int, pace: float) -> TensorBatch:
         """Return a batch that ends with demo steps. `pace` is the agent's own mean reward.
 
-        A demo that the agent has not caught up with is copied whole. Values alone would drop
-        every step of it that bad luck followed.
+        A demo is copied whole until the agent catches up with it, and then not at all. Values
+        cannot judge that, as the margin holds them down. Of a lost match, a step is copied only
+        if it led to more than the agent expects.
         """
         assert self._demos
         shown = self._demos.buffer.sample(count)
         assert shown
-        caught_up = self._margin_gives_way & (self._demos.paces[shown.item] <= pace)
-        recorded = np.where(caught_up, self._demos.values[shown.item], np.float32(np.inf))
+        paces = self._demos.paces[shown.item]
+        caught_up = paces - _PACE_SLACK * np.abs(paces) <= pace
+        recorded = np.where(caught_up, -np.inf, np.inf).astype(np.float32)
+        recorded = np.where(np.isinf(paces), self._demos.values[shown.item], recorded)
+        if not self._margin_gives_way:
+            recorded[...] = np.inf
         batch = self.tensors(joined(own, shown) if own else shown)
         return replace(batch, demo_values=moved(recorded, self._device))
 
