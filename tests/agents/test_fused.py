@@ -189,7 +189,8 @@ def assert_acts_like_pytorch(case, workers):
     for _ in range(2):
         (values, state), (wanted, hidden) = (policy.values(inputs, hidden) for policy in policies)
         assert gap(values, wanted, least=0.2) < 1e-4
-        assert state is None if hidden is None else np.allclose(state, hidden, atol=2e-5)
+        rounding = 2e-5 * max(1, np.abs(wanted).max())  # Large values come from large sums.
+        assert state is None if hidden is None else np.allclose(state, hidden, atol=rounding)
 
 
 def assert_same(one, other):

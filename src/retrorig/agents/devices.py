@@ -64,6 +64,7 @@ def use_threads(threads: int) -> None:
     torch.set_num_threads(threads)
     # Adam's averages for idle units decay into denormals, on which a CPU is many times slower.
     torch.set_flush_denormal(True)
+    warnings.filterwarnings("ignore", "The value of the smallest subnormal")  # NumPy before 2.4.
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:
