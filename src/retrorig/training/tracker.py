@@ -40,14 +40,13 @@ class Tracker:
             id=identity,
             resume="allow",
             name=run.location.resolve().name,
-            dir=run.location,
+            dir=run.location.absolute(),  # Its service may have started in another folder.
             config=without_paths(run.settings())[0],
             reinit="create_new",
             settings=wandb.Settings(console="off", silent=True, **_PRIVATE, **waits),
         )
-        remote.define_metric(
-            "*", step_metric="step"
-        )  # Its own count could not go back on a resume.
+        # Its own count could not go back on a resume.
+        remote.define_metric("*", step_metric="step")
         if not known:
             run.log_event(steps, "wandb", id=identity)
 
