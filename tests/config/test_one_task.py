@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import json
 from functools import cache
 
 import gymnasium
@@ -135,12 +136,14 @@ def test_random_play_is_scored_on_the_task_that_is_trained(tmp_path_factory):
         assert found["damage_taken"] > 0
 
 
-def test_a_default_run_and_random_play_meet_the_same_opponents(roster):
+def test_a_default_run_and_random_play_meet_the_same_opponents(roster, cli):
     brief = {"max_episode_steps": 2, "workers": 1}
     done = retrorig.train(steps=2, eval_every_steps=2, **brief)
     trained, random = (retrorig.evaluate(one, episodes=1, **brief) for one in (done, "random"))
     assert trained["states"].keys() == random["states"].keys() >= {"level8"}
     assert len(trained["states"]) == 3
+    printed = cli("eval", "random", "--episodes", 1, "--max-episode-steps", 2, "--json")
+    assert json.loads(printed)["states"].keys() == trained["states"].keys()
     in_training, afterwards = rows(done.path / "evaluations.jsonl")
     assert in_training["states"].keys() == trained["states"].keys()
     assert afterwards["as_trained"]

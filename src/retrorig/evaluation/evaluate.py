@@ -52,7 +52,7 @@ def evaluate(
     if constant:
         run = RANDOM
         stated.setdefault("eval_epsilon", 0)
-    if run == RANDOM and checkpoint is None and not against:
+    if run == RANDOM and checkpoint in (None, "latest") and not against:
         agent = TrainedAgent(for_trivial_player(Config(**stated), stated))
     else:
         agent = any_agent(run, checkpoint, stated, trust_code)
