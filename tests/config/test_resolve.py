@@ -69,16 +69,12 @@ def test_a_setting_that_can_have_no_effect_is_refused(stated, complaint):
         retrorig.preset(**stated)
 
 
-def test_a_run_says_and_records_what_it_chose(capsys, monkeypatch):
-    monkeypatch.setattr("retrorig.emulator.fast.native.obstacle", lambda _: "install a compiler")
-    Path("states/Dojo-Genesis").mkdir(parents=True)
-    profile = 'extends = "Dojo-Genesis/profile.toml"\ntrain.pixels.layers = "sprites"'
-    Path("states/Dojo-Genesis/profile.toml").write_text(profile)
+def test_a_run_says_and_records_what_it_chose(capsys):
     retrorig.train(workers=1, steps=1, device="cpu", precision="float32", out="r")
     said = capsys.readouterr().err
     for part in ("Kaze", "25, ", "-2 for one taken", "40x48", "conv-axes", "cpu in float32"):
         assert part in said
-    assert "sprites alone, but install a compiler" in said
+    assert "silhouettes, cropped, mirrored to face right" in said
     (setup,) = rows("r/events.jsonl")
     assert f"learner:   {setup['learner']}" in said and setup["learner"].startswith(("fused", "Py"))
     assert (setup["device"], setup["versions"]["stable-retro"]) == ("cpu", "1.0.1")

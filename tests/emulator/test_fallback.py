@@ -86,14 +86,14 @@ def test_doctor_says_that_other_games_have_none(cli):
 def test_the_first_check_sees_the_sprites_after_a_rounds_end(
     is_faulty, monkeypatch, empty_home, capsys
 ):
-    packed_screen, statuses = Emulator.packed_screen, set()
+    picture, statuses = Emulator.picture, set()
 
     def spoilt_between_rounds(emulator, layers):
         statuses.add(status := emulator.read(0xFF8002, ">u2"))
         is_spoilt = is_faulty and emulator._fast and status == ROUND_OVER
-        return packed_screen(emulator, layers) ^ bool(is_spoilt)
+        return picture(emulator, layers) ^ bool(is_spoilt)
 
-    monkeypatch.setattr(Emulator, "packed_screen", spoilt_between_rounds)
+    monkeypatch.setattr(Emulator, "picture", spoilt_between_rounds)
     make_env(EnvSpec()).close()
     assert ROUND_OVER in statuses
     assert ("the sprite layer at frame 40" in capsys.readouterr().err) == is_faulty

@@ -1,13 +1,12 @@
 """Sprites alone, and the benchmark that puts other stages behind them."""
 
 import json
-import tomllib
 from functools import partial
 
 import numpy as np
 import pytest
 import stages
-from support import DOJO, STREET_FIGHTER
+from support import DOJO
 
 import retrorig
 from retrorig import EnvSpec, InputError, make_env
@@ -19,12 +18,12 @@ GROUND = (248, 252, 248)
 WHOLE_SCREEN = partial(EnvSpec, grey=False, resize=False, frame_stack=1, max_pool=False)
 
 
-def played(spec, state="level8", seed=0):
+def played(spec, state="level8", seed=0, steps=12):
     """The last observation below its stamp, the screen, and RAM."""
     with make_env(spec, state) as env:
         np.random.seed(seed)
         env.reset(seed=0)
-        for step in range(12):
+        for step in range(steps):
             obs = env.step(step % 3)[0]
         return obs.transpose(1, 2, 0)[1:], env.render()[1:], env.unwrapped.get_ram()
 
@@ -63,15 +62,32 @@ def test_other_cores_refuse_by_name(game, named):
         make_env(EnvSpec(game=game, layers="sprites"))
 
 
+def test_silhouettes_are_white_on_black_and_pooling_keeps_both_frames():
+    drawn = (played(WHOLE_SCREEN(layers="sprites"))[0] != GROUND).any(-1)
+    spec = WHOLE_SCREEN(layers="silhouettes")
+    assert np.array_equal(played(spec)[0], drawn[..., None] * np.array(GROUND))
+    alone, pooled = (played(spec.replace(max_pool=on), steps=2)[0] for on in (False, True))
+    assert (pooled >= alone).all() and (pooled > alone).any()
+
+
 @available
-def test_street_fighters_preset_has_sprites_where_they_can_be_drawn(cli, monkeypatch):
-    command = ("preset", "--game", STREET_FIGHTER, "--hardware", "cpu")
-    preset = tomllib.loads(cli(*command))
-    assert (preset["layers"], preset["network"]) == ("sprites", "deep-axes")
+@pytest.mark.parametrize("layers", ["sprites", "silhouettes"])
+@pytest.mark.parametrize(("game", "share"), [("Dojo-Genesis", 0), ("Airstriker-Genesis", 0.01)])
+def test_an_install_without_the_library_sees_the_same_sprites(game, share, layers, monkeypatch):
+    """Airstriker moves its sprites while the screen is drawn, so some are a frame ahead."""
+
+    def seen():
+        with make_env(WHOLE_SCREEN(game=game, layers=layers, max_pool=True)) as env:
+            env.reset(seed=0)
+            env.action_space.seed(0)
+            pictures = [env.step(env.action_space.sample())[0] for _ in range(80)]
+            return np.array(pictures), env.unwrapped.backend.packs_screens
+
+    natively, packed = seen()
     monkeypatch.setattr(native, "BUILD_ID", "12" * 20)
-    assert tomllib.loads(cli(*command))["layers"] == "all"
-    with pytest.raises(InputError, match=r'need stable-retro 1.0.1.*Set layers = "all"'):
-        make_env(EnvSpec(layers="sprites"))
+    from_states, still_packed = seen()
+    assert (packed, still_packed) == (True, False)
+    assert (natively != from_states).mean() <= share and (natively[0] != natively[-1]).any()
 
 
 @available

@@ -61,7 +61,7 @@ def shown_and_heard(emulator, state, frames=12):
     for frame in range(1, frames + 1):
         emulator.step(draw=frame % 6 == 0)
         if frame % 6 == 0:
-            seen += [zlib.crc32(emulator.packed_screen(layers)) for layers in native.LAYERS]
+            seen += [zlib.crc32(emulator.picture(layers)) for layers in native.LAYERS]
             seen.append(zlib.crc32(emulator.core.get_state()[Z80_RAM]))
     return seen
 

@@ -73,6 +73,14 @@ def test_held_out_states_are_evaluated_and_never_trained_on():
     assert {game["state"] for game in rows("r/episodes.jsonl")} == {"level1"}
 
 
+def test_a_curriculum_is_evaluated_on_every_state_that_was_named():
+    named = {"eval_states": ["right", "as-bruno", "as-volta"], "eval_episodes": 2}
+    brief = {"workers": 2, "steps": 20, "eval_every_steps": 20, "max_episode_steps": 5}
+    retrorig.train(brief, states=["level1@1..2", "vs-kaze@1..2"], out="r", **named)
+    (evaluation,) = rows("r/evaluations.jsonl")
+    assert list(evaluation["states"]) == named["eval_states"]
+
+
 def test_a_loaded_policy_plays_as_eval_does(cli):
     retrorig.train(CART(steps=600, out="r"))
     policy = retrorig.load_policy("r")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -6,7 +8,7 @@ from retrorig import EnvSpec, WorkerPool
 from retrorig.evaluation.episodes import play_episodes
 from retrorig.observations import as_parts
 from retrorig.records import PolicyOutput, PolicyState
-from retrorig.rollout.opponents import Opponent
+from retrorig.rollout.opponents import DUMMY, Opponent, Opponents
 from retrorig.tasks.opening import open_game
 
 
@@ -82,3 +84,12 @@ def test_in_a_mirror_match_each_side_is_told_which_it_is_and_a_zero_sum_adds_up(
     rewards = np.array([[p.previous_reward[0] for p in s.inputs_seen] for s in (agent, other)])
     assert rewards.any()
     np.testing.assert_allclose(rewards.sum(0), 0, atol=1e-6)
+
+
+def test_the_dummy_keeps_a_random_action_for_long_and_then_takes_another():
+    dummy = replace(DUMMY, hold_steps=20)
+    with WorkerPool(EnvSpec(), 1, ["versus"]) as pool:
+        pool.reset()
+        opponents, rngs = Opponents(pool, lambda _: dummy, 0.5), [np.random.default_rng(0)]
+        actions = [opponents.act(np.array([0]), np.array([not n]), rngs)[0] for n in range(2000)]
+    assert 70 < np.count_nonzero(np.diff(actions)) < 130 and len(set(actions)) > 20

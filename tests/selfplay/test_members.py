@@ -7,7 +7,7 @@ import pytest
 from retrorig import Config, InputError, preset
 from retrorig.matchmaking.build import make_matchmaker
 from retrorig.selfplay.members import Members
-from retrorig.store.run import snapshot_name
+from retrorig.store.run import exploiter_name, snapshot_name
 
 WON, LOST = {"won": True, "return": 0}, {"won": False, "return": 0}
 A, B, C = map(snapshot_name, (10, 20, 30))
@@ -95,3 +95,23 @@ def test_the_cpus_share_of_games_goes_through_its_own_matchmaker():
 def test_settings_without_effect_are_refused(settings, cause):
     with pytest.raises(InputError, match=cause):
         preset(hardware="cpu", **settings)
+
+
+def test_an_exploiter_is_trained_on_until_it_wins_and_the_newest_four_stay():
+    members = make(exploiter_every_steps=10)
+    assert [members.exploiter_due(step) for step in (9, 10)] == [False, True]
+    sources = []
+    for step, win_rate in zip(range(10, 80, 10), (0.2, 0.7, 1, 1, 0.6, 1, 0), strict=True):
+        sources.append(members.exploiter_to_go_on)
+        members.admit_exploiter(step, win_rate)
+    assert sources == [None, exploiter_name(10), None, None, None, exploiter_name(50), None]
+    assert members.names == [exploiter_name(step) for step in (30, 40, 60, 70)]
+    assert [members.exploiter_due(step) for step in (79, 80)] == [False, True]
+
+
+def test_new_self_play_runs_meet_the_dummy_however_often_they_beat_it():
+    settings = preset(self_play=True, hardware="cpu").league
+    members = make([10], dummy_share=settings.dummy_share)
+    for _ in range(30):
+        members.report("training dummy", WON)
+    assert shares(members.choose) == pytest.approx({A: 0.85, "training dummy": 0.15}, abs=0.03)

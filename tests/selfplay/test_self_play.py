@@ -1,6 +1,7 @@
 import json
 import shutil
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -10,11 +11,12 @@ from support import rows
 import retrorig
 from retrorig import Config, InputError
 from retrorig.store.checkpoint import load_checkpoint
-from retrorig.store.run import Run, snapshot_name
+from retrorig.store.run import Run, exploiter_name, snapshot_name
 
 TINY = {"hidden_units": 16, "batch_size": 4, "learning_starts": 40, "buffer_size": 400}
 TINY |= {"workers": 2, "max_episode_steps": 21, "record_best": False, "epsilon_decay_steps": 100}
-SELF_PLAY = partial(Config, self_play=True, snapshot_every_steps=50, max_snapshots=2, **TINY)
+LEAGUE = {"self_play": True, "snapshot_every_steps": 50, "max_snapshots": 2, "dummy_share": 0}
+SELF_PLAY = partial(Config, **LEAGUE, **TINY)
 
 
 def policy(run, name="latest"):
@@ -112,3 +114,40 @@ def test_self_play_without_the_cpu_leaves_the_games_default_state_alone(cli):
     retrorig.train(SELF_PLAY(states="versus", cpu_share=0, steps=50, eval_episodes=1, out="r"))
     assert {game["state"] for game in rows("r/episodes.jsonl")} == {"versus"}
     assert [path.name for path in Path("r/states").glob("*.state")] == ["versus.state"]
+
+
+def test_exploiters_join_the_league_and_one_that_is_stopped_is_trained_again(monkeypatch):
+    exploiters = {"exploiter_every_steps": 100, "exploiter_steps": 80, "snapshot_every_steps": 90}
+    config = SELF_PLAY(states="versus", steps=320, eval_every_steps=0, **exploiters)
+    retrorig.train(config.replace(out="whole"))
+    games, last = rows("whole/episodes.jsonl"), exploiter_name(300)
+    assert {exploiter_name(100), exploiter_name(200)} & {game["rival"] for game in games}
+    assert leagues("whole")[-1] == [snapshot_name(180), snapshot_name(270), last]
+    assert [path.stem for path in Path("whole/checkpoints").glob("exploiter-*")] == [last]
+    assert not torch.equal(*(policy("whole", n)["learned.hidden.weight"] for n in (last, "latest")))
+
+    def stop_in_the_second(server, evaluating=False):
+        if evaluating and server.agent.steps == 200:
+            server.stops.request()
+
+    with monkeypatch.context() as patch:
+        patch.setattr("retrorig.training.requests.RequestServer.serve", stop_in_the_second)
+        assert retrorig.train(config.replace(out="stopped")).steps == 200
+    assert leagues("stopped")[-1][-1] == exploiter_name(100)
+    retrorig.resume("stopped")
+    assert rows("stopped/episodes.jsonl") == games
+    torch.testing.assert_close(policy("stopped", last), policy("whole", last), rtol=0, atol=0)
+
+
+@pytest.mark.usefixtures("roster")
+def test_a_league_fights_as_every_chosen_character_and_so_does_an_evaluation():
+    config = SELF_PLAY(character=["Volta", "Bruno"], cpu_share=0, max_episode_steps=2)
+    retrorig.train(config.replace(steps=120, out="r"))
+    met = {(game["character"], game["opponent"]) for game in rows("r/episodes.jsonl")}
+    assert met == set(product(["Volta", "Bruno"], repeat=2))
+    duels = partial(retrorig.evaluate, "r", against="random", episodes=1, character="Bruno")
+    for side in ("left", "right"):
+        (row,) = duels(opponent="Kaze", side=side)["matchups"]
+        assert (row["character"], row["opponent"], row["side"]) == ("Bruno", "Kaze", side)
+    with pytest.raises(InputError, match="choose left or right"):
+        duels(side="either")

@@ -14,6 +14,7 @@ import cv2
 import gymnasium
 import numpy as np
 
+from retrorig.emulator.fast.native import GROUND, silhouettes
 from retrorig.emulator.still import draw_still, romless_emulator
 from retrorig.games.catalog import find_game
 from retrorig.games.reading import read_integration
@@ -23,7 +24,6 @@ from retrorig.records import State
 FOLDER = "RETRORIG_STAGES"
 """The environment variable that tells workers where the pictures are."""
 WIDTH, FLOOR_ROW, CENTRE_X, REACH = 256, 176, 256, 192
-GROUND = 0xFFFF
 _SPRITE_TABLE = slice(0x12025, 0x12425)  # In a state.
 _MOVING_PARTS, _PART_SIZE = 8, (40, 24)
 _PROP_X, _PROP_WIDTH, _PROP_FOOT = 130, 28, 196
@@ -71,7 +71,7 @@ class Stages(gymnasium.Wrapper):
         return self.env.reset(**options)
 
     def _screen(self, layers: str | None = None) -> np.ndarray:
-        sprites = self._backend.emulator.packed_screen("sprites").view(np.uint16)[..., 0]
+        sprites = self._backend.emulator.picture("sprites").view(np.uint16)[..., 0]
         if self._colours is None:
             self._colours = self._new_colours(sprites)
         middle = sum(self._backend._rules.ram.x.read(self._backend.emulator.read)) // 2 - CENTRE_X
@@ -83,7 +83,8 @@ class Stages(gymnasium.Wrapper):
                 picture[_PROP_FOOT - len(part) : _PROP_FOOT, shown.start : shown.stop] = part
         where = sprites != GROUND
         picture[where] = self._colours[sprites[where]]
-        return picture[..., None].view(np.uint8)
+        shown = picture[..., None].view(np.uint8)
+        return silhouettes(shown) if self._backend.layers == "silhouettes" else shown
 
     def _new_colours(self, sprites: np.ndarray) -> np.ndarray:
         """A table from packed colours to others. The opponent's are those of the right half."""

@@ -104,8 +104,8 @@ class EnvSpec(Settings):
     """Tell the agent that each lost life ends an episode. The game needs a lives variable."""
     fire_on_reset: bool = False
     """Press fire at the start of each episode."""
-    layers: Literal["all", "sprites"] = "all"
-    """On the Genesis, sprites shows the agent no backgrounds. Videos show the whole screen."""
+    layers: Literal["all", "sprites", "silhouettes"] = "all"
+    """On the Genesis, sprites shows the agent no backgrounds, and silhouettes no colours either."""
     crop: Annotated[tuple[Count, ...], AfterValidator(_rectangle)] = ()
     """The part of the screen to keep: x, y, width, height."""
     grey: bool = True

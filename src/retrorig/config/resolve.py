@@ -23,6 +23,7 @@ _RAW = {
 }
 _NO_FRAMES = {"frame_skip": 1, "noop_max_frames": 0, "max_pool": False, "clip_rewards": False}
 _BACKWARD = {"n_step": 1, "double_q": False, "prioritized": False, "advantage_learning": 0}
+_SELF_PLAY = {"exploiter_every_steps": 1_000_000, "dummy_share": 0.15}
 _FOR_FIGHTS = frozenset({*FightSpec.model_fields, "side_loss"})
 _OWN_EXPLORING = {"epsilon_start", "epsilon_end", "epsilon_spread", "parameter_noise", "demos"}
 _MOST_ROUNDS = 5
@@ -45,8 +46,6 @@ class GameFacts:
     moves: tuple[str, ...] = ()
     """The actions that a fighter's rules give."""
     default_state: str = ""
-    has_sprites: bool = False
-    """Whether its sprites can be drawn alone here."""
     scenario_payees: int = 0
     """How many players a scenario of the user's own has a reward for."""
     shapes: Shapes | None = None
@@ -118,8 +117,6 @@ def _training_layer(task: Config, game: GameFacts, hardware: str) -> dict:
     """Return what the algorithm's preset and the game's profile say of learning."""
     profile = Profile() if task.env.raw else game.profile
     pixels = {**profile.pixels, **profile.sizes.get(hardware, {})}
-    if not game.has_sprites:
-        pixels.pop("layers", None)
     of_game = {**profile.train, **_for_pictures(pixels, task, game)}
     of_game |= profile.fighting if task.env.as_fight else {}
     algo = read_preset(f"algos/{Config.merged(of_game, task.given()).learner.algo}")
@@ -191,6 +188,7 @@ def _suits_bins(config: Config, game: GameFacts) -> bool:
 def _league_layer(config: Config, game: GameFacts) -> dict:
     """Let the agent take either side, and in self-play meet the CPU, or it is helpless there."""
     layer: dict = {"side": side_against_agents(config.env, game)}
+    layer |= _SELF_PLAY if config.league.self_play else {}
     starts_named = config.states or config.matchmaking.stages or config.matchup.given()
     if config.league.cpu_share is not None or starts_named:
         return layer

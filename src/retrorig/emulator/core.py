@@ -8,6 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import stable_retro
 
@@ -15,6 +16,7 @@ from retrorig.emulator.fast import native
 from retrorig.emulator.fast.frames import FastFrames
 from retrorig.emulator.input_log import PLAYERS, WORD, InputLog, split_pads
 from retrorig.emulator.loading import load_integration, open_core, unnamed_file
+from retrorig.emulator.sprites import draw_sprites
 from retrorig.errors import InputError, RetrorigError
 from retrorig.games.catalog import Game
 from retrorig.games.consoles import PAD_BITS
@@ -270,12 +272,26 @@ class Emulator:
         turns = self.core.get_rotation() % 4
         return np.ascontiguousarray(np.rot90(image, turns)) if turns else image
 
-    def packed_screen(self, layers: str) -> np.ndarray:
-        """Return the screen as RGB565 (height, width, 2), in a quarter of the time."""
-        picture = native.LAYERS[layers]
-        self._draw_last(picture)
+    @property
+    def is_native(self) -> bool:
+        return bool(self._bitmaps)
+
+    def picture(self, layers: str) -> np.ndarray:
+        """Return some layers of the screen: as RGB, or natively as RGB565 (height, width, 2).
+
+        Those packed pictures take a quarter of the time.
+        """
+        if self.is_native:
+            self._draw_last(native.LAYERS[layers])
+            bitmap = self._bitmaps[native.LAYERS[layers]]
+        elif layers == "all":
+            return self.screen()
+        else:
+            bitmap = draw_sprites(self.core.get_state())
         width, height = self.core.get_resolution()
-        return self._cropped(self._bitmaps[picture][:height, :width]).copy()
+        shown = self._cropped(bitmap[:height, :width])
+        shown = native.silhouettes(shown) if layers == "silhouettes" else shown.copy()
+        return shown if self.is_native else cv2.cvtColor(shown, cv2.COLOR_BGR5652RGB)
 
     def _cropped(self, image: np.ndarray) -> np.ndarray:
         x, y, width, height = self.data.crop_info(0)

@@ -73,7 +73,7 @@ def _trace(
             if frame % 4 == 0 or frame % 150 == 0:  # Some of these were not drawn.
                 trace[f"the picture at frame {frame}"] = zlib.crc32(emulator.screen().tobytes())
                 if layers:
-                    sprites = emulator.packed_screen("sprites").tobytes()
+                    sprites = emulator.picture("sprites").tobytes()
                     trace[f"the sprite layer at frame {frame}"] = zlib.crc32(sprites)
     return trace
 

@@ -138,7 +138,7 @@ class BaseEnv(gymnasium.Env):
         obs = (
             self.delayed.due
             if self.delayed
-            else brighter(earlier, backend.observe(), bool(backend.layers))
+            else brighter(earlier, backend.observe(), backend.packs_screens)
         )
         return obs, total, terminated, truncated, self._info()
 

@@ -8,6 +8,7 @@ from typing import Any
 import gymnasium
 
 from retrorig.emulator.core import Emulator
+from retrorig.emulator.fast import native
 from retrorig.emulator.fast_check import why_not_fast
 from retrorig.envs.backends.ale import AleBackend, is_unwrapped_ale
 from retrorig.envs.backends.base import Backend
@@ -198,9 +199,9 @@ def _backend(build_spec: BuildSpec, state: State, on_frame: Callable[[], object]
             else RetroBackend(emulator, spec)
         )
         layers = {player.layers for player in (spec, *build_spec.opponents)}
-        if fast or "sprites" in layers:
+        if fast or (layers != {"all"} and not native.obstacle(build_spec.game.console)):
             emulator.go_native(layers, fast)
-            backend.layers = spec.layers
+        backend.layers = spec.layers
         return backend
     except BaseException:
         emulator.close()

@@ -41,6 +41,6 @@ class DelayedObservation:
 
     def note(self, frames_left: int) -> None:
         if frames_left == self._phase:
-            self._seen.append(brighter(self._earlier, self._look(), bool(self._backend.layers)))
+            self._seen.append(brighter(self._earlier, self._look(), self._backend.packs_screens))
         elif frames_left == self._pooled_phase:
             self._earlier = self._look()

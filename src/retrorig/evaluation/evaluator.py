@@ -12,6 +12,7 @@ from retrorig.pool.master import WorkerPool
 from retrorig.records import State
 from retrorig.rollout.opponents import Opponent, specs_of
 from retrorig.rollout.runner import open_pool
+from retrorig.tasks.matchups import by_level
 from retrorig.tasks.opening import OpenGame
 
 if TYPE_CHECKING:
@@ -43,7 +44,8 @@ class Evaluator:
         self._game = game
         self._against = against
         self.states = [states[name] for name in dict.fromkeys(evaluated_states(config))]
-        is_named = config.eval_states and config.matchmaking.matchmaker != "curriculum"
+        hardest = {one[-1] for one in by_level(game.states, game.build_spec.rules, config.states)}
+        is_named = config.eval_states and set(config.eval_states) != hardest
         if not is_named and (count := len(self.states)) > config.eval_episodes:
             spread = (n * count // config.eval_episodes for n in range(config.eval_episodes))
             self.states = [self.states[index] for index in spread]

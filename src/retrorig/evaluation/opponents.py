@@ -5,8 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from retrorig.config.matchups import CHOOSERS, MatchupConfig
 from retrorig.config.resolve import side_against_agents
 from retrorig.config.run import Config
+from retrorig.errors import InputError
 from retrorig.evaluation.any_agent import any_agent, is_reference
 from retrorig.evaluation.foreign import ForeignPolicy
 from retrorig.evaluation.models import is_model_file
@@ -14,8 +16,9 @@ from retrorig.evaluation.trained import TrainedAgent, open_agent, open_model
 from retrorig.files import free_name, write_bytes
 from retrorig.records import RANDOM
 from retrorig.rollout.opponents import Opponent
+from retrorig.roster.choosing import made_and_chosen
 from retrorig.store.run import Run, Trust
-from retrorig.tasks.facts import game_facts
+from retrorig.tasks.facts import game_facts, retro_game
 from retrorig.tasks.own_copy import with_own_copy
 from retrorig.tasks.versus import (
     check_same_controls,
@@ -67,7 +70,7 @@ def open_opponents(
             agent = any_agent(reference, None, {}, trust_code, host.env)
             name = agent.name
         check_same_controls(host.env, agent.config.env, "This agent", name)
-        if name.startswith("snapshot-"):
+        if name.startswith(("snapshot-", "exploiter-")):
             name = f"guest-{name}"
         opponents[free_name(name, {RANDOM, *opponents})] = agent
     return opponents
@@ -83,12 +86,28 @@ def challenge(
     if "workers" not in stated and not all(one.plays_batches for one in others.values()):
         config = config.replace(workers=1)
     side = stated.get("side") or side_against_agents(config.env, game_facts(config.env))
+    named: Sequence[str] = config.states if "states" in stated else config.league.versus_states
+    wanted = MatchupConfig(**{name: stated[name] for name in CHOOSERS if name in stated})
+    if any(dict(wanted).values()) and "states" not in stated:
+        side = stated.get("side", "left")
+        named = _duels(config, wanted, side)
     agent = replace(agent, config=config.replace(side=side))
-    named = config.states if "states" in stated else config.league.versus_states
     found = versus_states(agent.game, named)
     states = named or [str(state.path) for state in found]
     opponents = [one.as_opponent(name) for name, one in others.items()]
     return replace(agent, config=agent.config.replace(states=states), faces_player=True), opponents
+
+
+def _duels(config: Config, wanted: MatchupConfig, side: str) -> list[str]:
+    """Return the two-player states on which the agent, on that side, is the wanted character."""
+    if wanted.difficulty:
+        raise InputError("difficulty is the CPU's, and against an agent there is none. Drop it.")
+    if side == "either" and wanted.character != (wanted.opponent or ("all",)):
+        raise InputError(
+            "With side = either, the agent would play its opponent's character too. Against an "
+            "agent, choose left or right."
+        )
+    return made_and_chosen(retro_game(config.env), wanted, side=side, humans=2)
 
 
 def keep_opponents(run: Run, opponents: Mapping[str, TrainedAgent]) -> None:

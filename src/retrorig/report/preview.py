@@ -85,15 +85,12 @@ def _still(
     assert build_spec.game and build_spec.integration
     spec, rules, found = build_spec.spec, build_spec.rules, []
     with romless_emulator(build_spec.game, build_spec.integration) as emulator:
-        if sprites := spec.layers == "sprites":
-            emulator.go_native([spec.layers], fast=False)
         for state in states:
             draw_still(emulator, state)
             on_frame()
             screen = emulator.screen()
-            source = emulator.packed_screen(spec.layers) if sprites else screen
             pipeline = _still_pipeline(rules, spec, state, byte_space(screen))
-            frame = pipeline.observation(source)
+            frame = pipeline.observation(emulator.picture(spec.layers))
             found.append(Pair(state.name, screen, {PIXELS: channels_first(frame)}))
     return found
 

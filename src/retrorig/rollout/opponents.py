@@ -24,6 +24,12 @@ class Opponent:
     name: str
     policy: Policy | None = None
     spec: EnvSpec | None = None
+    hold_steps: int = 1
+    """Without a policy, it keeps each random action for so many steps on average."""
+
+
+DUMMY = Opponent("training dummy", hold_steps=200)
+"""Snapshots all come to fight. Without this, an agent never learns to go after one who does not."""
 
 
 def specs_of(opponents: Iterable[Opponent]) -> list[EnvSpec]:
@@ -50,6 +56,15 @@ class _Side:
         (self.stack.start if first else self.stack.push)(0, seen)
         before = np.array([self.action]), seen[REWARD].astype(np.float32)
         return PolicyInput(as_parts(self.stack.all()), np.array([first]), *before)
+
+    def choose(
+        self, best: int | None, first: bool, epsilon: float, rng: np.random.Generator
+    ) -> int:
+        """Take the policy's `best` action or a random one, and return the pool's number for it."""
+        if self.opponent.hold_steps > 1 and not first:
+            best, epsilon = self.action, 1 / self.opponent.hold_steps
+        self.action = epsilon_greedy(best, epsilon, len(self.numbers), rng)
+        return self.numbers[self.action]
 
 
 class Opponents:
@@ -85,8 +100,7 @@ class Opponents:
             sides = [self._sides[worker] for worker in workers]
             chosen = _best(sides, first[workers], [rngs[worker] for worker in workers])
             for worker, side, best in zip(workers, sides, chosen, strict=True):
-                side.action = epsilon_greedy(best, self._epsilon, len(side.numbers), rngs[worker])
-                actions[worker] = side.numbers[side.action]
+                actions[worker] = side.choose(best, first[worker], self._epsilon, rngs[worker])
         return actions
 
     def sign_results(self, infos: Infos) -> None:

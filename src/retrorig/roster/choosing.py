@@ -35,6 +35,7 @@ from retrorig.tasks.state_library import StateLibrary
 def for_training(config: Config, stated: Container[str]) -> Config:
     """Choose a new run's states. With none named, a fighter meets each opponent at each level."""
     _make_first_states(config)
+    config = _with_duels(config)
     settings = config.matchmaking
     is_open = not (config.states or settings.stages or settings.weights) and meets_cpu(config)
     game = retro_game(config.env) if is_open and config.env.as_fight else None
@@ -59,10 +60,20 @@ def for_training(config: Config, stated: Container[str]) -> Config:
         warnings.warn(f"{error}\nThe run meets only the opponents that have states.", stacklevel=1)
         states = choose_states(retro_game(config.env), wanted, side=side)
     kind = "curriculum" if settings.matchmaker == "auto" and states[1:] else settings.matchmaker
-    config = config.replace(states=states, matchmaker=kind, **dict.fromkeys(CHOOSERS, ()))
-    if kind != "curriculum" or config.eval_states or config.league.against:
+    return config.replace(states=states, matchmaker=kind, **dict.fromkeys(CHOOSERS, ()))
+
+
+def _with_duels(config: Config) -> Config:
+    """Have a league fight every pair of the chosen characters, which are all that it learns."""
+    league, characters = config.league, config.matchup.character
+    if not (league.active and characters) or league.versus_states or config.states:
         return config
-    return config.replace(eval_states=_hardest_levels(config))
+    rules = _readable(game := retro_game(config.env))
+    if not (rules and rules.menus and rules.menus.two_players):
+        return config
+    pairs = MatchupConfig(character=characters, opponent=characters)
+    config = config.replace(versus_states=made_and_chosen(game, pairs, humans=2))
+    return config if meets_cpu(config) else config.replace(character=())
 
 
 def for_trivial_player(config: Config, stated: Container[str]) -> Config:

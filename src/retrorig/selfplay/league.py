@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from retrorig.agents.agent import Agent
+from retrorig.agents.agent import Agent, NetworkPolicy
 from retrorig.agents.stored import policy_tree, read_policy
 from retrorig.config.run import Config
 from retrorig.errors import InputError
 from retrorig.matchmaking.assigner import StateAssigner
 from retrorig.pool.master import WorkerPool
 from retrorig.records import RANDOM, Infos
-from retrorig.rollout.opponents import Opponent, Opponents
+from retrorig.rollout.opponents import DUMMY, Opponent, Opponents
 from retrorig.selfplay.members import Members
 from retrorig.store.rotation import Checkpoints
-from retrorig.store.run import Run, snapshot_name
+from retrorig.store.run import Run, exploiter_name, snapshot_name
 
 
 class League:
@@ -37,16 +37,16 @@ class League:
         self._assigner = assigner
         self._agent = agent
         self._checkpoints = checkpoints
-        self._fixed = {opponent.name: opponent for opponent in (Opponent(RANDOM), *fixed)}
+        self._fixed = {opponent.name: opponent for opponent in (Opponent(RANDOM), DUMMY, *fixed)}
         self._snapshots: dict[str, Opponent] = {}
         self._members = Members(config, [opponent.name for opponent in fixed], rng)
         self.opponents = Opponents(pool, self.pick, config.eval_epsilon) if pool else None
 
     @property
     def snapshots_in_use(self) -> list[str]:
-        """Return the league's snapshots, and any that has left it and is still playing."""
+        """Return the snapshots and exploiters, and any that has left and is still playing."""
         playing = self.opponents.playing if self.opponents else ()
-        return sorted({*self._members.snapshots, *playing} - set(self._fixed))
+        return sorted({*self._members.names, *playing} - set(self._fixed))
 
     def start(self) -> None:
         if self._config.init_from and self._config.league.self_play:
@@ -61,11 +61,25 @@ class League:
             self._run.log_event(self._agent.steps, "snapshot", league=self._members.names)
 
     def _take_snapshot(self) -> None:
-        agent = self._agent
-        name = snapshot_name(self._agent.steps)
-        self._checkpoints.save_snapshot(policy_tree(agent.eval_policy, agent.steps), agent.steps)
+        self._members.admit(steps := self._agent.steps)
+        self._freeze(self._agent.eval_policy, snapshot_name(steps))
+
+    @property
+    def exploiter_due(self) -> bool:
+        return self._members.exploiter_due(self._agent.steps)
+
+    @property
+    def exploiter_to_go_on(self) -> str | None:
+        return self._members.exploiter_to_go_on
+
+    def admit_exploiter(self, policy: NetworkPolicy, win_rate: float) -> None:
+        self._members.admit_exploiter(steps := self._agent.steps, win_rate)
+        self._freeze(policy, exploiter_name(steps))
+        self._run.log_event(steps, "exploiter", win_rate=win_rate, league=self._members.names)
+
+    def _freeze(self, policy: NetworkPolicy, name: str) -> None:
+        self._checkpoints.save_snapshot(policy_tree(policy, self._agent.steps), name)
         self._load(name)
-        self._members.admit(agent.steps)
         self._snapshots = {n: self._snapshots[n] for n in self.snapshots_in_use}
 
     def _load(self, name: str) -> None:

@@ -11,7 +11,11 @@ from retrorig.config.run import Config
 from retrorig.matchmaking.curricula import chances_by_loss
 from retrorig.matchmaking.tally import Tally
 from retrorig.records import RANDOM
-from retrorig.store.run import snapshot_name
+from retrorig.rollout.opponents import DUMMY
+from retrorig.store.run import exploiter_name, snapshot_name
+
+_MOST_EXPLOITERS = 4
+_FOUND_A_WEAKNESS = 0.7  # The win rate at which AlphaStar's exploiters start afresh, too.
 
 
 class Members:
@@ -23,19 +27,27 @@ class Members:
         self._tally = Tally(config.recent_episodes, None)
         self._wins: deque[bool] = deque(maxlen=config.recent_episodes)
         self._snapshot_steps: list[int] = []
+        self._exploiters: list[tuple[int, float]] = []
+        """Each has the step at which it joined, and its win rate then."""
 
     @property
     def snapshots(self) -> list[str]:
         return [snapshot_name(step) for step in self._snapshot_steps]
 
     @property
+    def exploiters(self) -> list[str]:
+        return [exploiter_name(step) for step, _ in self._exploiters]
+
+    @property
     def names(self) -> list[str]:
-        return [*self._fixed, *self.snapshots] or [RANDOM]
+        return [*self._fixed, *self.snapshots, *self.exploiters] or [RANDOM]
 
     def choose(self) -> str:
+        if (share := self._settings.dummy_share) and self._rng.random() < share:
+            return DUMMY.name
         names, chances = self.names, None
         if self._settings.opponents == "latest" and self.snapshots:
-            names = [*self._fixed, self.snapshots[-1]]
+            names = [*self._fixed, self.snapshots[-1], *self.exploiters[-1:]]
         elif self._settings.opponents == "adaptive":
             chances = chances_by_loss(names, self._tally, self._floor_share)
         return names[self._rng.choice(len(names), p=chances)]
@@ -60,13 +72,34 @@ class Members:
             gaps = np.subtract(steps[1:], [0, *steps[:-2]])
             self.dismiss(self.snapshots[gaps.argmin()])
 
+    def exploiter_due(self, step: int) -> bool:
+        every = self._settings.exploiter_every_steps
+        last = self._exploiters[-1][0] if self._exploiters else 0
+        return bool(every) and step // every > last // every
+
+    @property
+    def exploiter_to_go_on(self) -> str | None:
+        """Return the newest exploiter, unless it has done its work and the next starts afresh."""
+        is_searching = self._exploiters and self._exploiters[-1][1] < _FOUND_A_WEAKNESS
+        return self.exploiters[-1] if is_searching else None
+
+    def admit_exploiter(self, step: int, win_rate: float) -> None:
+        """An exploiter replaces the one that it went on from, or else the oldest of too many."""
+        if earlier := self.exploiter_to_go_on:
+            self.dismiss(earlier)
+        self._exploiters.append((step, win_rate))
+        if len(self._exploiters) > _MOST_EXPLOITERS:
+            self.dismiss(self.exploiters[0])
+
     def dismiss(self, name: str) -> None:
+        self._exploiters = [one for one in self._exploiters if exploiter_name(one[0]) != name]
         self._snapshot_steps = [s for s in self._snapshot_steps if snapshot_name(s) != name]
         self._tally.forget(name)
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "snapshot_steps": list(self._snapshot_steps),
+            "exploiters": [list(one) for one in self._exploiters],
             "wins": list(self._wins),
             "tally": self._tally.state_dict(),
             "rng": self._rng.bit_generator.state,
@@ -74,6 +107,7 @@ class Members:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._snapshot_steps = list(state["snapshot_steps"])
+        self._exploiters = [(step, win_rate) for step, win_rate in state["exploiters"]]
         self._wins = deque(state["wins"], self._wins.maxlen)
         self._tally.load_state_dict(state["tally"])
         self._rng.bit_generator.state = state["rng"]

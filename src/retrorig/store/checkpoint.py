@@ -14,7 +14,7 @@ from retrorig.errors import InputError, check_format
 from retrorig.files import write_bytes
 from retrorig.store.migrate.checkpoints import upgrade_checkpoint
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _DAMAGE = (
     SafetensorError,
     OSError,

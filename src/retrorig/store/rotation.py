@@ -17,7 +17,7 @@ from retrorig.store.checkpoint import (
     load_checkpoint,
     save_checkpoint,
 )
-from retrorig.store.run import Run, milestone_name, snapshot_name
+from retrorig.store.run import Run, milestone_name
 
 _ROTATION = ("latest", "previous-1", "previous-2")
 
@@ -112,12 +112,12 @@ class Checkpoints:
         return {run.buffer / name for name in parts if re.fullmatch(r"[0-9]+\.zip", name)} | {
             run.checkpoint_path(name)
             for name in snapshots
-            if re.fullmatch(r"snapshot-[0-9]+", name)
+            if re.fullmatch(r"(snapshot|exploiter)-[0-9]+", name)
         }
 
-    def save_snapshot(self, tree: dict[str, Any], steps: int) -> None:
-        """Save a snapshot, which is deleted once no checkpoint in the rotation needs it."""
-        self._new_snapshots.add(path := self._run.checkpoint_path(snapshot_name(steps)))
+    def save_snapshot(self, tree: dict[str, Any], name: str) -> None:
+        """Save a league's member, which is deleted once no checkpoint in the rotation needs it."""
+        self._new_snapshots.add(path := self._run.checkpoint_path(name))
         save_checkpoint(path, tree)
 
     def rescue(self, tree: dict[str, Any]) -> Path:

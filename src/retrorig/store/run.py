@@ -280,5 +280,9 @@ def milestone_name(step: int) -> str:
     return f"step-{step:09d}"
 
 
+def exploiter_name(step: int) -> str:
+    return f"exploiter-{step:09d}"
+
+
 def snapshot_name(step: int) -> str:
     return f"snapshot-{step:09d}"

@@ -12,7 +12,6 @@ from retrorig.config.profile import Profile
 from retrorig.config.resolve import GameFacts, game_layer, resolve
 from retrorig.config.rules import Rules
 from retrorig.config.run import Config
-from retrorig.emulator.fast import native
 from retrorig.errors import InputError
 from retrorig.fight.moves import default_actions
 from retrorig.fight.referee import can_end
@@ -111,7 +110,6 @@ def game_facts(
         actions=tuple(listed_actions(game, integration)),
         default_state=default_state(game, task.players),
         moves=default_actions(profile.fight, lacking_buttons(game)) if profile.fight else (),
-        has_sprites=not native.obstacle(game.console),
         scenario_payees=integration.payees if integration.users_own else 0,
     )
 

@@ -91,13 +91,9 @@ def _check_actions(spec: EnvSpec, game: Game, rules: Rules | None) -> None:
 
 
 def _check_layers(spec: EnvSpec, game: Game | None) -> None:
-    if spec.layers == "all":
-        return
-    if not game or game.console.name != native.CONSOLE:
+    if spec.layers != "all" and not (game and game.console.name == native.CONSOLE):
         core = f"The {game.console.name} core" if game else spec.game
-        why = f"{core} cannot draw its sprites alone. Only the {native.CONSOLE} core can"
-    elif obstacle := native.obstacle(game.console):
-        why = f"Sprites alone need the library for fast frames, which is off here: {obstacle}"
-    else:
-        return
-    raise InputError(f'{why}. Set layers = "all".')
+        raise InputError(
+            f"{core} cannot draw its sprites alone. Only the {native.CONSOLE} core can. Set "
+            'layers = "all".'
+        )

@@ -1,24 +1,20 @@
 """Making a trainer's parts, and putting them together."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from retrorig.agents.agent import Agent
-from retrorig.agents.algorithms import algorithm_of
-from retrorig.agents.devices import hardware_of, pick_device, use_threads
-from retrorig.agents.stored import read_policy
+from retrorig.agents.devices import hardware_of
 from retrorig.buffers.archive import Archive
-from retrorig.config.host import keep_freed_memory, suited_groups, suited_threads
+from retrorig.config.host import suited_groups, suited_threads
 from retrorig.config.resolve import with_stack_default
 from retrorig.config.run import Config
 from retrorig.demos.reading import Demos
 from retrorig.envs.memory import knowledge_in
-from retrorig.envs.stack import stacked_shapes
 from retrorig.errors import InputError, needing_extra
 from retrorig.evaluation.evaluator import Evaluator
 from retrorig.evaluation.opponents import keep_opponents, open_opponents
@@ -26,7 +22,7 @@ from retrorig.interfaces import Matchmaker
 from retrorig.matchmaking.assigner import StateAssigner
 from retrorig.pool.isolated import load_states, probe
 from retrorig.pool.protocol import EnvInfo
-from retrorig.records import Demo, State
+from retrorig.records import State
 from retrorig.rollout.collector import Collector, LocalCollector
 from retrorig.rollout.opponents import specs_of
 from retrorig.rollout.runner import Runner, open_pool
@@ -39,8 +35,10 @@ from retrorig.tasks.opening import OpenGame, open_game
 from retrorig.tasks.own_copy import with_own_copy
 from retrorig.tasks.versus import check_two_sided
 from retrorig.training.evaluating import Evaluations
+from retrorig.training.exploiters import Exploiters
 from retrorig.training.logger import Callback, Logger
 from retrorig.training.loop import Trainer
+from retrorig.training.new_agent import make_agent
 from retrorig.training.requests import RequestServer
 from retrorig.training.starts import with_named_states, with_versus_apart
 from retrorig.training.stops import Stops
@@ -93,7 +91,7 @@ def build_trainer(
         build_spec = replace(game.build_spec, labels=bool(config.learner.side_loss))
         env_info = probe(build_spec, assigner.first[0], config.deadline_seconds)
     config = _settled(config, game, env_info).replace(against=list(fixed))
-    agent = _make_agent(config, env_info, saved, sampling, exploring, demos)
+    agent = make_agent(config, env_info, saved, sampling, exploring, demos)
     inherited = [knowledge_in(agent.eval_policy.wrapper_memory)] * config.workers
     if pool and any(inherited):
         pool.remember(inherited)
@@ -116,7 +114,11 @@ def build_trainer(
     requests = RequestServer(config, run, game, agent, assigner, collector.workers, logger, stops)
     parts = (logger, checkpoints, requests, stops)
     evaluations = stack.enter_context(closing(Evaluations(config, run, agent, evaluator, *parts)))
-    trainer = Trainer(config, run, agent, collector, assigner, league, evaluations, *parts)
+    versus = [states[name] for name in config.league.versus_states]
+    exploiters = league and Exploiters(config, run, game, versus, agent, league, requests, stops)
+    trainer = Trainer(
+        config, run, agent, collector, assigner, league, exploiters, evaluations, *parts
+    )
 
     if new:
         print(summary(config, game, env_info, agent.policy.network, moves), file=sys.stderr)
@@ -145,48 +147,6 @@ def _settled(config: Config, game: OpenGame, env_info: EnvInfo) -> Config:
     groups = config.groups or suited_groups(config.workers)
     env = with_stack_default(game.spec, env_info.shapes)
     return config.replace(threads=threads, groups=groups, **env.given())
-
-
-def _make_agent(
-    config: Config,
-    env_info: EnvInfo,
-    saved: dict[str, Any] | None,
-    sampling: np.random.Generator,
-    exploring: np.random.Generator,
-    demos: Sequence[Demo],
-) -> Agent:
-    use_threads(config.threads)
-    keep_freed_memory()
-    shapes = stacked_shapes(env_info.shapes, config.env.frame_stack)
-    actions, device = len(env_info.action_names), pick_device(config.device)
-    if not actions:
-        raise InputError(
-            f"Training needs Discrete actions, and these are {env_info.action_space}. Add a "
-            "wrapper that numbers them, as a discretizer does; or set buttons = auto to get ours."
-        )
-    if actions > np.iinfo(np.int16).max:  # The buffer holds no larger number.
-        raise InputError(f"{actions:,} actions are too many to learn. Name some as --actions.")
-    algorithm = algorithm_of(config)
-    wrapper_memory = b""
-    if config.init_from and not saved:
-        source = read_policy(Run.with_checkpoint(config.init_from)[1], config)[0]
-        network = source.network
-        wrapper_memory = source.wrapper_memory
-        network.check_fit(shapes, actions)
-    else:
-        network = algorithm.network(
-            shapes,
-            actions,
-            config.learner,
-            config.seed,
-            device,
-            env_info.action_names,
-            config.env.frame_stack,
-        )
-    explorer = algorithm.explorer(network, config, range(config.workers), exploring)
-    agent = algorithm.agent(explorer, config, env_info.shapes, sampling, demos)
-    agent.eval_policy.wrapper_memory = wrapper_memory
-    return agent
 
 
 def _resume(

@@ -1,6 +1,5 @@
 """A run's evaluations: between its steps or, where cores are free, beside them."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
@@ -63,10 +62,9 @@ class Evaluations:
         self._await(lambda *_: True)
 
     def evaluate_now(self) -> None:
-        started = time.monotonic()
         with suppress(_StopRequestedError):
-            summary = self.evaluator.play(self.agent.eval_policy, self._meanwhile)
-            self.logger.leave_out(time.monotonic() - started)
+            with self.logger.leaving_out():
+                summary = self.evaluator.play(self.agent.eval_policy, self._meanwhile)
             self._report(agent_tree(self.agent), summary)
 
     def _meanwhile(self) -> None:
@@ -86,10 +84,9 @@ class Evaluations:
         assert self._job
         with suppress(_StopRequestedError):
             while not self._job.done and must(tree["steps"], self._job.progress):
-                started = time.monotonic()
-                self._meanwhile()
-                self._job.wait_a_tick()
-                self.logger.leave_out(time.monotonic() - started)
+                with self.logger.leaving_out():
+                    self._meanwhile()
+                    self._job.wait_a_tick()
             if self._job.done:
                 try:
                     summary = self._job.result()

@@ -3,7 +3,8 @@
 import statistics
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -79,9 +80,12 @@ class Logger:
                     self.episodes += 1
         return rows
 
-    def leave_out(self, seconds: float) -> None:
-        """Keep time that went to an evaluation out of the speed."""
-        self._last = (self._last[0], self._last[1] + seconds)
+    @contextmanager
+    def leaving_out(self) -> Iterator[None]:
+        """Keep time that goes to an evaluation or an exploiter out of the speed."""
+        started = time.monotonic()
+        yield
+        self._last = (self._last[0], self._last[1] + time.monotonic() - started)
 
     def log_evaluation(self, steps: int, summary: dict[str, Any]) -> None:
         self._run.append("evaluations", {"step": steps, "source": "train", **summary})

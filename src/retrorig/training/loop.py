@@ -16,6 +16,7 @@ from retrorig.selfplay.league import League
 from retrorig.store.rotation import Checkpoints
 from retrorig.store.run import FAILED, KILLED, Run
 from retrorig.training.evaluating import Evaluations
+from retrorig.training.exploiters import Exploiters
 from retrorig.training.logger import Logger
 from retrorig.training.requests import RequestServer
 from retrorig.training.stops import Stops
@@ -29,6 +30,7 @@ class Trainer:
     collector: Collector
     assigner: StateAssigner
     league: League | None
+    exploiters: Exploiters | None
     evaluations: Evaluations
     logger: Logger
     checkpoints: Checkpoints
@@ -39,6 +41,10 @@ class Trainer:
         agent, collector, config = self.agent, self.collector, self.config
         while not (stop := self.stops.reached(agent.steps)):
             self.requests.serve()  # Answer `retrorig assign` and the page.
+            if self.exploiters and self.exploiters.league.exploiter_due:
+                with self.logger.leaving_out():
+                    self.exploiters.train()
+                continue
             if not (count := collector.send(agent)):  # The workers emulate.
                 continue  # No actor of a cluster has a step yet.
             agent.update(count)  # Meanwhile, whatever learning is due.

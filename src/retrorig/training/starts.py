@@ -100,7 +100,7 @@ def with_named_states(config: Config, game: OpenGame) -> tuple[Config, dict[str,
             "counts as a win."
         )
     held_out = names(config.eval_states) if config.eval_states else []
-    if kind == "curriculum" and not held_out:
+    if kind == "curriculum" and not (held_out or config.league.against):
         hardest = [ladder[-1] for ladder in by_level(game.states, rules, states)]
         held_out = hardest if len(hardest) < len(set(states)) else []
     if meets_cpu(config):

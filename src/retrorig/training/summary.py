@@ -9,8 +9,6 @@ from retrorig.agents.agent import Network
 from retrorig.agents.devices import pick_device, uses_bfloat16
 from retrorig.agents.fused.choice import describe_path, why_not_fused
 from retrorig.config.run import Config
-from retrorig.emulator.fast import native
-from retrorig.games.profiles import read_profile
 from retrorig.observations import FEATURES, RAM, picture_shape, unlabelled
 from retrorig.pool.protocol import EnvInfo
 from retrorig.tasks.matchups import describe_starts
@@ -47,7 +45,7 @@ def summary(
         "actions": f"{len(names)}, with a frame skip of {skip}: {_listed(names, ' | ')}",
         **({"specials": _listed(list(moves), " ")} if moves else {}),
         "reward": _reward(config, game),
-        "sees": _view(config, env_info) + _missing_sprites(config, game),
+        "sees": _view(config, env_info),
         "network": f"{code_name(learner.network)}, trained by {learner.algo}",
         "learner": used["learner"],
         "device": f"{used['device']} in {used['precision']}, with {config.workers} workers",
@@ -85,20 +83,10 @@ def _view(config: Config, env_info: EnvInfo) -> str:
     if picture := picture_shape(shapes):
         channels, height, width = picture
         colours = {1: "grey", 3: "colour"}.get(channels, f"{channels} channels")
-        drawn = "sprites alone" if env.layers == "sprites" else "the screen"
+        drawn = {"all": "the screen", "sprites": "sprites alone"}.get(env.layers, env.layers)
         drawn += ", cropped" * bool(env.crop) + ", mirrored to face right" * env.fight.mirror
         parts.append(f"{drawn}, at {height}x{width} in {colours}")
     units = {RAM: "bytes of RAM", FEATURES: "numbers"}
     parts += [f"{shapes[name][0]:,} {unit}" for name, unit in units.items() if name in shapes]
     stacked = f", in stacks of {env.frame_stack}" if env.frame_stack > 1 else ""
     return " and ".join(parts) + stacked
-
-
-def _missing_sprites(config: Config, game: OpenGame) -> str:
-    retro = game.build_spec.game
-    if not retro or config.env.raw or not config.env.shows_screen:
-        return ""
-    if read_profile(retro).pixels.get("layers") != "sprites":
-        return ""
-    obstacle = native.obstacle(retro.console)
-    return f". This game is learned faster from sprites alone, but {obstacle}" if obstacle else ""

@@ -13,7 +13,9 @@ from retrorig.games.consoles import Console, missing_core
 CONSOLE = "Genesis"
 LIBRARY = Path(__file__).with_name("genesis.so")
 WHOLE, SPRITES = 1, 2
-LAYERS = {"all": WHOLE, "sprites": SPRITES}
+LAYERS = {"all": WHOLE, "sprites": SPRITES, "silhouettes": SPRITES}
+GROUND = 0xFFFF
+"""What is behind the sprites when they are drawn alone, as in layer.c."""
 BUILD_ID = "d897ef5ad8042b94bbfd52b779550ebed53387f4"
 """The id of the core that symbols.h describes. It stands near the start of the file."""
 
@@ -54,6 +56,11 @@ def attach() -> dict[int, np.ndarray]:
         WHOLE: np.ctypeslib.as_array(loaded.bitmap_pixels(), (576, 720, 2)),
         SPRITES: np.ctypeslib.as_array(loaded.layer_pixels(), (240, 320, 2)),
     }
+
+
+def silhouettes(sprites: np.ndarray) -> np.ndarray:
+    """Return an RGB565 picture of sprites with each of them white, on black."""
+    return np.multiply(sprites.view(np.uint16) != GROUND, 0xFFFF, dtype=np.uint16).view(np.uint8)
 
 
 def brighten(picture: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -20,8 +20,8 @@ class Backend(Protocol):
     frame_rate: float = 60.0
     locked_buttons: int = 0
     """The mask of the buttons that no array of buttons can press."""
-    layers: str | None = None
-    """The layers of an observation's screen, if that is one of the emulator's packed ones."""
+    layers: str = "all"
+    """The layers of the screen that the agent sees."""
 
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
         """Begin an episode with nothing pressed. `seed` is the one that `rng` just got, if any."""
@@ -50,9 +50,11 @@ class Backend(Protocol):
 
     def screen(self, layers: str | None = None) -> np.ndarray:
         assert self.emulator
-        if not self.layers:
-            return self.emulator.screen()
-        return self.emulator.packed_screen(layers or self.layers)
+        return self.emulator.picture(layers or self.layers)
+
+    @property
+    def packs_screens(self) -> bool:
+        return bool(self.emulator and self.emulator.is_native)
 
     def begin_step(self) -> None:
         return

@@ -300,7 +300,7 @@ class FightBackend(Backend):
         """Return what a player with this spec sees. The agent's `screen` serves if it fits."""
         wanted, parts = _PARTS[spec.observation], {}
         if PIXELS in wanted:
-            if screen is None or self.layers not in (None, spec.layers):
+            if screen is None or self.layers != spec.layers:
                 screen = self.screen(spec.layers)
             parts[PIXELS] = screen
         if FEATURES in wanted:

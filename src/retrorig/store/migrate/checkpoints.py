@@ -8,9 +8,15 @@ Tree = dict[str, Any]
 
 
 def upgrade_checkpoint(tree: Tree, version: int) -> Tree:
-    """Return the tree as version 2 has it. A snapshot or an exported agent has only some parts."""
-    if version >= 2:
-        return tree
+    """Return the tree as version 3 has it. A snapshot or an exported agent has only some parts."""
+    if version < 2:
+        tree = _to_version_2(tree)
+    if version < 3 and tree.get("league"):
+        tree["league"]["opponents"]["exploiters"] = []
+    return tree
+
+
+def _to_version_2(tree: Tree) -> Tree:
     tree = _renamed(
         tree,
         roster="assigner",
