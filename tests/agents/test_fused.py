@@ -163,7 +163,7 @@ def assert_learns_like_pytorch(case):
     for _ in range(3):
         fused.load_state_dict(plain.state_dict())
         fused.averaged.load_state_dict(plain.averaged.state_dict())
-        buffers[0].load_state_dict(buffers[1].state_dict())
+        buffers[0].load_state_dict(buffers[1].state_dict(), buffers[1].store.length)
         before = copy.deepcopy(plain._optimizer.parameters)
         for learner, buffer in zip((fused, plain), buffers, strict=True):
             learner.learn(buffer)

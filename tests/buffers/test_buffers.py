@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from retrorig import InputError, Step
+from retrorig.buffers.archive import Archive
 from retrorig.buffers.build import make_buffer
 from retrorig.buffers.frames import FrameStore, bytes_per_step
 from retrorig.config.learner import LearnerConfig
@@ -164,3 +167,27 @@ def test_a_size_that_cannot_work_is_refused():
         FrameStore({PIXELS: (1, 84, 84)}, 4, 8, 10**9)
     with pytest.raises(InputError, match="at least 88"):
         buffer_of(None, 4, 8, 8)
+
+
+@pytest.mark.parametrize("settings", [{}, {"algo": "drqn", "sequence_steps": 3}], ids=str)
+@pytest.mark.parametrize("slots", [25, 40, 90])
+def test_a_buffer_that_is_loaded_at_another_size_keeps_the_newest_steps(slots, settings):
+    def played(slots):
+        rng, own = np.random.default_rng(0), settings | {"lstm_units": 1} if settings else {}
+        buffer = buffer_of(np.random.default_rng(1), 2, 2, slots, **own)
+        return buffer, play(buffer, rng, 2, 2, 130, 0.05)
+
+    saved, loaded, wanted = played(40)[0], played(slots)[0], played(min(slots, 40))[0]
+    for array in loaded.store.arrays.values():
+        array[...] = 0
+    Archive(loaded).load(Path(), Archive(saved).save(Path("part.zip")), 2 * 40)
+
+    def by_item(buffer):
+        batch = buffer.sample(2000)
+        if settings:
+            parts = batch.item[0], batch.hidden, batch.burn_in.obs[FEATURES].swapaxes(0, 1)
+        else:
+            parts = batch.item, batch.obs[FEATURES], batch.next_obs[FEATURES]
+        return {item: [one.tolist() for one in rest] for item, *rest in zip(*parts, strict=True)}
+
+    assert by_item(loaded) == by_item(wanted) != {}

@@ -30,6 +30,19 @@ def test_a_preview_is_what_the_environment_gives():
         )
 
 
+def test_a_preview_shows_moments_of_random_play(cli):
+    spec = EnvSpec(game="Airstriker-Genesis", frame_stack=1)
+    first, later = pairs(spec, [], after=[60, 0])
+    assert (first.state, later.state) == ("Level1", "Level1, after 60 steps")
+    with make_env(spec) as env:
+        env.reset(seed=0)
+        env.action_space.seed(0)
+        seen = [env.step(env.action_space.sample())[0] for _ in range(60)]
+    assert np.array_equal(later.seen["pixels"], seen[-1])
+    cli(*COMMAND, "--states", "level8", "--max-episode-steps", 5, "--after", 3, 9)
+    assert Image.open("preview.png").height > 800
+
+
 def test_without_the_rom_a_state_draws_its_own_screen(without_rom):
     spec = EnvSpec(noop_max_frames=0, size=40)
     (real,), (still,) = (pairs(spec.replace(game=g), ["right"]) for g in (DOJO, without_rom))

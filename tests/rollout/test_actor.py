@@ -69,7 +69,8 @@ def test_rollouts_fill_the_buffer_as_a_local_pool_does(settings, tmp_path):
     sent.begin([2, 3], rollouts[0].opening)
     for step in (step for rollout in rollouts for step in unpack(rollout.packed)):
         sent.add(step)
-    Archive(loaded).load(tmp_path, Archive(sent).save(tmp_path / "two idle workers.zip"))
+    saved = Archive(sent).save(tmp_path / "two idle workers.zip")
+    Archive(loaded).load(tmp_path, saved, sent.store.length * sent.store.workers)
 
     assert loaded.store.newest.tolist() == [-1, -1, 66, 66]
     for worker in (0, 1):

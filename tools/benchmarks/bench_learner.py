@@ -62,7 +62,7 @@ def ours(stack: ExitStack, **settings: object) -> Train:
     config = Config(env=SPEC, device="cpu", epsilon_start=0.01, **plain, **sizes, **settings)
     config = training_config(config)
     run = Run(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-    trainer = build_trainer(stack, config, run, {}, new=True)
+    trainer = build_trainer(stack, config, run, {})
 
     def train(steps: int) -> None:
         torch.set_num_threads(trainer.config.threads)

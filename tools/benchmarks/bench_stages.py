@@ -1,4 +1,4 @@
-"""Street Fighter's preset on Dojo, with the stages of a folder of states behind the fighters.
+"""Street Fighter's preset on Dojo's 18 match-ups, with a folder of states' stages behind them.
 
 It is a stand-in for that game's pictures, and not the game. Two stages are held out. A trial that
 is already in --out is not repeated.
@@ -8,23 +8,17 @@ import argparse
 import os
 import shlex
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import stages
 import tomli_w
-from trials import FRESH_SEED, TRAIN_ONLY, kept, retrorig
+from bench_whole_game import EVERYBODY, judged
+from trials import kept, retrorig
 
-from retrorig.games.catalog import find_game
-from retrorig.games.profiles import read_profile
+import retrorig as library
 
-GAME, STATE = "StreetFighterIISpecialChampionEdition-Genesis", "level6"
-AXES = "--grey --network axes --side-loss 0 --batch-size 128"
-ARMS = [
-    "sprites=--minutes 3",
-    "whole=--layers all --minutes 6",
-    f"axes=--layers all --minutes 6 {AXES}",
-]
+GAME = "StreetFighterIISpecialChampionEdition-Genesis"
+SEEING = ("layers", "grey", "size", "frame_stack", "max_pool", "mirror")
 SETS = ("trained_on", "held_out")
 
 
@@ -39,20 +33,21 @@ def prepare(folder: Path, out: Path) -> Path:
     os.environ[stages.FOLDER] = str(out.absolute())
     paths = (str(Path(__file__).absolute().parent), os.environ.get("PYTHONPATH"))
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-    preset = {k: v for k, v in read_profile(find_game(GAME)).train_on["cpu"].items() if k != "crop"}
+    # A wrapper would turn off some defaults, such as mirror and value_bins, so they are stated.
+    config = library.preset(game=GAME, hardware="cpu", states="Champion.Level1.RyuVsGuile")
+    preset = config.learner.given() | {name: config.flat()[name] for name in SEEING}
+    preset["value_bins"] = config.learner.value_bins
     (out / "preset.toml").write_text(tomli_w.dumps(preset))
     return out / "preset.toml"
 
 
-def trial(run: Path, flags: list[object], seed: int, matches: int) -> dict[str, float]:
-    def made() -> dict[str, float]:
-        task = ("--states", STATE, "--wrappers", "stages:trained_on", "--seed", seed, "--out", run)
-        found = {"steps": retrorig("train", *flags, *task, *TRAIN_ONLY)["steps"]}
-        for name in SETS:
-            games = ("--episodes", matches, "--seed", FRESH_SEED + seed, "--workers", 4)
-            figures = retrorig("eval", run, "--wrappers", f"stages:{name}", *games)
-            found[name] = round(100 * figures["win_rate"])
-        return found
+def trial(run: Path, flags: list[object], episodes: int) -> dict[str, object]:
+    def made() -> dict[str, object]:
+        task = (*EVERYBODY, "--wrappers", "stages:trained_on", "--out", run)
+        found = {"steps": retrorig("train", *flags, *task)["steps"]}
+        return found | {
+            name: judged(run, episodes, "--wrappers", f"stages:{name}") for name in SETS
+        }
 
     return kept(run.with_name("trials.json"), run.name, made)
 
@@ -60,24 +55,17 @@ def trial(run: Path, flags: list[object], seed: int, matches: int) -> dict[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("states", type=Path, help="A folder of Genesis states, one for each stage.")
-    parser.add_argument("--arms", nargs="*", default=ARMS, metavar="NAME=FLAGS")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--matches", type=int, default=60)
-    parser.add_argument("--constant", type=int, default=10, help="Matches for each single action.")
+    parser.add_argument("--arms", nargs="*", default=["preset=--minutes 30"], metavar="NAME=FLAGS")
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--episodes", type=int, default=4, help="For each match-up.")
     parser.add_argument("--out", type=Path, default=Path("runs/stages"))
     options = parser.parse_args()
     preset = prepare(options.states, options.out)
     for name, _, own in (arm.partition("=") for arm in options.arms):
-        flags = [preset, *shlex.split(own)]
-        seeds = range(options.seeds)
-        found = [trial(options.out / f"{name}-{n}", flags, n, options.matches) for n in seeds]
-        for key in ("steps", *SETS):
-            values = [one[key] for one in found]
-            print(f"{name}, {key}: median {median(values)} of {values}", flush=True)
-    if options.constant:  # It sees nothing, so it needs no stages.
-        games = ("--states", STATE, "--episodes", options.constant, "--seed", FRESH_SEED)
-        best = retrorig("eval", "constant", *games)
-        print(f"constant, {best['action']}: {best['win_rate']:.0%} of {best['episodes']}")
+        for seed in range(options.seeds):
+            flags = [preset, *shlex.split(own), "--seed", seed]
+            run = options.out / f"{name}-{seed}"
+            print(run.name, trial(run, flags, options.episodes), flush=True)
 
 
 if __name__ == "__main__":

@@ -40,22 +40,23 @@ class Archive:
         self._parts.append({"file": path.name, "first": first.tolist(), "last": last.tolist()})
         return {"parts": list(self._parts), "rest": self._buffer.state_dict()}
 
-    def load(self, folder: Path, saved: dict[str, Any]) -> None:
+    def load(self, folder: Path, saved: dict[str, Any], size: int) -> None:
+        """Load a buffer that had a `size` of so many steps, or the newest of them that fit."""
+        length = size // self._store.workers
         for part in saved["parts"]:
             path = folder / Path(part["file"]).name
             try:
                 with zipfile.ZipFile(path) as archive:
                     for worker in range(self._store.workers):
-                        self._load_worker(
-                            archive, worker, part["first"][worker], part["last"][worker]
-                        )
+                        first, last = part["first"][worker], part["last"][worker]
+                        times = np.arange(max(first, last - length + 1), last + 1)
+                        self._load_worker(archive, worker, times)
             except (*_DAMAGE, SafetensorError) as error:
                 raise InputError(f"{path.resolve()} is missing or damaged ({error}).") from None
-        self._buffer.load_state_dict(saved["rest"])
-        self._parts = saved["parts"]
+        self._buffer.load_state_dict(saved["rest"], length)
+        self._parts = saved["parts"] if length <= self._store.length else []
 
-    def _load_worker(self, archive: zipfile.ZipFile, worker: int, first: int, last: int) -> None:
-        times = np.arange(max(first, last - self._store.length + 1), last + 1)
+    def _load_worker(self, archive: zipfile.ZipFile, worker: int, times: np.ndarray) -> None:
         with archive.open(str(worker)) as member:
             data = member.read(2 * len(times) * self._buffer.most_slot_bytes + MIB)
         self._buffer.load_slots(times, worker, load(data))

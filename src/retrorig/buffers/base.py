@@ -103,14 +103,24 @@ class ReplayBuffer:
         }
 
     def load_slots(self, times: np.ndarray, worker: int, saved: dict[str, np.ndarray]) -> None:
+        """Take what `slots` gave. Of more times than fit, the latest stay."""
+        fitting = slice(-self.store.length, None)
         for name, array in self.store.arrays.items():
-            array[self.store.at(times, worker)] = saved[name]
+            array[self.store.at(times[fitting], worker)] = saved[name][fitting]
 
     def state_dict(self) -> dict[str, Any]:
         own = {"newest": self.store.newest, "rng": self._rng.bit_generator.state}
         return own | {"priorities": self._priorities.state_dict()}
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.store.newest[:] = state["newest"]
+    def load_state_dict(self, state: dict[str, Any], length: int) -> None:
+        """Take the state of a buffer whose rings had this `length`."""
+        store = self.store
+        store.newest[:] = state["newest"]
         self._rng.bit_generator.state = state["rng"]
-        self._priorities.load_state_dict(state["priorities"])
+        leaves = state["priorities"]["leaves"]
+        filled = np.flatnonzero(leaves)
+        slots, workers = np.divmod(filled, store.workers)
+        ages = (store.newest[workers] - slots) % length
+        fits = ages < store.length - self._behind
+        places = store.index(store.newest[workers] - ages, workers)
+        self._priorities.restore(places[fits], leaves[filled[fits]], state["priorities"]["highest"])

@@ -89,6 +89,8 @@ class Priorities:
             "highest": self._highest,
         }
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._highest = state["highest"]
-        self._tree.fill(state["leaves"])
+    def restore(self, indices: np.ndarray, priorities: np.ndarray, highest: float) -> None:
+        leaves = np.zeros_like(self._tree.leaves)
+        leaves[indices] = priorities
+        self._tree.fill(leaves)
+        self._highest = highest

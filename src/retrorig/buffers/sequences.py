@@ -65,10 +65,11 @@ class SequenceBuffer(ReplayBuffer):
     def load_slots(self, times: np.ndarray, worker: int, saved: dict[str, np.ndarray]) -> None:
         super().load_slots(times, worker, saved)
         indices = self.store.index(times, worker)
-        for index in indices.tolist():
+        states = iter(saved["states"])
+        for index, is_stored in zip(indices.tolist(), saved["stored"], strict=True):
             self._hidden.pop(index, None)
-        kept = indices[saved["stored"]].tolist()
-        self._hidden |= zip(kept, map(np.copy, saved["states"]), strict=True)
+            if is_stored:
+                self._hidden[index] = next(states).copy()
 
     def sample(self, size: int, stacks: Stacks | None = None) -> Sequences | None:
         if (drawn := self._draw(size)) is None:

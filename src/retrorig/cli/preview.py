@@ -4,7 +4,7 @@ import warnings
 from contextlib import suppress
 
 from retrorig.cli.output import print_json
-from retrorig.cli.parsing import Commands, Options, user_path
+from retrorig.cli.parsing import Commands, Options, at_least, user_path
 from retrorig.config.env import EnvSpec
 from retrorig.config.matchups import CHOOSERS
 from retrorig.config.profile import HARDWARE
@@ -18,6 +18,10 @@ def register(commands: Commands) -> None:
     parser = commands.add("preview", "Draw the screen beside what the network gets.", run)
     parser.add_argument("run", nargs="?", metavar="RUN", help="[what a new run would get]")
     parser.add_argument("--out", type=user_path, default="preview.png", help="[preview.png]")
+    after = "Draw the game after so many steps of random play, with a row for each number. [0]"
+    parser.add_argument(
+        "--after", type=at_least(0), nargs="+", default=[0], metavar="N", help=after
+    )
     parser.add_argument("--hardware", choices=HARDWARE, help="Whose preset. [this machine's]")
     parser.add_trust("the run's")
     parser.add_json()
@@ -53,7 +57,7 @@ def run(options: Options) -> None:
 
     out = checked_output(options.out, PNG)
     config = _config(options)
-    found = pairs(config.env, config.states)
+    found = pairs(config.env, config.states, options.after)
     drawn = [pair for pair in found if not pair.blank]
     if blank := [pair.state for pair in found if pair.blank]:
         complaint = (

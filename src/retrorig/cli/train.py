@@ -11,7 +11,7 @@ from retrorig.cli.parsing import Commands, Options, Parser, user_path
 from retrorig.cli.progress import progress_display
 from retrorig.cli.ui import add_port
 from retrorig.config.profile import HARDWARE
-from retrorig.config.run import Config
+from retrorig.config.run import CHANGEABLE, Config
 from retrorig.errors import InputError
 from retrorig.store.config_file import described_text, read_config
 from retrorig.store.run import Run
@@ -52,6 +52,8 @@ def register(commands: Commands) -> None:
     _add_page(parser)
     parser.add_trust("the run's")
     parser.add_json()
+    parser.set_defaults(takes_settings=True)
+    parser.add_settings(CHANGEABLE)
 
     parser = commands.add("preset", "Print the settings that a game trains with.", print_preset)
     parser.epilog = "Save them in a file, edit it, and give it to `retrorig train`."
@@ -110,7 +112,7 @@ def resume(options: Options) -> int:
     names = ("steps", "total_timesteps", "minutes", "device", "trust_code", "ray")
     given = {name: getattr(options, name) for name in names}
     with _showing(options) as callbacks:
-        done = resume(options.run, **callbacks, **given)
+        done = resume(options.run, **callbacks, **given, **options.settings)
     return _report(done, options)
 
 

@@ -14,6 +14,12 @@ from retrorig.config.matchups import MatchupConfig
 from retrorig.config.settings import Count, Many, Positive, Real, Settings, Share, unused
 from retrorig.user_code import code_name
 
+CHANGEABLE = (
+    *("states", "buffer_size", "batch_size", "learning_rate", "rate_halving_steps", "epsilon_end"),
+    *("threads", "log_every_steps", "checkpoint_every_steps", "milestone_every_steps"),
+)
+"""A resume may change these settings."""
+
 
 class Config(Settings):
     """What to train on, for how long, and what to keep."""

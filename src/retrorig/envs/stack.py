@@ -15,6 +15,10 @@ def stacked_shapes(shapes: Shapes, depth: int) -> Shapes:
     return {name: (depth * shape[0], *shape[1:]) for name, shape in shapes.items()}
 
 
+def unstacked_shapes(shapes: Shapes, depth: int) -> Shapes:
+    return {name: (shape[0] // depth, *shape[1:]) for name, shape in shapes.items()}
+
+
 class FrameStack:
     """Stacks frames, and hands out copies. An episode's first, or zeros, fill its first stacks.
 

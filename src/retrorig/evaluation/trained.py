@@ -131,14 +131,12 @@ def open_agent(
     name: str | Path | Run, checkpoint: str, settings: dict[str, Any], trust_code: Trust = False
 ) -> TrainedAgent:
     """Open a run's agent, with `settings` over its own. Random play does not load PyTorch."""
-    if name == RANDOM:
+    if name == RANDOM or (not isinstance(name, Run) and is_model_file(name)):
         if checkpoint != "latest":
             raise InputError("Only a run has checkpoints. Name one, or leave out the checkpoint.")
-        return TrainedAgent(for_evaluation(Config(**settings), settings))
-    if not isinstance(name, Run) and is_model_file(name):
-        if checkpoint != "latest":
-            raise InputError("Only a run has checkpoints. Name one, or leave out the checkpoint.")
-        return open_model(name, settings, trust_code is True)
+        if name == RANDOM:
+            return TrainedAgent(for_evaluation(Config(**settings), settings))
+        return open_model(str(name), settings, trust_code is True)
     from retrorig.agents.stored import read_policy
 
     run = name if isinstance(name, Run) else Run.of_agent(name)

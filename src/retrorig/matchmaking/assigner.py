@@ -72,6 +72,10 @@ class StateAssigner:
         pins = {str(worker): state.name for worker, state in self.pins.items()}
         return {"matchmaker": self._matchmaker.state_dict(), "own": self._own, "pins": pins}
 
-    def load_state_dict(self, saved: dict[str, Any], states: Mapping[str, State]) -> None:
-        self._matchmaker.load_state_dict(saved["matchmaker"])
+    def load_state_dict(
+        self, saved: dict[str, Any], states: Mapping[str, State], same_states: bool = True
+    ) -> None:
+        """On other states than the checkpoint's, a matchmaker of ours starts afresh."""
+        if same_states or self._own:
+            self._matchmaker.load_state_dict(saved["matchmaker"])
         self.pins = {int(worker): states[name] for worker, name in saved["pins"].items()}

@@ -1,9 +1,10 @@
 """A picture of the screen beside what the network gets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,8 @@ from retrorig.config.env import EnvSpec
 from retrorig.config.rules import Rules
 from retrorig.emulator.fast import native
 from retrorig.emulator.still import draw_still, romless_emulator
-from retrorig.envs.actions import ActionMap
 from retrorig.envs.backends.base import byte_space
-from retrorig.envs.build import build
+from retrorig.envs.build import BuiltEnv, build
 from retrorig.envs.pictures import channels_first
 from retrorig.envs.pipeline import Pipeline
 from retrorig.errors import InputError
@@ -44,19 +44,18 @@ class Pair:
         return bool((self.screen == self.screen[0, 0]).all())
 
 
-def pairs(spec: EnvSpec, references: Sequence[str]) -> list[Pair]:
-    """Picture the start of an episode on each state, or without the ROM the state itself."""
+def pairs(spec: EnvSpec, references: Sequence[str], after: Sequence[int] = (0,)) -> list[Pair]:
+    """Picture each state `after` so many steps of random play, or without the ROM as it is."""
     game = retro_game(spec)
     if not game or game.rom or game.console.name != native.CONSOLE:
         opened = open_game(spec)
-        job = partial(
-            _played, replace(opened.build_spec, renders=True), load_states(opened, references)
-        )
+        build_spec = replace(opened.build_spec, renders=True)
+        job = partial(_played, build_spec, load_states(opened, references), sorted(set(after)))
     else:
-        if spec.wrappers or spec.observation != "pixels":
+        if spec.wrappers or spec.observation != "pixels" or any(after):
             raise InputError(
-                f"Only pictures with no wrappers can be shown without {game.name}'s ROM. Import "
-                "it with `retrorig roms import`, or leave those settings out."
+                f"Only first pictures with no wrappers can be shown without {game.name}'s ROM. "
+                "Import it with `retrorig roms import`, or leave those settings out."
             )
         opened = open_game(spec, needs_rom=False)
         job = partial(_still, opened.build_spec, opened.states.get_all(references))
@@ -64,19 +63,27 @@ def pairs(spec: EnvSpec, references: Sequence[str]) -> list[Pair]:
 
 
 def _played(
-    build_spec: BuildSpec, states: Sequence[State], on_frame: Callable[[], None]
+    build_spec: BuildSpec,
+    states: Sequence[State],
+    after: Sequence[int],
+    on_frame: Callable[[], None],
 ) -> list[Pair]:
-    found = []
     with build(build_spec, states[0], on_frame) as env:
-        actions = ActionMap(env.action_space)
-        for state in states:
-            steps = play_episodes(env, lambda _: actions.action(0), [state])
-            for step in islice(steps, _MOST_BLANK_STEPS):
-                pair = Pair(state.name, env.base_env.render(), step.frame)
-                if not (pair.blank and actions.count):
-                    break
-            found.append(pair)
-    return found
+        return [pair for state in states for pair in _moments(env, state, after)]
+
+
+def _moments(env: BuiltEnv, state: State, after: Sequence[int]) -> Iterator[Pair]:
+    """Yield a pair at each of these steps, or at the first one later whose screen is not blank."""
+    env.action_space.seed(0)
+    steps = enumerate(play_episodes(env, lambda _: env.action_space.sample(), repeat(state)))
+    for due in after:
+        coming = ((count, step) for count, step in steps if count >= due)
+        for count, step in islice(coming, _MOST_BLANK_STEPS):
+            name = f"{state.name}, after {count:,} steps" if due else state.name
+            pair = Pair(name, env.base_env.render(), deepcopy(step.frame))
+            if not pair.blank:
+                break
+        yield pair
 
 
 def _still(

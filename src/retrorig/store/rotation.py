@@ -62,7 +62,7 @@ class BufferArchive(Protocol):
     """An archive keeps a replay buffer on disk, in parts."""
 
     def save(self, path: Path) -> dict[str, Any]: ...
-    def load(self, folder: Path, saved: dict[str, Any]) -> None: ...
+    def load(self, folder: Path, saved: dict[str, Any], size: int) -> None: ...
 
 
 class Checkpoints:
@@ -133,8 +133,9 @@ class Checkpoints:
             path.with_name(f"{path.name}-latest.safetensors"), checkpoint_bytes(tree | own)
         )
 
-    def restore(self, tree: dict[str, Any]) -> bool:
+    def restore(self, tree: dict[str, Any], keep_best: bool = True) -> bool:
         """Go on from this checkpoint, and tell whether a replay buffer came back with it."""
+        self._best_score = self._best_score if keep_best else []
         self._serial = tree["serial"]
         self._buffer_files = tree["buffer_files"]
         self._snapshots = tree["snapshots"]
@@ -143,7 +144,9 @@ class Checkpoints:
         problem = "The checkpoint was saved without the replay buffer."
         if tree["buffer"]:
             try:
-                self._archive.load(self._run.buffer, tree["buffer"])
+                self._archive.load(
+                    self._run.buffer, tree["buffer"], tree["settings"]["buffer_size"]
+                )
                 return True
             except InputError as error:
                 problem = str(error)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from retrorig.agents.devices import hardware_of
 from retrorig.buffers.archive import Archive
 from retrorig.config.host import suited_groups, suited_threads
 from retrorig.config.resolve import with_stack_default
-from retrorig.config.run import Config
+from retrorig.config.run import CHANGEABLE, Config
 from retrorig.demos.reading import Demos
 from retrorig.envs.memory import knowledge_in
 from retrorig.errors import InputError, needing_extra
@@ -42,7 +42,7 @@ from retrorig.training.new_agent import make_agent
 from retrorig.training.requests import RequestServer
 from retrorig.training.starts import with_named_states, with_versus_apart
 from retrorig.training.stops import Stops
-from retrorig.training.summary import setup, summary
+from retrorig.training.summary import describe_change, setup, summary
 
 
 def build_trainer(
@@ -53,15 +53,23 @@ def build_trainer(
     matchmaker: Matchmaker | None = None,
     ray: str | None = None,
     trust_code: bool = False,
-    new: bool = False,
+    stored: Config | None = None,
     saved: dict[str, Any] | None = None,
 ) -> Trainer:
-    """Return a trainer at the start, or at a `saved` checkpoint. The folder is written to last."""
+    """Return a new run's trainer, or that of a run with a `stored` config and any checkpoint.
+
+    The folder is written to last.
+    """
     held = stack.enter_context(ExitStack())  # The folder is let go after all that writes there.
     game = open_game(config.env)
     if config.league.active:
         check_two_sided(game.spec)
-    if new and config.league.active:
+    has_new_states = not stored or stored.states != config.states
+    if stored and has_new_states:  # The run's own copies keep their names.
+        for copy in sorted(run.states.glob("*.state")):
+            with suppress(InputError):
+                game.states.get(copy)
+    if has_new_states and config.league.active:
         config = with_versus_apart(config, game)
     config, states = with_named_states(config, game)
     fixed = open_opponents(config.league.against, config, trust_code)
@@ -120,24 +128,40 @@ def build_trainer(
         config, run, agent, collector, assigner, league, exploiters, evaluations, *parts
     )
 
-    if new:
+    if not stored:
         print(summary(config, game, env_info, agent.policy.network, moves), file=sys.stderr)
         run.create()
         held.enter_context(run.training())
         keep_opponents(run, fixed)
-        for state in states.values():
-            requests.keep_state(state)
+    for state in states.values() if has_new_states else ():
+        requests.keep_state(state)
     if pool and pool.recording:
         pool.recording.folder = run.replays.absolute()  # Now it follows a rename.
+    earlier = _changeable(stored, game) if stored else {}
     if saved:
+        saved["settings"] = earlier | saved["settings"]
         _resume(trainer, saved, game, states)
     else:
         trainer.start()
     run.rewind(agent.steps)
     run.log_event(agent.steps, "setup", **setup(config, agent.policy.network))
+    now = config.flat()
+    if changed := {name: [old, now[name]] for name, old in earlier.items() if old != now[name]}:
+        run.log_event(agent.steps, "change", **changed)
+        print(*map(describe_change, changed.items()), sep="\n", file=sys.stderr)
+        if "states" in changed:
+            run.baselines.unlink(missing_ok=True)
+        if saved:
+            trainer.checkpoint()
     run.write_config(with_own_copy(run, config).replace(demos=recordings.keep_in(run)))
     logger.open_tensorboard(agent.steps)
     return trainer
+
+
+def _changeable(stored: Config, game: OpenGame) -> dict[str, Any]:
+    """Return what a resume may change, as the run had it."""
+    names = tuple(state.name for state in game.states.get_all(stored.states))
+    return {name: stored.flat()[name] for name in CHANGEABLE} | {"states": names}
 
 
 def _settled(config: Config, game: OpenGame, env_info: EnvInfo) -> Config:

@@ -59,7 +59,7 @@ class Trainer:
             if (every := config.milestone_every_steps) and agent.steps % every < count:
                 self.checkpoints.save_milestone(agent.steps // every * every, agent_tree(agent))
             if agent.steps % config.checkpoint_every_steps < count:
-                self._checkpoint()
+                self.checkpoint()
         return stop
 
     def train(self) -> str:
@@ -74,7 +74,7 @@ class Trainer:
             if steps > self._logged_step:
                 self._log()
             if steps > self._saved_step or not steps:
-                self._checkpoint()
+                self.checkpoint()
             self.evaluations.finish()
             stale = steps > first_step and self.evaluations.evaluator.last_step not in (None, steps)
             if stale and not self.stops.signal:
@@ -98,10 +98,10 @@ class Trainer:
                 ) from None
             if isinstance(error, WorkerError):
                 self.run.log_event(steps, "gave up", incident=str(error))
-                self._checkpoint()
+                self.checkpoint()
                 raise WorkerError(f"{error}\nThe run is saved at step {steps:,}.") from None
             if isinstance(error, BrokenPipeError):  # A callback printed, and nobody reads.
-                self._checkpoint()
+                self.checkpoint()
             raise
 
     def _follow_episodes(self, infos: Infos) -> None:
@@ -124,7 +124,7 @@ class Trainer:
         self.stops.asked = bool(self.logger.tell("stop_when", row))
         self._logged_step = self.agent.steps
 
-    def _checkpoint(self) -> None:
+    def checkpoint(self) -> None:
         snapshots, recent = (
             self.league.snapshots_in_use if self.league else [],
             self.logger.mean_return,
@@ -136,9 +136,11 @@ class Trainer:
         self._saved_step = self.agent.steps
 
     def _state_dict(self) -> dict[str, Any]:
+        config = self.config
         return {
             **agent_tree(self.agent, to_resume=True),
             **self.collector.state_dict(self.agent),
+            "settings": {"buffer_size": config.learner.buffer_size, "states": config.states},
             "assigner": self.assigner.state_dict(),
             "evaluator": self.evaluations.state_dict(),
             "logger": self.logger.state_dict(),
@@ -153,15 +155,18 @@ class Trainer:
             self.assigner.deal(self.collector.workers, worker, 0)
 
     def resume(self, saved: dict[str, Any], states: Mapping[str, State]) -> None:
-        with_buffer = self.checkpoints.restore(saved)
+        same_states = tuple(saved["settings"]["states"]) == self.config.states
+        with_buffer = self.checkpoints.restore(saved, keep_best=same_states)
         lost_buffer = bool(self.agent.buffer) and not with_buffer
         self.agent.eval_policy.network.load_state_dict(saved["policy"])
         self.agent.eval_policy.wrapper_memory = bytes(saved.get("wrapper_memory", b""))
         self.agent.load_state_dict(saved, lost_buffer)
-        self.assigner.load_state_dict(saved["assigner"], states)
+        self.assigner.load_state_dict(saved["assigner"], states, same_states)
         self.evaluations.load_state_dict(saved["evaluator"])
         self.logger.load_state_dict(saved["logger"])
         if self.league:
             self.league.load_state_dict(saved["league"])
         self.collector.resume(self.agent, saved, states, lost_buffer)
+        for worker in () if same_states else range(self.config.workers):
+            self.assigner.deal(self.collector.workers, worker, self.agent.steps)
         self.run.log_event(self.agent.steps, "resume", with_buffer=with_buffer)

@@ -15,6 +15,7 @@ from retrorig.roster.choosing import for_training
 from retrorig.store.run import Run
 from retrorig.tasks.facts import game_facts, retro_game
 from retrorig.tasks.opening import open_game
+from retrorig.training.changes import sized_to_budget
 
 
 def preset(*, hardware: str | None = None, trust_code: bool = False, **settings: Any) -> Config:
@@ -38,7 +39,7 @@ def training_config(
     earlier = {**first_opponents_controls(stated.league.against), **_fine_tuned(stated, trust_code)}
     facts = game_facts(Config.merged(earlier, stated.given()).env)
     config = resolve(stated, facts, earlier, hardware)
-    env = config.env
+    env, shapes = config.env, None
     if not facts.is_retro or env.wrappers or env.reward or env.observation == "ram":
         # What other people's code shows can be told only by running it.
         game = open_game(env)
@@ -46,7 +47,7 @@ def training_config(
         first = load_states(game, starts)[0]
         shapes = probe(game.build_spec, first, config.deadline_seconds).shapes
         config = resolve(stated, replace(facts, shapes=shapes), earlier, hardware)
-    return for_training(config, stated.given())
+    return for_training(sized_to_budget(config, stated.given(), shapes), stated.given())
 
 
 def _fine_tuned(stated: Config, trust_code: bool) -> Layer:

@@ -54,6 +54,12 @@ def summary(
     return "\n".join([f"Training on {config.env.game}", *lines])
 
 
+def describe_change(change: tuple[str, list[Any]]) -> str:
+    name, values = change
+    old, new = (_listed(one, ", ") if name == "states" else f"{one:,}" for one in values)
+    return f"{name} is now {new}, and was {old}."
+
+
 def _listed(names: list[str] | tuple[str, ...], separator: str) -> str:
     if len(names) <= _MOST_LISTED:
         return separator.join(names)

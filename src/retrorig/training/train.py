@@ -12,6 +12,7 @@ from typing import Any
 
 from retrorig.agents.devices import pick_device
 from retrorig.config.run import Config
+from retrorig.envs.stack import unstacked_shapes
 from retrorig.errors import InputError, RetrorigError
 from retrorig.interfaces import Matchmaker
 from retrorig.report.baselines import make_baselines
@@ -22,6 +23,7 @@ from retrorig.store.requests import drop_unanswered
 from retrorig.store.rotation import newest_whole
 from retrorig.store.run import Run
 from retrorig.training.build import build_trainer
+from retrorig.training.changes import checked_changes, with_changes
 from retrorig.training.logger import Callback, checked_callbacks
 from retrorig.training.loop import Trainer
 from retrorig.training.preset import training_config
@@ -69,9 +71,7 @@ def train(
     config = with_a_stop(training_config(config, trust_code=trust_code))
     run = Run.vacant(config.out, config.env.game)
     with _naming_a_full_disk(run), ExitStack() as stack:
-        trainer = build_trainer(
-            stack, config, run, callbacks, matchmaker, ray, trust_code, new=True
-        )
+        trainer = build_trainer(stack, config, run, callbacks, matchmaker, ray, trust_code)
         return _finish(trainer, stack, on_start)
 
 
@@ -94,13 +94,15 @@ def resume(
     total_timesteps: int | None = None,
     reward: Any = None,
     network: Any = None,
+    **settings: Any,
 ) -> Finished:
     """Go on from a run's newest whole checkpoint: to `steps` in all, or for `minutes` more."""
+    changes = checked_changes(settings)
     callbacks = checked_callbacks(on_progress, on_episode, on_evaluation, stop_when)
     asked = Config(**_given(steps=steps, total_timesteps=total_timesteps, minutes=minutes))
     folder = Run.open(run := os.fspath(run))
     own_code = _given(wrappers=wrappers, factory=factory, reward=reward, network=network)
-    config = folder.config(trust_code, **own_code)
+    stored = folder.config(trust_code, **own_code)
     with _naming_a_full_disk(folder), ExitStack() as stack:
         stack.enter_context(folder.training())
         drop_unanswered(folder)
@@ -111,14 +113,15 @@ def resume(
             )
         if saved and "collector" not in saved and ray is None:
             warnings.warn(
-                f"{run} was trained on a cluster, and goes on here with all its {config.workers} "
+                f"{run} was trained on a cluster, and goes on here with all its {stored.workers} "
                 "workers. To use a cluster again, add --ray ADDRESS.",
                 stacklevel=2,
             )
-        config = with_new_stops(config, saved, asked)
+        shapes = saved and unstacked_shapes(saved["shapes"], stored.env.frame_stack)
+        config = with_changes(stored, with_new_stops(stored, saved, asked), changes, shapes or None)
         config = config.replace(device=device or _usable(config.device))
         trainer = build_trainer(
-            stack, config, folder, callbacks, matchmaker, ray, trust_code, saved=saved
+            stack, config, folder, callbacks, matchmaker, ray, trust_code, stored, saved
         )
         return _finish(trainer, stack, on_start)
 

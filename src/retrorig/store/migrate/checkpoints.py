@@ -11,9 +11,13 @@ def upgrade_checkpoint(tree: Tree, version: int) -> Tree:
     """Return the tree as version 3 has it. A snapshot or an exported agent has only some parts."""
     if version < 2:
         tree = _to_version_2(tree)
-    if version < 3 and tree.get("league"):
+    return _to_version_3(tree) if version < 3 else tree
+
+
+def _to_version_3(tree: Tree) -> Tree:
+    if tree.get("league"):
         tree["league"]["opponents"]["exploiters"] = []
-    return tree
+    return tree | {"settings": {}} if "pool" in tree else tree
 
 
 def _to_version_2(tree: Tree) -> Tree:

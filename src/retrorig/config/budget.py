@@ -1,0 +1,34 @@
+"""The amounts that grow with a run's length, so that a long run keeps a short one's proportions."""
+
+from retrorig.config.run import Config
+
+_STEPS_A_MINUTE = 60_000  # About what 2 cores take.
+_PARTS = {"buffer_size": 6, "rate_halving_steps": 6, "checkpoint_every_steps": 200}
+"""Each of these is at least one such part of the budget."""
+_USUAL = Config().flat()
+
+
+def budget_steps(config: Config) -> int:
+    """Return the steps that a run is expected to take, or 0 if only its score will stop it."""
+    by_time = config.minutes and round(config.minutes * _STEPS_A_MINUTE)
+    return min(filter(None, (config.steps, by_time)), default=0)
+
+
+def grown_amounts(config: Config, most_buffer_steps: int) -> dict[str, int]:
+    """Return the amounts that are too small for the run's budget, as they should be."""
+    if config.learner.algo == "nature-dqn":  # It stays as in its paper.
+        return {}
+    wanted = _shares(budget_steps(config))
+    wanted["buffer_size"] = min(wanted["buffer_size"], most_buffer_steps)
+    present = config.flat()
+    return {name: amount for name, amount in wanted.items() if 0 < present[name] < amount}
+
+
+def chosen_smaller(config: Config) -> set[str]:
+    """Name a stored run's amounts that are under their defaults, and so were chosen to be."""
+    present, shares = config.flat(), _shares(budget_steps(config))
+    return {name for name in _PARTS if present[name] < max(_USUAL[name], shares[name])}
+
+
+def _shares(budget: int) -> dict[str, int]:
+    return {name: round(budget // parts, -4) for name, parts in _PARTS.items()}

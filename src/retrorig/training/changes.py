@@ -1,0 +1,61 @@
+"""The settings that a resume may change, and those that a longer budget changes by itself."""
+
+from collections.abc import Container
+from typing import Any
+
+from retrorig.buffers.frames import bytes_per_step
+from retrorig.config.budget import chosen_smaller, grown_amounts
+from retrorig.config.host import available_bytes
+from retrorig.config.run import CHANGEABLE, Config
+from retrorig.config.settings import refuse
+from retrorig.errors import InputError
+from retrorig.observations import PIXELS, Shapes
+from retrorig.tasks.matchups import meets_cpu
+
+_MOST_SHARE_OF_MEMORY = 1 / 3
+
+
+def sized_to_budget(config: Config, fixed: Container[str], shapes: Shapes | None = None) -> Config:
+    """Grow the amounts that are not `fixed`. By default, a frame has the config's picture."""
+    env = config.env
+    step_bytes = bytes_per_step(shapes or {PIXELS: (1 if env.grey else 3, *env.size)})
+    is_known = shapes or env.resize
+    most_steps = round(int(_MOST_SHARE_OF_MEMORY * available_bytes() / step_bytes), -4)
+    grown = grown_amounts(config, most_steps if is_known else 0)
+    return config.replace(**{name: size for name, size in grown.items() if name not in fixed})
+
+
+def checked_changes(settings: dict[str, Any]) -> dict[str, Any]:
+    changes = Config(**settings).given()
+    if fixed := [name for name in changes if name not in CHANGEABLE]:
+        raise InputError(
+            f"A resume cannot change {', '.join(fixed)}. It can change {', '.join(CHANGEABLE)}. "
+            "For anything else, start from this run's network with `train --init-from`."
+        )
+    return changes
+
+
+def with_changes(
+    stored: Config, extended: Config, changes: dict[str, Any], shapes: Shapes | None
+) -> Config:
+    """Return the config of a resume, given the `stored` one with its new stops as `extended`."""
+    config = (_open_to_new_states(extended) if "states" in changes else extended).replace(**changes)
+    fixed = {*changes, *chosen_smaller(stored)}
+    if stored.learner.backward_update:  # Its oldest episodes would lack their first steps.
+        fixed.add("buffer_size")
+        if "buffer_size" in changes:
+            raise InputError("A run with backward_update cannot change its buffer_size.")
+    refuse(config.faults())
+    return sized_to_budget(config, fixed, shapes)
+
+
+def _open_to_new_states(config: Config) -> Config:
+    """Leave open again whatever followed from the earlier states."""
+    kind = config.matchmaking.matchmaker
+    if kind in ("stages", "recording"):
+        raise InputError(f"The {kind} matchmaker has its own states. Use `retrorig assign`.")
+    if not meets_cpu(config):
+        raise InputError("This run has cpu_share = 0, so it plays none of its states.")
+    if kind == "curriculum" and set(config.eval_states) <= set(config.states):
+        config = config.replace(eval_states=())
+    return config.replace(matchmaker="adaptive" if kind == "adaptive" else "auto", weights=())

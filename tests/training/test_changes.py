@@ -1,0 +1,88 @@
+"""Sizing a run to its budget, and changing it on a resume."""
+
+from functools import partial
+
+import pytest
+from support import rows
+
+import retrorig
+from retrorig import InputError
+from retrorig.store.checkpoint import load_checkpoint
+from retrorig.store.run import Run
+
+AMOUNTS = ("buffer_size", "rate_halving_steps", "checkpoint_every_steps")
+BRIEF = {"workers": 2, "hidden_units": 8, "batch_size": 4, "learning_starts": 20}
+CART = partial(retrorig.train, BRIEF, game="CartPole-v1", out="r")
+
+
+def changes():
+    return [row for row in rows("r/events.jsonl") if row["event"] == "change"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "amounts"),
+    [
+        ({"minutes": 20}, (200_000, 200_000, 20_000)),
+        ({"steps": 2e7}, (3_330_000, 3_330_000, 100_000)),
+        ({"steps": 2e7, "minutes": 120}, (1_200_000, 1_200_000, 40_000)),
+        ({"steps": 2e7, "buffer_size": 900, "rate_halving_steps": 0}, (900, 0, 100_000)),
+        ({"steps": 2e7, "size": 100}, (1_000_000, 3_330_000, 100_000)),
+    ],
+)
+def test_a_long_run_keeps_a_short_ones_proportions(settings, amounts, monkeypatch):
+    monkeypatch.setattr("retrorig.training.changes.available_bytes", lambda: 30 * 10**9)
+    found = retrorig.preset(hardware="cpu", **settings).flat()
+    assert tuple(found[name] for name in AMOUNTS) == amounts
+
+
+def test_a_run_that_is_extended_far_grows_but_keeps_what_was_chosen_smaller():
+    CART(steps=100, rate_halving_steps=200_000, checkpoint_every_steps=50, log_every_steps=20)
+    retrorig.resume("r", steps=6_000_000, stop_when=lambda row: True)
+    stored = Run.open("r").settings()
+    assert [stored[name] for name in AMOUNTS] == [1_000_000, 1_000_000, 50]
+    assert [change["buffer_size"] for change in changes()] == [[200_000, 1_000_000]]
+    assert rows("r/events.jsonl")[-3]["with_buffer"]
+
+
+def test_a_resume_takes_new_amounts_and_an_older_checkpoint_still_fits(cli):
+    CART(steps=200, buffer_size=100, checkpoint_every_steps=100)
+    cli("resume", "r", "--steps", 220, "--buffer-size", 40, "--learning-rate", 1e-9)
+    assert changes()[0]["learning_rate"] == [0.001, 1e-9]
+    before, after = (
+        load_checkpoint(Run.open("r").checkpoint_path(name)) for name in ("previous-2", "latest")
+    )
+    assert after["learner"]["updates"] == before["learner"]["updates"] + 5
+    moved = after["policy"]["learned.hidden.weight"] - before["policy"]["learned.hidden.weight"]
+    assert moved.abs().max() < 1e-7
+    for name in ("latest", "previous-1"):
+        Run.open("r").checkpoint_path(name).unlink()
+    assert retrorig.resume("r", steps=240).steps == 240
+    assert [row["with_buffer"] for row in rows("r/events.jsonl") if "with_buffer" in row][-1]
+
+
+def test_a_resume_moves_a_run_to_other_states_which_it_keeps(cli):
+    brief = BRIEF | {"max_episode_steps": 5, "buffer_size": 400}
+    retrorig.train(brief, states=["level1@1..2", "vs-kaze@1..2"], steps=40, out="r")
+    cli("resume", "r", "--steps", 100, "--states", "right@3..5")
+    retrorig.resume("r", steps=120)
+    stored = Run.open("r").settings()
+    assert (stored["matchmaker"], stored["eval_states"]) == ("ladder", [])
+    assert {row["state"] for row in rows("r/episodes.jsonl") if row["step"] > 50} == {"right@3"}
+    assert (Run.open("r").states / "right@5.state").exists() and len(changes()) == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"gamma": 0.5}, "cannot change gamma"),
+        ({"buffer_size": 2}, "too small"),
+        ({"learning_rate": -1}, "learning_rate"),
+        ({"states": "level1"}, "Only Retro games"),
+    ],
+)
+def test_a_change_that_is_refused_leaves_the_run_as_it_was(settings, cause):
+    CART(steps=40, buffer_size=100)
+    before = Run.open("r").config_path.read_text(), rows("r/events.jsonl")
+    with pytest.raises(InputError, match=cause):
+        retrorig.resume("r", steps=80, **settings)
+    assert (Run.open("r").config_path.read_text(), rows("r/events.jsonl")) == before
