@@ -56,11 +56,14 @@ def test_hardware_changes_only_sizes_and_amounts(game):
     assert {"size", "batch_size"} <= {name for name in cpu if cpu[name] != gpu[name]} <= SIZES
 
 
-def test_street_fighter_keeps_what_was_found_out_about_it_on_a_gpu(monkeypatch):
-    monkeypatch.setattr("retrorig.emulator.fast.native.obstacle", lambda _: None)
+def test_street_fighter_keeps_what_was_found_out_about_it_on_a_gpu():
     found = retrorig.preset(game=STREET_FIGHTER, hardware="gpu").flat()
-    wanted = {"layers": "sprites", "crop": (0, 40, 256, 160), "grey": False, "side_loss": 0.3}
-    assert found | wanted | {"taken_weight": 2, "gamma": 0.92, "size": (84, 84)} == found
+    wanted = {"layers": "silhouettes", "crop": (0, 40, 256, 160), "side_loss": 0.3}
+    assert found | wanted | {"taken_weight": 2, "gamma": 0.94, "size": (84, 84)} == found
+
+
+def test_asking_for_colour_gets_sprites_in_place_of_silhouettes():
+    assert retrorig.preset(game=STREET_FIGHTER, grey=False).env.layers == "sprites"
 
 
 @pytest.mark.parametrize("stated", [{}, {"dealt_weight": 3.0}, {"actions": ["LP", "F"]}], ids=str)

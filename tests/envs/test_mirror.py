@@ -34,6 +34,21 @@ def test_each_side_of_a_fight_sees_itself_on_the_left():
     assert not np.array_equal(obs["left"][:, 1:], obs["right"][:, 1:])
 
 
+def test_each_side_sees_which_of_its_own_moves_is_under_way():
+    env = make_parallel_env(EnvSpec(show_move=True, size=50, **SEEN), "versus")
+    jump_and_kick, crouch, idle = 21, 3, 0
+    try:
+        seen = [env.reset(seed=0)[0]]
+        seen += [
+            env.step({"left": move, "right": crouch})[0] for move in [jump_and_kick, *[idle] * 4]
+        ]
+    finally:
+        env.close()
+    marked = {side: [set(obs[side][0, 1].nonzero()[0] // 2) for obs in seen] for side in seen[0]}
+    assert marked["left"] == [set(), *[{jump_and_kick}] * 3, {idle}, {idle}]
+    assert marked["right"] == [set(), *[{crouch}] * 5]
+
+
 def test_training_mirrors_unless_an_action_goes_by_the_screen():
     def mirrors(**settings):
         return retrorig.preset(hardware="cpu", **settings).env.fight.mirror

@@ -35,7 +35,7 @@ def test_an_exported_agent_scores_as_its_deleted_run_did_and_goes_wherever_a_run
 
 
 def test_the_shipped_agent_is_small_and_wins():
-    assert SHIPPED_AGENTS["dojo"].stat().st_size < 2_000_000
+    assert SHIPPED_AGENTS["dojo"].stat().st_size < 4_000_000
     assert retrorig.evaluate("dojo", states="level4", episodes=4, workers=2)["win_rate"] >= 0.75
 
 

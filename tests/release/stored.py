@@ -92,9 +92,9 @@ def finished(cli, sweep):
     ]
 
 
-def trained(name):
+def trained(name, **more):
     """Train briefly by one of the user's files, and return the run's settings without sections."""
-    run = retrorig.train(**USERS_SETTINGS[name], **BRIEF, record_best=False, out=name).path
+    run = retrorig.train(**USERS_SETTINGS[name], **BRIEF, **more, record_best=False, out=name).path
     return dict(_leaves(tomllib.loads((run / "config.toml").read_text())))
 
 

@@ -59,6 +59,8 @@ class FightSpec(Settings):
     """Damage taken weighs as much as damage dealt, so one side gains what the other loses."""
     mirror: bool = False
     """Flip the picture whenever the agent faces left, so that its own figure is the left one."""
+    show_move: bool = False
+    """Mark the agent's latest move in the picture's second row."""
 
 
 class EnvSpec(Settings):
@@ -140,6 +142,6 @@ class EnvSpec(Settings):
 
 _VIEW = {"observation", "max_pool", "fast_frames", "layers", "crop", "grey", "resize", "size"}
 _SHAPING = {"mirror", "blank_probability", "frame_stack", "clip_rewards", "episodic_life"}
-_SHAPING |= {"stack_padding"}
+_SHAPING |= {"stack_padding", "show_move"}
 TASK = frozenset(EnvSpec.leaves().keys() - _VIEW - _SHAPING)
 """The settings that say what is played. The others say how a learner sees and learns that."""

@@ -117,6 +117,8 @@ def _training_layer(task: Config, game: GameFacts, hardware: str) -> dict:
     """Return what the algorithm's preset and the game's profile say of learning."""
     profile = Profile() if task.env.raw else game.profile
     pixels = {**profile.pixels, **profile.sizes.get(hardware, {})}
+    if pixels.get("layers") == "silhouettes" and not task.env.grey:
+        pixels["layers"] = "sprites"
     of_game = {**profile.train, **_for_pictures(pixels, task, game)}
     of_game |= profile.fighting if task.env.as_fight else {}
     algo = read_preset(f"algos/{Config.merged(of_game, task.given()).learner.algo}")

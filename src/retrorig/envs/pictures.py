@@ -85,9 +85,10 @@ def channels_first(image: np.ndarray) -> np.ndarray:
     return image[None] if image.ndim == 2 else image.transpose(2, 0, 1)
 
 
-def stamp(picture: np.ndarray, numbers: list[float]) -> None:
-    """Write numbers from 0 to 1 across the top row, which every convolution reaches."""
-    picture[0].T[...] = _stamped_row(tuple(numbers), picture.shape[1])
+def stamp(picture: np.ndarray, rows: list[list[float]]) -> None:
+    """Write numbers from 0 to 1 across the top rows, which every convolution reaches."""
+    for row, numbers in zip(picture, rows, strict=False):
+        row.T[...] = _stamped_row(tuple(numbers), picture.shape[1])
 
 
 @lru_cache(1024)

@@ -14,6 +14,7 @@ from retrorig.envs.backends.fight import FightBackend
 from retrorig.envs.episodes import Reset, Transition
 from retrorig.envs.pictures import Preprocessor, blanked, screen_key, shows_screen, stamp
 from retrorig.errors import InputError, ScriptError, did_you_mean
+from retrorig.fight.features import Stamps
 from retrorig.user_code import Code, code_name, described, imported
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class RewardFunction:
 class Pipeline:
     """Preprocesses, stamps and blanks a player's observations, and replaces and clips its rewards.
 
-    `identity` gives the numbers that are stamped on each picture, and `flipped` says when to
+    `stamps` gives the rows that are stamped on each picture, and `flipped` says when to
     mirror it.
     """
 
@@ -62,13 +63,13 @@ class Pipeline:
         self,
         spec: "EnvSpec",
         space: Any,
-        identity: Callable[[], list[float]] | None = None,
+        stamps: Callable[[], Stamps] | None = None,
         own_reward: RewardFunction | None = None,
         flipped: Callable[[], bool] | None = None,
     ) -> None:
         self._flipped = flipped
         self._spec = spec
-        self._identity = identity
+        self._stamps = stamps
         self.own_reward = own_reward
         self._key = key = screen_key(space)
         self._preprocess = None
@@ -88,8 +89,8 @@ class Pipeline:
             picture = self._preprocess(obs[self._key] if self._key else obs)
             if self._flipped and self._flipped():
                 picture = picture[:, ::-1].copy()
-            if self._identity:
-                stamp(picture, self._identity())
+            if self._stamps:
+                stamp(picture, self._stamps())
             obs = {**obs, self._key: picture} if self._key else picture
         chance = self._spec.blank_probability
         return blanked(obs) if chance and rng and rng.random() < chance else obs
@@ -107,9 +108,9 @@ def player_pipeline(
     own_reward = RewardFunction(spec.reward, backend, opponent) if spec.reward else None
     if not isinstance(backend, FightBackend):
         return Pipeline(spec, space, None, own_reward)
-    identity = partial(backend.identity, opponent) if spec.observation == "pixels" else None
+    stamps = partial(backend.stamps, spec, opponent) if spec.observation == "pixels" else None
     flipped = partial(backend.faces_left, opponent) if spec.fight.mirror else None
-    return Pipeline(spec, space, identity, own_reward, flipped)
+    return Pipeline(spec, space, stamps, own_reward, flipped)
 
 
 class PipelineWrapper(gymnasium.Wrapper):

@@ -58,6 +58,8 @@ class Controller:
         self._held = 0
         self.began: int | None = None
         """The action whose inputs began on this frame."""
+        self.latest: int | None = None
+        """The action whose inputs began last."""
         self._by_hand: int | None = None
 
     @property
@@ -71,7 +73,7 @@ class Controller:
     def hold(self, pad: int) -> None:
         """Hold the console's own buttons, in place of any macro."""
         self._queue.clear()
-        self._waiting = None
+        self._waiting = self.latest = None
         self._held = 0
         self._by_hand = pad | self._pad(self._always, True)
 
@@ -86,7 +88,8 @@ class Controller:
             if macro[0] & (self._held ^ kept):
                 self._queue.append(kept)  # A game sees a press only after a release.
             self._queue.extend(macro)
-            self._waiting, self.began = None, self._waiting
+            self.began = self.latest = self._waiting
+            self._waiting = None
         held = self._held = self._queue.popleft() if self._queue else kept
         return self._pad(held, faces_right)
 

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from retrorig.config.env import EnvSpec
 from retrorig.config.rules import Reader, Rules, Variable
 
+Stamps = list[list[float]]
 _UNIT_PIXELS = 100
 _LONG_MACRO_FRAMES = 60
 
@@ -20,6 +22,15 @@ def identity(rules: Rules, character: str, player: int, busy_frames: int) -> lis
     """Return what a picture does not show, from 0 to 1: side, macro under way, and character."""
     busy = min(1.0, 0.25 + busy_frames / _LONG_MACRO_FRAMES) if busy_frames else 0.0
     return [float(player == 0), float(player == 1), busy, *_one_hot(character, rules)]
+
+
+def stamps(own: list[float], action: int | None, spec: EnvSpec) -> Stamps:
+    """Return the rows that are written over a picture: the identity, and which move began last.
+
+    Long macros look alike until they end, so without that row they would all get one value.
+    """
+    actions = range(len(spec.actions) + len(spec.fight.macros))
+    return [own, [float(one == action) for one in actions]] if spec.fight.show_move else [own]
 
 
 def features(

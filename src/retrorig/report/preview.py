@@ -19,7 +19,7 @@ from retrorig.envs.build import BuiltEnv, build
 from retrorig.envs.pictures import channels_first
 from retrorig.envs.pipeline import Pipeline
 from retrorig.errors import InputError
-from retrorig.fight.features import identity
+from retrorig.fight.features import identity, stamps
 from retrorig.fight.saved import SavedFight
 from retrorig.observations import FEATURES, PIXELS, RAM, Parts
 from retrorig.pool.isolated import load_states, run_isolated
@@ -111,7 +111,7 @@ def _still_pipeline(rules: Rules | None, spec: EnvSpec, state: State, space: Spa
     numbers = identity(rules, rules.character_names(saved.read)[player], player, 0)
     x = rules.ram.x.read(saved.read) if rules.ram.x else (0, 1)
     flipped = spec.fight.mirror and x[player] > x[1 - player]
-    return Pipeline(spec, space, lambda: numbers, flipped=lambda: flipped)
+    return Pipeline(spec, space, lambda: stamps(numbers, None, spec), flipped=lambda: flipped)
 
 
 def caption(seen: Parts) -> str:

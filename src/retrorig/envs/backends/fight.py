@@ -14,7 +14,7 @@ from retrorig.envs.backends.base import Backend, byte_space
 from retrorig.errors import InputError
 from retrorig.fight.cast import Cast
 from retrorig.fight.controller import Controller, attack_buttons, menu_buttons
-from retrorig.fight.features import features, identity
+from retrorig.fight.features import Stamps, features, identity, stamps
 from retrorig.fight.habits import Habits
 from retrorig.fight.moves import Macro, attack_bits, attacks, lasting, macros_for, move_name
 from retrorig.fight.referee import Referee, RoundEnd, can_end
@@ -284,10 +284,11 @@ class FightBackend(Backend):
     def faces_left(self, opponent: bool = False) -> bool:
         return self.player ^ opponent != self._left_player
 
-    def identity(self, opponent: bool = False) -> list[float]:
+    def stamps(self, spec: "EnvSpec", opponent: bool = False) -> Stamps:
         player = self.player ^ opponent
-        busy = self._controllers[player].busy_frames
-        return identity(self._rules, self.characters[player], player, busy)
+        controller = self._controllers[player]
+        own = identity(self._rules, self.characters[player], player, controller.busy_frames)
+        return stamps(own, controller.latest, spec)
 
     def features(self, player: int) -> np.ndarray:
         busy = self._controllers[player].busy_frames
