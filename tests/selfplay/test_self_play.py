@@ -142,7 +142,8 @@ def test_exploiters_join_the_league_and_one_that_is_stopped_is_trained_again(mon
 @pytest.mark.usefixtures("roster")
 def test_a_league_fights_as_every_chosen_character_and_so_does_an_evaluation():
     config = SELF_PLAY(character=["Volta", "Bruno"], cpu_share=0, max_episode_steps=2)
-    retrorig.train(config.replace(steps=120, out="r"))
+    retrorig.train(Config(steps=2, states="level1", out="cpu", **TINY))
+    retrorig.train(config.replace(init_from="cpu", steps=120, out="r"))
     met = {(game["character"], game["opponent"]) for game in rows("r/episodes.jsonl")}
     assert met == set(product(["Volta", "Bruno"], repeat=2))
     duels = partial(retrorig.evaluate, "r", against="random", episodes=1, character="Bruno")

@@ -18,7 +18,7 @@ def main() -> None:
         flags = ("--game", options.game, "--self-play", "--minutes", options.minutes)
         retrorig("train", *flags, *TRAIN_ONLY, "--out", run)
     opponents = [("random", "random", 10)] + [
-        (name, lambda _, action=action: action, 2)
+        (name, lambda _, action=action: action, 1)
         for action, name in enumerate(library.load_policy(run).spec.actions)
     ]
     for side in ("left", "right"):

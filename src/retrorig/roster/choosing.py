@@ -35,7 +35,7 @@ from retrorig.tasks.state_library import StateLibrary
 def for_training(config: Config, stated: Container[str]) -> Config:
     """Choose a new run's states. With none named, a fighter meets each opponent at each level."""
     _make_first_states(config)
-    config = _with_duels(config)
+    config = config if "states" in stated else _with_duels(config)
     settings = config.matchmaking
     is_open = not (config.states or settings.stages or settings.weights) and meets_cpu(config)
     game = retro_game(config.env) if is_open and config.env.as_fight else None
@@ -66,7 +66,7 @@ def for_training(config: Config, stated: Container[str]) -> Config:
 def _with_duels(config: Config) -> Config:
     """Have a league fight every pair of the chosen characters, which are all that it learns."""
     league, characters = config.league, config.matchup.character
-    if not (league.active and characters) or league.versus_states or config.states:
+    if not (league.active and characters) or league.versus_states:
         return config
     rules = _readable(game := retro_game(config.env))
     if not (rules and rules.menus and rules.menus.two_players):
