@@ -97,6 +97,7 @@ def test_a_cpu_trained_agent_can_begin_self_play_and_a_users_matchmaker_picks_op
         ({"versus_states": "level1"}, "do not have two human players: level1"),
         ({"states": "v*"}, "Name the two kinds apart"),
         ({"states": ["versus", "level1"], "weights": [1, 1]}, "set cpu_share"),
+        ({"exploiter_steps": 40}, "over learning_starts"),
         ({"against": "nowhere"}, "not a run"),
     ],
 )

@@ -23,14 +23,14 @@ def changes():
     ("settings", "amounts"),
     [
         ({"minutes": 20}, (200_000, 200_000, 20_000)),
-        ({"steps": 2e7}, (3_330_000, 3_330_000, 100_000)),
+        ({"steps": 2e7}, (2_060_000, 3_330_000, 100_000)),
         ({"steps": 2e7, "minutes": 120}, (1_200_000, 1_200_000, 40_000)),
         ({"steps": 2e7, "buffer_size": 900, "rate_halving_steps": 0}, (900, 0, 100_000)),
-        ({"steps": 2e7, "size": 100}, (1_000_000, 3_330_000, 100_000)),
+        ({"steps": 2e7, "size": 100}, (400_000, 3_330_000, 100_000)),
     ],
 )
 def test_a_long_run_keeps_a_short_ones_proportions(settings, amounts, monkeypatch):
-    monkeypatch.setattr("retrorig.training.changes.available_bytes", lambda: 30 * 10**9)
+    monkeypatch.setattr("retrorig.training.changes.total_bytes", lambda: 30 * 10**9)
     found = retrorig.preset(hardware="cpu", **settings).flat()
     assert tuple(found[name] for name in AMOUNTS) == amounts
 
@@ -63,12 +63,22 @@ def test_a_resume_takes_new_amounts_and_an_older_checkpoint_still_fits(cli):
 def test_a_resume_moves_a_run_to_other_states_which_it_keeps(cli):
     brief = BRIEF | {"max_episode_steps": 5, "buffer_size": 400}
     retrorig.train(brief, states=["level1@1..2", "vs-kaze@1..2"], steps=40, out="r")
+    best = Run.open("r").checkpoint_path("best").read_bytes()
     cli("resume", "r", "--steps", 100, "--states", "right@3..5")
     retrorig.resume("r", steps=120)
     stored = Run.open("r").settings()
     assert (stored["matchmaker"], stored["eval_states"]) == ("ladder", [])
     assert {row["state"] for row in rows("r/episodes.jsonl") if row["step"] > 50} == {"right@3"}
     assert (Run.open("r").states / "right@5.state").exists() and len(changes()) == 1
+    assert Run.open("r").checkpoint_path("best-until-40").read_bytes() == best
+
+
+def test_the_same_states_without_their_weights_are_a_change_too():
+    brief = BRIEF | {"max_episode_steps": 5, "buffer_size": 400, "states": ["level1", "right"]}
+    retrorig.train(brief, weights=[3, 1], steps=20, out="r")
+    retrorig.resume("r", steps=40, states=brief["states"])
+    (change,) = changes()
+    assert (change["weights"], change["matchmaker"]) == ([[3, 1], []], ["weighted", "fixed"])
 
 
 @pytest.mark.parametrize(

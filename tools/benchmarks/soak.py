@@ -82,7 +82,9 @@ def transitions_kept(run: Path) -> int:
     config, count = Run(run).config(trust_code=True), 0
     rng = np.random.default_rng(0)
     buffer = make_buffer({"pixels": (1, 20, 20)}, 4, config.workers, config.learner, rng)
-    Archive(buffer).load(Run(run).buffer, newest_whole(Run(run))["buffer"])
+    Archive(buffer).load(
+        Run(run).buffer, newest_whole(Run(run))["buffer"], config.learner.buffer_size
+    )
     for worker, newest in enumerate(buffer.store.newest):
         slots = buffer.slots(np.arange(newest + 1), worker)
         stamps, acted = slots["pixels"][:, 0, -1, :2] @ [256, 1], slots["kind"][:-1] == ACTED

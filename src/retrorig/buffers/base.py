@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from retrorig.buffers.frames import FrameStore
-from retrorig.buffers.priorities import Priorities
+from retrorig.buffers.priorities import Priorities, leaf_count
 from retrorig.config.learner import LearnerConfig
 from retrorig.errors import InputError
 from retrorig.observations import Parts
@@ -118,6 +118,8 @@ class ReplayBuffer:
         store.newest[:] = state["newest"]
         self._rng.bit_generator.state = state["rng"]
         leaves = state["priorities"]["leaves"]
+        if len(leaves) != leaf_count(length * store.workers):
+            raise ValueError("the replay buffer had another size")
         filled = np.flatnonzero(leaves)
         slots, workers = np.divmod(filled, store.workers)
         ages = (store.newest[workers] - slots) % length

@@ -12,6 +12,11 @@ _FAN = 128
 _LEAST_ERROR = 1e-3
 
 
+def leaf_count(size: int) -> int:
+    """Return how many leaves a tree has for so many items."""
+    return size + -size % _FAN
+
+
 class SumTree:
     def __init__(self, size: int) -> None:
         self._levels: list[np.ndarray] = []

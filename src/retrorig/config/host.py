@@ -55,10 +55,17 @@ def keep_freed_memory() -> None:
 
 def available_bytes() -> int:
     """Free memory, within what is left to this process's control group and each one above it."""
-    return max(0, min([psutil.virtual_memory().available, *_left_to_groups()]))
+    left = (limit - taken for limit, taken in _memory_of_groups())
+    return max(0, min([psutil.virtual_memory().available, *left]))
 
 
-def _left_to_groups() -> Iterator[int]:
+def total_bytes() -> int:
+    """Return the machine's memory, or the container's if that is less."""
+    return min([psutil.virtual_memory().total, *(limit for limit, _ in _memory_of_groups())])
+
+
+def _memory_of_groups() -> Iterator[tuple[int, int]]:
+    """Yield each control group's limit, and how much of that is taken."""
     for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else ():
         _, controller, own = line.split(":", 2)
         for group in (Path(own), *Path(own).parents) if controller in _MEMORY_FILES else ():
@@ -67,4 +74,4 @@ def _left_to_groups() -> Iterator[int]:
             with suppress(OSError, ValueError):  # It has no limit, or is outside the container.
                 stats = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
                 taken = int((folder / used).read_text()) - int(stats.get(cache, 0))
-                yield int((folder / limit).read_text()) - taken
+                yield int((folder / limit).read_text()), taken

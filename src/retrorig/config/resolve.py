@@ -190,7 +190,10 @@ def _suits_bins(config: Config, game: GameFacts) -> bool:
 def _league_layer(config: Config, game: GameFacts) -> dict:
     """Let the agent take either side, and in self-play meet the CPU, or it is helpless there."""
     layer: dict = {"side": side_against_agents(config.env, game)}
-    layer |= _SELF_PLAY if config.league.self_play else {}
+    if config.league.self_play:
+        can_learn = config.learner.learning_starts < config.league.exploiter_steps
+        is_wanted = can_learn or "exploiter_steps" in config.given()
+        layer |= _SELF_PLAY | ({} if is_wanted else {"exploiter_every_steps": 0})
     starts_named = config.states or config.matchmaking.stages or config.matchup.given()
     if config.league.cpu_share is not None or starts_named:
         return layer

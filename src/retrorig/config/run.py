@@ -91,6 +91,11 @@ class Config(Settings):
 
     def faults(self) -> list[str]:
         learner, faults = self.learner, super().faults()
+        if (
+            self.league.exploiter_every_steps
+            and self.league.exploiter_steps <= learner.learning_starts
+        ):
+            faults.append("exploiter_steps: should be over learning_starts, or it learns nothing")
         if not self.demos:
             for_demos = learner.changed(("demo_share", "demo_updates", "demo_margin"))
             for_demos += ["matchmaker = recording"] * (self.matchmaking.matchmaker == "recording")

@@ -30,6 +30,14 @@ def evaluated_states(config: Config) -> Sequence[str]:
     return (*league.versus_states, *(config.states if league.cpu_share else ()))
 
 
+def _are_its_hardest_levels(config: Config, game: OpenGame) -> bool:
+    """Tell whether `eval_states` are those that a curriculum gets if it names none."""
+    if config.matchmaking.matchmaker != "curriculum":
+        return False
+    ladders = by_level(game.states, game.build_spec.rules, config.states)
+    return set(config.eval_states) == {ladder[-1] for ladder in ladders}
+
+
 class Evaluator:
     """Every evaluation plays the same seeds, so that checkpoints are compared like for like."""
 
@@ -44,8 +52,7 @@ class Evaluator:
         self._game = game
         self._against = against
         self.states = [states[name] for name in dict.fromkeys(evaluated_states(config))]
-        hardest = {one[-1] for one in by_level(game.states, game.build_spec.rules, config.states)}
-        is_named = config.eval_states and set(config.eval_states) != hardest
+        is_named = config.eval_states and not _are_its_hardest_levels(config, game)
         if not is_named and (count := len(self.states)) > config.eval_episodes:
             spread = (n * count // config.eval_episodes for n in range(config.eval_episodes))
             self.states = [self.states[index] for index in spread]

@@ -69,7 +69,8 @@ def _played(
     on_frame: Callable[[], None],
 ) -> list[Pair]:
     with build(build_spec, states[0], on_frame) as env:
-        return [pair for state in states for pair in _moments(env, state, after)]
+        pairs = [pair for state in states for pair in _moments(env, state, after)]
+    return pairs
 
 
 def _moments(env: BuiltEnv, state: State, after: Sequence[int]) -> Iterator[Pair]:

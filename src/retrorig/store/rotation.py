@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from retrorig.errors import InputError
-from retrorig.files import replacing, write_new
+from retrorig.files import free_name, replacing, write_new
 from retrorig.store.checkpoint import (
     DamagedCheckpointError,
     checkpoint_bytes,
@@ -133,9 +133,8 @@ class Checkpoints:
             path.with_name(f"{path.name}-latest.safetensors"), checkpoint_bytes(tree | own)
         )
 
-    def restore(self, tree: dict[str, Any], keep_best: bool = True) -> bool:
+    def restore(self, tree: dict[str, Any]) -> bool:
         """Go on from this checkpoint, and tell whether a replay buffer came back with it."""
-        self._best_score = self._best_score if keep_best else []
         self._serial = tree["serial"]
         self._buffer_files = tree["buffer_files"]
         self._snapshots = tree["snapshots"]
@@ -155,6 +154,16 @@ class Checkpoints:
 
     def save_milestone(self, step: int, tree: dict[str, Any]) -> None:
         save_checkpoint(self._run.checkpoint_path(milestone_name(step)), tree)
+
+    def retire_best(self, step: int) -> None:
+        """Keep the best under another name, because later scores will not compare with it."""
+        with suppress(FileNotFoundError):
+            best = self._run.checkpoint_path("best")
+            best.replace(self._run.checkpoint_path(free_name(f"best-until-{step}", self._names())))
+        self._best_score = []
+
+    def _names(self) -> set[str]:
+        return {path.stem for path in self._run.checkpoints.iterdir()}
 
     def keep_if_best(self, tree: dict[str, Any], score: list[float]) -> None:
         """Keep the best. An evaluation's score starts with 1, and so outranks training's own."""

@@ -16,6 +16,7 @@ from retrorig.store.run import Run
 _TASK = TASK | {"self_play", "against", "init_from"}  # These three bear on its defaults.
 _STARTS = _TASK | {"states", "eval_states", *MatchupConfig.leaves(), *MatchmakingConfig.leaves()}
 _STARTS |= set(LeagueConfig.leaves())
+_SEEING = _STARTS | {"layers", "grey", "mirror", "show_move", "side_loss", "algo", "observation"}
 _ALL = frozenset(Config.leaves())
 _NEVER = {"seed", "out", "device", "threads", "steps", "minutes", "against", "demos"}
 Values = Mapping[str, Any]
@@ -23,7 +24,7 @@ Values = Mapping[str, Any]
 
 def inherited(values: Values, finished: Sequence[tuple[Values, Run]]) -> dict[str, Any]:
     """Return the widest set of settings in which a trial's values agree with a finished run's."""
-    for names in (_ALL, _STARTS, _TASK):
+    for names in (_ALL, _SEEING, _STARTS, _TASK):
         for others, run in finished:
             if all(values[name] == others[name] for name in names & values.keys()):
                 stored = run.config(trust_code=True).given()

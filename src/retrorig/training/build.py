@@ -34,6 +34,7 @@ from retrorig.tasks.matchups import by_level
 from retrorig.tasks.opening import OpenGame, open_game
 from retrorig.tasks.own_copy import with_own_copy
 from retrorig.tasks.versus import check_two_sided
+from retrorig.training.changes import starts_of
 from retrorig.training.evaluating import Evaluations
 from retrorig.training.exploiters import Exploiters
 from retrorig.training.logger import Callback, Logger
@@ -122,8 +123,10 @@ def build_trainer(
     requests = RequestServer(config, run, game, agent, assigner, collector.workers, logger, stops)
     parts = (logger, checkpoints, requests, stops)
     evaluations = stack.enter_context(closing(Evaluations(config, run, agent, evaluator, *parts)))
-    versus = [states[name] for name in config.league.versus_states]
-    exploiters = league and Exploiters(config, run, game, versus, agent, league, requests, stops)
+    exploiters = None
+    if league:
+        versus = [states[name] for name in config.league.versus_states]
+        exploiters = Exploiters(config, run, game, versus, agent, league, requests, stops)
     trainer = Trainer(
         config, run, agent, collector, assigner, league, exploiters, evaluations, *parts
     )
@@ -137,7 +140,10 @@ def build_trainer(
         requests.keep_state(state)
     if pool and pool.recording:
         pool.recording.folder = run.replays.absolute()  # Now it follows a rename.
-    earlier = _changeable(stored, game) if stored else {}
+    earlier = {}
+    if stored:
+        names = [state.name for state in game.states.get_all(stored.states)]
+        earlier = _changeable(stored.replace(states=names))
     if saved:
         saved["settings"] = earlier | saved["settings"]
         _resume(trainer, saved, game, states)
@@ -145,23 +151,29 @@ def build_trainer(
         trainer.start()
     run.rewind(agent.steps)
     run.log_event(agent.steps, "setup", **setup(config, agent.policy.network))
-    now = config.flat()
-    if changed := {name: [old, now[name]] for name, old in earlier.items() if old != now[name]}:
-        run.log_event(agent.steps, "change", **changed)
-        print(*map(describe_change, changed.items()), sep="\n", file=sys.stderr)
-        if "states" in changed:
-            run.baselines.unlink(missing_ok=True)
-        if saved:
-            trainer.checkpoint()
+    _note_changes(trainer, earlier)
     run.write_config(with_own_copy(run, config).replace(demos=recordings.keep_in(run)))
     logger.open_tensorboard(agent.steps)
     return trainer
 
 
-def _changeable(stored: Config, game: OpenGame) -> dict[str, Any]:
-    """Return what a resume may change, as the run had it."""
-    names = tuple(state.name for state in game.states.get_all(stored.states))
-    return {name: stored.flat()[name] for name in CHANGEABLE} | {"states": names}
+def _changeable(config: Config) -> dict[str, Any]:
+    return {name: config.flat()[name] for name in CHANGEABLE} | starts_of(config)
+
+
+def _note_changes(trainer: Trainer, earlier: dict[str, Any]) -> None:
+    """Log how a resume's settings differ from the `earlier` ones, and save the run with them."""
+    config, run, steps = trainer.config, trainer.run, trainer.agent.steps
+    now = _changeable(config)
+    if not (changed := {n: [old, now[n]] for n, old in earlier.items() if old != now[n]}):
+        return
+    run.log_event(steps, "change", **changed)
+    print(*map(describe_change, changed.items()), sep="\n", file=sys.stderr)
+    if "states" in changed:
+        run.baselines.unlink(missing_ok=True)
+        if set(config.eval_states) <= set(config.states):
+            trainer.checkpoints.retire_best(steps)
+    trainer.checkpoint()
 
 
 def _settled(config: Config, game: OpenGame, env_info: EnvInfo) -> Config:

@@ -5,14 +5,14 @@ from typing import Any
 
 from retrorig.buffers.frames import bytes_per_step
 from retrorig.config.budget import chosen_smaller, grown_amounts
-from retrorig.config.host import available_bytes
+from retrorig.config.host import total_bytes
 from retrorig.config.run import CHANGEABLE, Config
 from retrorig.config.settings import refuse
 from retrorig.errors import InputError
 from retrorig.observations import PIXELS, Shapes
 from retrorig.tasks.matchups import meets_cpu
 
-_MOST_SHARE_OF_MEMORY = 1 / 3
+_MOST_BUFFER_BYTES = 4 * 10**9  # A sweep runs one for every two cores.
 
 
 def sized_to_budget(config: Config, fixed: Container[str], shapes: Shapes | None = None) -> Config:
@@ -20,9 +20,16 @@ def sized_to_budget(config: Config, fixed: Container[str], shapes: Shapes | None
     env = config.env
     step_bytes = bytes_per_step(shapes or {PIXELS: (1 if env.grey else 3, *env.size)})
     is_known = shapes or env.resize
-    most_steps = round(int(_MOST_SHARE_OF_MEMORY * available_bytes() / step_bytes), -4)
+    most_steps = round(min(_MOST_BUFFER_BYTES, total_bytes() // 4) // step_bytes, -4)
     grown = grown_amounts(config, most_steps if is_known else 0)
     return config.replace(**{name: size for name, size in grown.items() if name not in fixed})
+
+
+def starts_of(config: Config) -> dict[str, Any]:
+    """Return the settings that a matchmaker's state depends on, as a checkpoint holds them."""
+    settings = config.matchmaking
+    lists = {"states": list(config.states), "weights": list(settings.weights)}
+    return lists | {"matchmaker": settings.matchmaker}
 
 
 def checked_changes(settings: dict[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from retrorig.rollout.collector import Collector
 from retrorig.selfplay.league import League
 from retrorig.store.rotation import Checkpoints
 from retrorig.store.run import FAILED, KILLED, Run
+from retrorig.training.changes import starts_of
 from retrorig.training.evaluating import Evaluations
 from retrorig.training.exploiters import Exploiters
 from retrorig.training.logger import Logger
@@ -140,7 +141,7 @@ class Trainer:
         return {
             **agent_tree(self.agent, to_resume=True),
             **self.collector.state_dict(self.agent),
-            "settings": {"buffer_size": config.learner.buffer_size, "states": config.states},
+            "settings": {"buffer_size": config.learner.buffer_size} | starts_of(config),
             "assigner": self.assigner.state_dict(),
             "evaluator": self.evaluations.state_dict(),
             "logger": self.logger.state_dict(),
@@ -155,8 +156,8 @@ class Trainer:
             self.assigner.deal(self.collector.workers, worker, 0)
 
     def resume(self, saved: dict[str, Any], states: Mapping[str, State]) -> None:
-        same_states = tuple(saved["settings"]["states"]) == self.config.states
-        with_buffer = self.checkpoints.restore(saved, keep_best=same_states)
+        same_states = all(saved["settings"][n] == now for n, now in starts_of(self.config).items())
+        with_buffer = self.checkpoints.restore(saved)
         lost_buffer = bool(self.agent.buffer) and not with_buffer
         self.agent.eval_policy.network.load_state_dict(saved["policy"])
         self.agent.eval_policy.wrapper_memory = bytes(saved.get("wrapper_memory", b""))

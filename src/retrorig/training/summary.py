@@ -56,7 +56,8 @@ def summary(
 
 def describe_change(change: tuple[str, list[Any]]) -> str:
     name, values = change
-    old, new = (_listed(one, ", ") if name == "states" else f"{one:,}" for one in values)
+    as_lists = (one if isinstance(one, list) else [one] for one in values)
+    old, new = (_listed(list(map(str, one)), ", ") or "empty" for one in as_lists)
     return f"{name} is now {new}, and was {old}."
 
 

@@ -35,6 +35,8 @@ _EVENTS = {
     "pin": "worker {worker} was pinned to {state}",
     "release": "worker {worker} was released",
     "resume": "the run was resumed",
+    "change": "its settings were changed",
+    "exploiter": "an exploiter joined the league",
     "worker replaced": "worker {worker} failed and was replaced",
 }
 
