@@ -49,6 +49,12 @@ def test_each_side_sees_which_of_its_own_moves_is_under_way():
     assert marked["right"] == [set(), *[{crouch}] * 5]
 
 
+def test_the_move_is_shown_beside_features_too():
+    with make_env(EnvSpec(show_move=True, observation="both", size=50, **SEEN)) as env:
+        env.reset(seed=0)
+        assert set(env.step(3)[0]["pixels"][0, 1].nonzero()[0] // 2) == {3}
+
+
 def test_training_mirrors_unless_an_action_goes_by_the_screen():
     def mirrors(**settings):
         return retrorig.preset(hardware="cpu", **settings).env.fight.mirror

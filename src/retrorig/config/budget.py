@@ -10,7 +10,7 @@ _USUAL = Config().flat()
 
 def budget_steps(config: Config) -> int:
     """Return the steps that a run is expected to take, or 0 if only its score will stop it."""
-    by_time = config.minutes and round(config.minutes * _STEPS_A_MINUTE)
+    by_time = round((config.minutes or 0) * _STEPS_A_MINUTE)
     return min(filter(None, (config.steps, by_time)), default=0)
 
 

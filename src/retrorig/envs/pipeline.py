@@ -108,7 +108,8 @@ def player_pipeline(
     own_reward = RewardFunction(spec.reward, backend, opponent) if spec.reward else None
     if not isinstance(backend, FightBackend):
         return Pipeline(spec, space, None, own_reward)
-    stamps = partial(backend.stamps, spec, opponent) if spec.observation == "pixels" else None
+    is_stamped = spec.observation == "pixels" or spec.fight.show_move  # Features lack the move.
+    stamps = partial(backend.stamps, spec, opponent) if is_stamped else None
     flipped = partial(backend.faces_left, opponent) if spec.fight.mirror else None
     return Pipeline(spec, space, stamps, own_reward, flipped)
 
