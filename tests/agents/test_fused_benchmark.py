@@ -15,7 +15,7 @@ platformdirs psutil pydantic rich safetensors scipy stable_retro tensorboard tom
 
 @pytest.mark.parametrize(
     "name, given",
-    [("Dojo", {}), ("Street Fighter", {"game": _STREET_FIGHTER}), ("DRQN", {"algo": "drqn"})],
+    [("Dojo", {}), ("Dojo", {"game": _STREET_FIGHTER}), ("DRQN", {"algo": "drqn"})],
 )
 def test_the_benchmark_times_the_default_networks(name, given):
     (channels, *size), stack, settings = bench_update.NETWORKS[name]
@@ -28,7 +28,7 @@ def test_the_benchmark_times_the_default_networks(name, given):
 def test_the_benchmark_needs_only_pytorch_and_numpy(tmp_path):
     hidden = f"import sys; sys.modules.update(dict.fromkeys({_OTHER_DEPENDENCIES.split()}))"
     (tmp_path / "sitecustomize.py").write_text(hidden)
-    command = [sys.executable, bench_update.__file__, "--networks", "Street Fighter"]
+    command = [sys.executable, bench_update.__file__, "--networks", "Dojo"]
     command += ["--threads", "1", "--rounds", "1"]
     env = os.environ | {"PYTHONPATH": str(tmp_path)}
     printed = subprocess.check_output(command, env=env, text=True)

@@ -62,8 +62,15 @@ def test_street_fighter_keeps_what_was_found_out_about_it_on_a_gpu():
     assert found | wanted | {"taken_weight": 2, "gamma": 0.94, "size": (84, 84)} == found
 
 
-def test_asking_for_colour_gets_sprites_in_place_of_silhouettes():
-    assert retrorig.preset(game=STREET_FIGHTER, grey=False).env.layers == "sprites"
+@pytest.mark.parametrize(
+    "stated", [{"grey": False}, {"mirror": False}, {"as_fight": False}], ids=str
+)
+@pytest.mark.parametrize(
+    ("game", "seen"), [(STREET_FIGHTER, "sprites"), ("Boxing-Atari2600", "all")]
+)
+def test_silhouettes_are_only_for_a_grey_picture_whose_left_figure_is_the_agent(game, seen, stated):
+    assert retrorig.preset(game=game).env.layers == "silhouettes"
+    assert retrorig.preset(game=game, **stated).env.layers == seen
 
 
 @pytest.mark.parametrize("stated", [{}, {"dealt_weight": 3.0}, {"actions": ["LP", "F"]}], ids=str)

@@ -23,7 +23,7 @@ from retrorig.store.checkpoint import load_checkpoint
 from retrorig.store.run import Run
 from retrorig.tasks.opening import open_game
 
-SEEN = {"crop": [], "size": 36, "frame_stack": 1}
+SEEN = {"crop": [], "size": 36, "frame_stack": 1, "layers": "silhouettes", "show_move": True}
 SMALL = {
     "workers": 1,
     "buffer_size": 999,

@@ -70,6 +70,14 @@ def test_silhouettes_are_white_on_black_and_pooling_keeps_both_frames():
     assert (pooled >= alone).all() and (pooled > alone).any()
 
 
+def test_on_the_atari_silhouettes_are_whatever_differs_from_the_ground():
+    spec = WHOLE_SCREEN(game="Boxing-Atari2600", layers="silhouettes")
+    seen, screen, _ = played(spec, "Start")
+    is_canvas = (screen == screen[100, 20]).all(-1)
+    assert np.array_equal(seen, np.where(is_canvas[..., None], 0, [255] * 3))
+    assert len(np.unique(screen[~is_canvas], axis=0)) > 2
+
+
 @available
 @pytest.mark.parametrize("layers", ["sprites", "silhouettes"])
 @pytest.mark.parametrize(("game", "share"), [("Dojo-Genesis", 0), ("Airstriker-Genesis", 0.01)])

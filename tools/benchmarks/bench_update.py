@@ -30,13 +30,10 @@ RECIPE = {"network": "conv-axes", "pixel_scaling": "motion", "layer_norm": True,
 RECIPE |= {"hidden_units": 256, "hidden_layers": 2, "value_bins": 32, "factored_actions": True}
 RECIPE |= {"advantage_learning": 0.5, "prioritized": True, "batch_size": 64, "train_freq": 16}
 RECIPE |= {"learning_rate": 1e-3, "rate_halving_steps": 200_000, "average_steps": 20_000}
-FIGHT = RECIPE | {"gamma": 0.94, "n_step": 3, "weight_decay": 0.1}
-SPRITES = {"network": "deep-axes", "pixel_scaling": "centred", "side_loss": 0.3, "gamma": 0.92}
-SPRITES |= {"value_bins": 0, "factored_actions": False, "advantage_learning": 0.7}
+FIGHT = RECIPE | {"gamma": 0.94, "n_step": 3, "weight_decay": 0.1, "side_loss": 0.3}
 LARGE = RECIPE | {"network": "nature", "hidden_units": 512, "batch_size": 256}
 NETWORKS = {  # One frame's shape, the stack, and the settings.
     "Dojo": ((1, 40, 48), 3, FIGHT),
-    "Street Fighter": ((3, 40, 48), 3, FIGHT | SPRITES | {"weight_decay": 0}),
     "DRQN": ((1, 40, 48), 1, FIGHT | {"algo": "drqn", "batch_size": 8, "train_freq": 24}),
     "GPU preset": ((1, 84, 84), 4, LARGE),
 }

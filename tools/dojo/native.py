@@ -29,6 +29,8 @@ def compile_rules() -> ctypes.CDLL:
 class NativeDojo:
     """Has what a FightBackend needs of an Emulator, as long as it observes nothing."""
 
+    is_native = False
+
     def __init__(self, game: Game) -> None:
         self.game, self.integration, self.input_log = game, read_integration(game), None
         self._library = compile_rules()

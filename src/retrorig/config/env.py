@@ -107,7 +107,7 @@ class EnvSpec(Settings):
     fire_on_reset: bool = False
     """Press fire at the start of each episode."""
     layers: Literal["all", "sprites", "silhouettes"] = "all"
-    """On the Genesis, sprites shows the agent no backgrounds, and silhouettes no colours either."""
+    """sprites (Genesis) hides the backgrounds, and silhouettes (Atari too) also the colours."""
     crop: Annotated[tuple[Count, ...], AfterValidator(_rectangle)] = ()
     """The part of the screen to keep: x, y, width, height."""
     grey: bool = True

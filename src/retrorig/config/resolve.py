@@ -40,6 +40,8 @@ class GameFacts:
     is_retro: bool = False
     has_frames: bool = True
     """Whether a step is a frame of a console, on which action 0 is idle."""
+    has_sprites: bool = False
+    """Whether its core can draw the sprites alone."""
     profile: Profile = field(default_factory=Profile)
     actions: tuple[str, ...] = ()
     """The button combinations that are listed for the game."""
@@ -117,8 +119,9 @@ def _training_layer(task: Config, game: GameFacts, hardware: str) -> dict:
     """Return what the algorithm's preset and the game's profile say of learning."""
     profile = Profile() if task.env.raw else game.profile
     pixels = {**profile.pixels, **profile.sizes.get(hardware, {})}
-    if pixels.get("layers") == "silhouettes" and not task.env.grey:
-        pixels["layers"] = "sprites"
+    # Unless its own figure is always the left one, a fighter knows that only by its colours.
+    if pixels.get("layers") == "silhouettes" and not (task.env.grey and _is_mirrored(task.env)):
+        pixels["layers"] = "sprites" if game.has_sprites else "all"
     of_game = {**profile.train, **_for_pictures(pixels, task, game)}
     of_game |= profile.fighting if task.env.as_fight else {}
     algo = read_preset(f"algos/{Config.merged(of_game, task.given()).learner.algo}")
@@ -161,8 +164,7 @@ def _suited_layer(config: Config, game: GameFacts) -> dict:
     # Without lives it does nothing. With fire_on_reset it would change the task.
     if not (env.as_fight or env.raw or env.fire_on_reset or any(config.code().values())):
         layer["episodic_life"] = True
-    # A wrapper may press LEFT itself.
-    if env.as_fight and env.shows_screen and not (env.moves_by_screen or env.wrappers):
+    if _is_mirrored(env):
         layer["mirror"] = True
     if config.init_from or (config.demos and learner.demo_share):
         layer["epsilon_start"] = max(_FINE_TUNING_EPSILON, learner.epsilon_end)
@@ -171,6 +173,12 @@ def _suited_layer(config: Config, game: GameFacts) -> dict:
     if not _suits_bins(config, game):
         layer["value_bins"] = 0
     return layer | (_league_layer(config, game) if config.league.active else {})
+
+
+def _is_mirrored(env: EnvSpec) -> bool:
+    """Tell whether training mirrors the picture. By default it does, unless LEFT may be pressed."""
+    is_safe = env.as_fight and env.shows_screen and not (env.moves_by_screen or env.wrappers)
+    return env.given().get("mirror", is_safe)
 
 
 def _suits_bins(config: Config, game: GameFacts) -> bool:

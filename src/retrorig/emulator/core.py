@@ -16,7 +16,7 @@ from retrorig.emulator.fast import native
 from retrorig.emulator.fast.frames import FastFrames
 from retrorig.emulator.input_log import PLAYERS, WORD, InputLog, split_pads
 from retrorig.emulator.loading import load_integration, open_core, unnamed_file
-from retrorig.emulator.sprites import draw_sprites
+from retrorig.emulator.sprites import draw_sprites, unlike_the_ground
 from retrorig.errors import InputError, RetrorigError
 from retrorig.games.catalog import Game
 from retrorig.games.consoles import PAD_BITS
@@ -286,6 +286,8 @@ class Emulator:
             bitmap = self._bitmaps[native.LAYERS[layers]]
         elif layers == "all":
             return self.screen()
+        elif self.game.console.name != native.CONSOLE:
+            return unlike_the_ground(self.screen())
         else:
             bitmap = draw_sprites(self.core.get_state())
         width, height = self.core.get_resolution()

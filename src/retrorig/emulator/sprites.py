@@ -1,15 +1,14 @@
-"""Drawing the Genesis's sprites from a saved state, where the native library is missing.
-
-It is slower than that. It also shows sprites that the console leaves out of a crowded line, and
-one that a game moves while the screen is drawn is a frame ahead.
-"""
+"""Finding what is in front of the background, without the native library."""
 
 from collections.abc import Iterator
+from statistics import mode
 
+import cv2
 import numpy as np
 
 from retrorig.emulator.fast.native import GROUND
 
+_SAMPLED = slice(10, None, 20)
 # Places in a state.
 _VIDEO_RAM, _COLOURS, _REGISTERS = 0x12425, 0x22425, 0x22525
 _WIDE, _SHADOWS = 0x01, 0x08  # Bits of register 12.
@@ -19,8 +18,19 @@ _MOST_SPRITES = 80
 _NIBBLES = np.array([12, 8, 4, 0], np.uint16)
 
 
+def unlike_the_ground(screen: np.ndarray) -> np.ndarray:
+    """Return an RGB picture that is black where the screen has its commonest colour, else white."""
+    sampled = map(bytes, screen[_SAMPLED, _SAMPLED].reshape(-1, 3))
+    ground = tuple(mode(sampled))
+    return cv2.cvtColor(~cv2.inRange(screen, ground, ground), cv2.COLOR_GRAY2RGB)
+
+
 def draw_sprites(state: bytes) -> np.ndarray:
-    """Return the sprites as RGB565 (height, width, 2), with the screen at the top left."""
+    """Return a Genesis state's sprites as RGB565 (height, width, 2), the screen at the top left.
+
+    It shows sprites that the console leaves out of a crowded line, and one that a game moves while
+    the screen is drawn is a frame ahead.
+    """
     words = np.frombuffer(state, "<u2", 0x8000, _VIDEO_RAM)
     registers = state[_REGISTERS : _REGISTERS + 24]
     table = (registers[5] & (0x7E if registers[12] & _WIDE else 0x7F)) << 8

@@ -1,9 +1,13 @@
 """What one player knows of a fight, as numbers of about unit size."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from retrorig.config.env import EnvSpec
 from retrorig.config.rules import Reader, Rules, Variable
+
+if TYPE_CHECKING:
+    from retrorig.config.env import EnvSpec
 
 Stamps = list[list[float]]
 _UNIT_PIXELS = 100
@@ -24,7 +28,7 @@ def identity(rules: Rules, character: str, player: int, busy_frames: int) -> lis
     return [float(player == 0), float(player == 1), busy, *_one_hot(character, rules)]
 
 
-def stamps(own: list[float], action: int | None, spec: EnvSpec) -> Stamps:
+def stamps(own: list[float], action: int | None, spec: "EnvSpec") -> Stamps:
     """Return the rows that are written over a picture: the identity, and which move began last.
 
     Long macros look alike until they end, so without that row they would all get one value.

@@ -20,6 +20,8 @@ from retrorig.tasks.build_spec import BuildSpec
 from retrorig.tasks.facts import game_facts, retro_game, task_integration
 from retrorig.tasks.state_library import StateLibrary
 
+_CONSOLES_WITH = {"sprites": [native.CONSOLE], "silhouettes": [native.CONSOLE, "Atari2600"]}
+
 
 @dataclass(frozen=True)
 class OpenGame:
@@ -91,9 +93,10 @@ def _check_actions(spec: EnvSpec, game: Game, rules: Rules | None) -> None:
 
 
 def _check_layers(spec: EnvSpec, game: Game | None) -> None:
-    if spec.layers != "all" and not (game and game.console.name == native.CONSOLE):
+    able = _CONSOLES_WITH.get(spec.layers)
+    if able and not (game and game.console.name in able):
         core = f"The {game.console.name} core" if game else spec.game
         raise InputError(
-            f"{core} cannot draw its sprites alone. Only the {native.CONSOLE} core can. Set "
-            'layers = "all".'
+            f"{core} cannot draw its {spec.layers} alone. That needs a Retro game for the "
+            f'{" or ".join(able)}. Set layers = "all".'
         )
