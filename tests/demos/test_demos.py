@@ -24,6 +24,7 @@ from retrorig.store.run import Run
 from retrorig.tasks.opening import open_game
 
 SEEN = {"crop": [], "size": 36, "frame_stack": 1, "layers": "silhouettes", "show_move": True}
+NO_FIGHT = {"game": "Airstriker-Genesis", "show_move": False}
 SMALL = {
     "workers": 1,
     "buffer_size": 999,
@@ -161,7 +162,7 @@ def test_the_start_moves_back_as_episodes_match_the_recording_and_ends_on_the_ru
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="needs the shared files")
 def test_somebody_elses_recording_gives_its_score():
-    (demo,) = demos(SHARED / "replays/best.bk2", game="Airstriker-Genesis", clip_rewards=False)
+    (demo,) = demos(SHARED / "replays/best.bk2", **NO_FIGHT, clip_rewards=False)
     assert sum(step.reward for _, step in demo.steps) == 200
 
 
@@ -190,7 +191,7 @@ def test_recordings_are_played_side_by_side_and_come_in_their_order(recorded, mo
 
 
 def test_kept_steps_are_whole_and_are_made_again_if_damaged_or_of_other_settings(capsys):
-    settings = SEEN | {"game": "Airstriker-Genesis", "episodic_life": True, "frame_skip": 30}
+    settings = SEEN | NO_FIGHT | {"episodic_life": True, "frame_skip": 30}
     with WorkerPool(EnvSpec(**settings), 1, record="played") as pool:
         pool.reset(0)
         while not pool.step([0]).terminated[0]:
