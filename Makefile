@@ -8,7 +8,7 @@ TEST_PROCESSES ?= $(shell $(PYTHON) -c "import os; print(min(4, os.cpu_count() +
 
 NATIVE := src/retrorig/emulator/fast src/retrorig/agents/fused/native
 
-.PHONY: demo test test-oldest lint install pins reference
+.PHONY: demo test test-gpu test-oldest lint install pins reference
 
 demo: install
 	$(BIN)/retrorig train --states level4 --minutes $(MINUTES) --out $(RUN) $(TRAIN_FLAGS)
@@ -22,9 +22,14 @@ demo: install
 
 # A thread that spins while it waits would take a core from the other tests.
 test: export OMP_WAIT_POLICY = passive
+# Most tests expect the CPU's presets, and its exact repeats.
+test: export CUDA_VISIBLE_DEVICES =
 test: install
 	@$(BIN)/python -m compileall -q src  # Once, even where Python keeps no bytecode, not in each worker.
 	$(BIN)/pytest -q --numprocesses $(TEST_PROCESSES) --dist loadgroup
+
+test-gpu: install
+	$(BIN)/pytest -q -m gpu
 
 # The suite on the lowest version of each direct dependency that pyproject.toml allows.
 test-oldest: install

@@ -25,6 +25,13 @@ def pytest_collection():
         gc.enable()
 
 
+def pytest_runtest_setup(item):
+    import torch
+
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs CUDA")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def shared_home(tmp_path_factory):
     """A store with three Atari ROMs, so that no test touches the user's own."""

@@ -21,7 +21,7 @@ from retrorig.observations import FEATURES, PIXELS
 from retrorig.records import Experience, PolicyInput, PolicyState
 
 CPU = torch.device("cpu")
-DEVICES = [CPU, *[torch.device("cuda")] * torch.cuda.is_available()]
+DEVICES = [CPU, pytest.param(torch.device("cuda"), marks=pytest.mark.gpu)]
 SHAPES = {PIXELS: (1, 21, 21), FEATURES: (3,)}
 FRAME_BYTES = 21 * 21 + 3 * 4
 WORKERS, STACK = 3, 3

@@ -428,13 +428,30 @@ def test_the_backward_update_carries_a_reward_down_a_corridor_in_fewer_updates()
     assert updates_needed(backward_update=True) < 0.7 * updates_needed(n_step=1, double_q=False)
 
 
-@pytest.mark.skipif(pick_device("auto") == CPU, reason="needs a GPU")
-@pytest.mark.parametrize(
-    "settings", [{}, RECIPE, DRQN, ENSEMBLE, {"optimizer": "rmsprop"}], ids=str
-)
-def test_a_gpu_learns_what_the_cpu_does(settings):
-    on_gpu = trained(learner(device=pick_device("auto"), **settings)).cpu()
-    assert torch.allclose(on_gpu, trained(learner(**settings)), atol=2e-3)
+ON_A_GPU = [
+    {},
+    RECIPE | {"average_steps": 32, "rate_halving_steps": 32},
+    DRQN,
+    ENSEMBLE | {"next_bonus": 1},
+    {"optimizer": "rmsprop"},
+    {"backward_update": True},
+]
+
+
+@pytest.fixture
+def exact_gpu():
+    """By default, cuDNN rounds to 10 bits and sums in any order."""
+    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+        yield pick_device("cuda")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("settings", ON_A_GPU, ids=str)
+def test_a_gpu_learns_what_the_cpu_does(settings, exact_gpu):
+    settings = settings | {"prioritized": False}  # They would arrive one update later.
+    start, on_cpu = weights(learner(**settings).network.learned), trained(learner(**settings))
+    on_gpu = trained(learner(device=exact_gpu, **settings)).cpu()
+    assert (on_gpu - on_cpu).norm() < 0.02 * (on_cpu - start).norm()
 
 
 @pytest.mark.parametrize(
@@ -473,7 +490,7 @@ def test_on_a_gpu_priorities_arrive_one_update_late_and_before_a_checkpoint(monk
     assert priorities(1) == none != one == priorities(2) == priorities(1, checkpoint=True)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.gpu
 @pytest.mark.parametrize(
     "settings", [RECIPE | {"prioritized": True}, DRQN, ENSEMBLE | {"next_bonus": 1}], ids=str
 )
