@@ -57,8 +57,13 @@ class Stages(gymnasium.Wrapper):
         self._with_stage = backend.layers == "all"
         backend.emulator.go_native(["sprites"])
         backend.screen = self._screen
+        self._choose_stage()  # The game may be drawn before this wrapper's first reset.
 
     def reset(self, **options: Any) -> tuple:
+        self._choose_stage()
+        return self.env.reset(**options)
+
+    def _choose_stage(self) -> None:
         self._rng = rng = np.random.default_rng(np.random.randint(2**31))
         self._stage, self._colours = self._stages[rng.integers(len(self._stages))], None
         corners = rng.integers(
@@ -68,7 +73,6 @@ class Stages(gymnasium.Wrapper):
         left, top = rng.integers(REACH, REACH + WIDTH - _PROP_WIDTH), rng.integers(100, 160)
         self._prop = self._stage[top:_PROP_FOOT, left : left + _PROP_WIDTH]
         self._props_at = (-_PROP_X, _PROP_X) if rng.random() < 1 / 3 else ()
-        return self.env.reset(**options)
 
     def _screen(self, layers: str | None = None) -> np.ndarray:
         sprites = self._backend.emulator.picture("sprites").view(np.uint16)[..., 0]
