@@ -44,7 +44,7 @@ def main() -> None:
         def made() -> dict[str, Any]:
             own = (*shlex.split(flags), "--seed", seed, "--out", run)
             steps = retrorig("train", *EVERYBODY, *own)["steps"]
-            return {"steps": steps} | judged(run, options.episodes)
+            return {"steps": steps} | judged(run, options.episodes, "--trust-code")
 
         print(run.name, kept(options.out / "trials.json", run.name, made), flush=True)
 
