@@ -22,7 +22,8 @@ def unlike_the_ground(screen: np.ndarray) -> np.ndarray:
     """Return an RGB picture that is black where the screen has its commonest colour, else white."""
     sampled = map(bytes, screen[_SAMPLED, _SAMPLED].reshape(-1, 3))
     ground = tuple(mode(sampled))
-    return cv2.cvtColor(~cv2.inRange(screen, ground, ground), cv2.COLOR_GRAY2RGB)
+    is_ground = cv2.inRange(screen, ground, ground)
+    return cv2.cvtColor(cv2.bitwise_not(is_ground), cv2.COLOR_GRAY2RGB)
 
 
 def draw_sprites(state: bytes) -> np.ndarray:
