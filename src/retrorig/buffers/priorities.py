@@ -21,7 +21,7 @@ class SumTree:
     def __init__(self, size: int) -> None:
         self._levels: list[np.ndarray] = []
         while not self._levels or size > 1:
-            size = -(-size // _FAN)
+            size = leaf_count(size) // _FAN
             self._levels.append(np.zeros((size, _FAN)))
         self.leaves = self._levels[0].reshape(-1)
 

@@ -158,7 +158,8 @@ def build_trainer(
 
 
 def _changeable(config: Config) -> dict[str, Any]:
-    return {name: config.flat()[name] for name in CHANGEABLE} | starts_of(config)
+    flat = config.flat()
+    return {name: flat[name] for name in CHANGEABLE} | starts_of(config)
 
 
 def _note_changes(trainer: Trainer, earlier: dict[str, Any]) -> None:
