@@ -301,6 +301,22 @@ class Corridor(gymnasium.Env):
         return np.float32([self.place / 40]), float(there), there, self.steps == 50, {}
 
 
+class Mashing(gymnasium.Env):
+    """Pays for eight changes of action in a row, which held actions never make."""
+
+    action_space = gymnasium.spaces.Discrete(2)
+    observation_space = gymnasium.spaces.Box(0, 1, (1,), np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        self.action = self.changes = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.changes = self.changes + 1 if action != self.action else 0
+        self.action = action
+        return np.zeros(1, np.float32), float(self.changes == 8), self.changes == 8, False, {}
+
+
 PAGES = {path.name: path for path in (CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")))}
 CLIMB = "retrorig states capture --policy random --state level1 --out ladder"
 

@@ -398,7 +398,7 @@ def test_noise_lasts_an_episode_and_its_scale_follows_epsilon():
 
 @pytest.mark.parametrize(("schedule", "half"), [("linear", 0.505), ("exponential", 0.1)])
 def test_epsilon_schedules(schedule, half):
-    config = plain(epsilon_schedule=schedule, epsilon_decay_steps=100)
+    config = plain(epsilon_schedule=schedule, epsilon_decay_steps=100, epsilon_end=0.01)
     found = [epsilon_at(step, config) for step in (0, 50, 100, 999)]
     assert found == pytest.approx([1, half, 0.01, 0.01])
 

@@ -138,6 +138,8 @@ def cases(draw):
         "rate_halving_steps": one_of(0, 20),
         "weight_decay": one_of(0, 5),
     }
+    if network == "conv-axes":
+        options["channels"] = one_of((24, 16), (8, 8), (16, 32, 8), (8, 16, 8, 24))
     switches = "layer_norm mask_blanks dueling factored_actions double_q squash_values prioritized"
     options |= {name: draw(st.booleans()) for name in switches.split()}
     if one_of(False, False, True):

@@ -9,18 +9,29 @@ import retrorig
 from retrorig.config.learner import LearnerConfig
 
 _STREET_FIGHTER = "StreetFighterIISpecialChampionEdition-Genesis"
+_ATARI = {"game": "ALE/Pong-v5"}
 _OTHER_DEPENDENCIES = """av cloudpickle cv2 greenlet gymnasium json5 loky matplotlib PIL
 platformdirs psutil pydantic rich safetensors scipy stable_retro tensorboard tomli_w"""
 
 
 @pytest.mark.parametrize(
     "name, given",
-    [("Dojo", {}), ("Dojo", {"game": _STREET_FIGHTER}), ("DRQN", {"algo": "drqn"})],
+    [
+        ("Dojo", {}),
+        ("Dojo", {"game": _STREET_FIGHTER}),
+        ("DRQN", {"algo": "drqn"}),
+        ("Any game", _ATARI),
+        ("Long run", _ATARI | {"steps": 3e6}),
+        ("GPU preset", _ATARI | {"hardware": "gpu"}),
+    ],
 )
 def test_the_benchmark_times_the_default_networks(name, given):
     (channels, *size), stack, settings = bench_update.NETWORKS[name]
-    config = retrorig.preset(hardware="cpu", **given)
-    assert LearnerConfig(**settings).model_dump() == config.learner.model_dump()
+    config = retrorig.preset(**{"hardware": "cpu"} | given)
+    untimed = {"buffer_size", "rate_halving_steps"}
+    assert LearnerConfig(**settings).model_dump(exclude=untimed) == config.learner.model_dump(
+        exclude=untimed
+    )
     env = config.env
     assert (channels, tuple(size), stack) == (1 if env.grey else 3, env.size, env.frame_stack)
 

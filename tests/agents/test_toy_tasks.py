@@ -4,10 +4,14 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from stored import RUNS
-from support import Corridor, CueRecall, DeepSea, TwoChoices, pays_500, rows
+from support import Corridor, CueRecall, DeepSea, Mashing, TwoChoices, pays_500, rows
 
 import retrorig
+from retrorig.agents.dqn.agent import QAgent
+from retrorig.agents.dqn.explorer import QExplorer
+from retrorig.agents.networks import make_network
 from retrorig.store.checkpoint import load_checkpoint, save_checkpoint
 
 TOY = {"workers": 4, "hidden_units": 32, "learning_starts": 100, "target_update_interval": 100}
@@ -65,6 +69,27 @@ def test_held_actions_find_a_far_reward_and_then_give_way():
     assert searching[0] == 2000
     assert len(searching) < 15
     assert run("plain", search=False) == (0, [])
+
+
+def test_a_search_also_finds_a_reward_that_only_quick_presses_earn():
+    def paid(name, **settings):
+        searching = {"search_for_reward": True, "epsilon_decay_steps": 1, "learning_starts": 10**6}
+        config = retrorig.Config(factory=Mashing, steps=8000, **TOY | searching)
+        retrorig.train(config.replace(out=name, **settings))
+        return sum(one["return"] for one in rows(f"{name}/episodes.jsonl"))
+
+    assert paid("mixed") >= 3
+    assert paid("held", search_hold_steps=20) == 0
+
+
+@pytest.mark.parametrize("averaged", [True, False])
+def test_training_plays_with_the_averaged_weights_unless_told_not_to(averaged):
+    shapes, config = {"features": (2,)}, retrorig.Config(network="mlp", play_averaged=averaged)
+    network = make_network(shapes, 2, config.learner, 0, torch.device("cpu"))
+    explorer = QExplorer(network, config, range(1), np.random.default_rng(0))
+    agent = QAgent(explorer, config.replace(frame_stack=1), shapes, np.random.default_rng(0))
+    assert (agent.policy.network is agent.eval_policy.network) == averaged
+    assert (agent.policy.network is agent.learner.network) != averaged
 
 
 def test_a_value_beyond_hand_set_bins_stops_the_run_and_one_within_them_does_not():

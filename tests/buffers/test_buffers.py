@@ -165,7 +165,7 @@ def test_a_step_costs_one_frame():
 def test_a_size_that_cannot_work_is_refused():
     with pytest.raises(InputError, match=r"needs 7,075\.0 GB"):
         FrameStore({PIXELS: (1, 84, 84)}, 4, 8, 10**9)
-    with pytest.raises(InputError, match="at least 88"):
+    with pytest.raises(InputError, match="at least 72"):
         buffer_of(None, 4, 8, 8)
 
 

@@ -35,7 +35,7 @@ def test_what_a_first_profile_trained_on_is_the_task_everywhere():
         "env.skip_frames = 9\ntrain.fight.dealt_weight = 5\n"
         "train.cpu = { discount = 0.5, actions = ['N', 'HP'], size = 44 }"
     )
-    for hardware, size in (("cpu", 44), ("gpu", 84)):
+    for hardware, size in (("cpu", 44), ("gpu", 80)):
         found = retrorig.preset(hardware=hardware).flat()
         wanted = {"frame_skip": 9, "dealt_weight": 5, "gamma": 0.5, "size": (size, size)}
         assert found | wanted == found

@@ -53,13 +53,13 @@ def test_no_hardware_and_no_unrelated_setting_changes_a_task(game, hardware, unr
 @pytest.mark.parametrize("game", [*PROFILED, "Seaquest-Atari2600"])
 def test_hardware_changes_only_sizes_and_amounts(game):
     cpu, gpu = (retrorig.preset(game=game, hardware=kind).flat() for kind in HARDWARE)
-    assert {"size", "batch_size"} <= {name for name in cpu if cpu[name] != gpu[name]} <= SIZES
+    assert {"size", "hidden_units"} <= {name for name in cpu if cpu[name] != gpu[name]} <= SIZES
 
 
 def test_street_fighter_keeps_what_was_found_out_about_it_on_a_gpu():
     found = retrorig.preset(game=STREET_FIGHTER, hardware="gpu").flat()
     wanted = {"layers": "silhouettes", "crop": (0, 40, 256, 160), "side_loss": 0.3}
-    assert found | wanted | {"taken_weight": 2, "gamma": 0.94, "size": (84, 84)} == found
+    assert found | wanted | {"taken_weight": 2, "gamma": 0.94, "size": (80, 80)} == found
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def test_a_profiles_sections_go_from_the_hardware_to_pictures_to_all_training(cl
     found = [printed(cli, "--game", integration, *words.split()) for words in flags]
     assert [(one["batch_size"], one["n_step"], one["gamma"], one["network"]) for one in found] == [
         (8, 4, 0.5, "conv-axes"),
-        (9, 4, 0.5, "nature"),
+        (9, 4, 0.5, "conv-axes"),
         (7, 2, 0.5, "mlp"),
     ]
 

@@ -66,7 +66,8 @@ def test_an_unfinished_sweep_ends_on_the_task_of_its_earlier_trial(cli):
 @pytest.mark.parametrize("name", EXPECTED["user"])
 def test_a_users_own_config_or_profile_means_what_it_did(name, furnished):
     expected = EXPECTED["user"][name]
-    settings = stored.trained(name, layers="all", show_move=False)  # As CHANGELOG.md says.
+    upgraded = {"layers": "all", "show_move": False, "grey": True}  # As CHANGELOG.md says.
+    settings = stored.trained(name, **upgraded)
     assert {key: settings[key] for key in expected["settings"]} == expected["settings"]
     assert stored.task(name) == expected["task"]
 

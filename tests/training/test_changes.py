@@ -35,6 +35,20 @@ def test_a_long_run_keeps_a_short_ones_proportions(settings, amounts, monkeypatc
     assert tuple(found[name] for name in AMOUNTS) == amounts
 
 
+def test_the_budget_and_the_hardware_size_one_network(monkeypatch):
+    monkeypatch.setattr("retrorig.training.changes.total_bytes", lambda: 128 * 10**9)
+
+    def sizes(hardware, **settings):
+        found = retrorig.preset(hardware=hardware, game="Airstriker-Genesis", **settings).flat()
+        return [found[name] for name in ("size", "channels", "weight_decay", "buffer_size")]
+
+    assert sizes("cpu", minutes=20) == [(40, 40), (24, 16), 0.3, 200_000]
+    assert sizes("cpu", minutes=60) == [(40, 40), (32, 32, 32), 0.15, 600_000]
+    assert sizes("gpu", steps=2e7) == [(80, 80), (64, 64, 32), 0.15, 830_000]
+    assert sizes("cpu", steps=2e7, network="small")[1] == (24, 16)
+    assert sizes("cpu", steps=2e7, channels=[8, 8])[1] == (8, 8)
+
+
 def test_a_run_that_is_extended_far_grows_but_keeps_what_was_chosen_smaller():
     CART(steps=100, rate_halving_steps=200_000, checkpoint_every_steps=50, log_every_steps=20)
     retrorig.resume("r", steps=6_000_000, stop_when=lambda row: True)

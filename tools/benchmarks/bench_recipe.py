@@ -1,7 +1,8 @@
-"""The default settings on eight games, with sticky actions and no game's preset.
+"""The default settings on eight of ALE's games, with sticky actions and no game's preset.
 
-An Atari score is given as a share of the way from random play to QR-DQN's published score at
-750,000 to a million steps. A trial that is already in --results is not repeated.
+A score is given as a share of the way from random play to IQN's published score at 2.5 million
+steps. In an arm, the flags after `then` are those of a resume. A trial that is already in
+--results is not repeated.
 """
 
 import argparse
@@ -14,54 +15,72 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import tomli_w
-from trials import DOCS, kept, scored_trial, trivial_score
-
-from retrorig.games.catalog import find_game
-from retrorig.games.profiles import profile_table
+import sb3_baselines
+from trials import DOCS, FRESH_SEED, curve, kept, scored_trial, trivial_score
 
 REFERENCE = {  # Random play, and the mean of Dopamine's curves.
-    "Boxing": (0.1, 45.4),
-    "Breakout": (1.7, 32.1),
-    "Freeway": (0, 31.7),
-    "Pong": (-20.7, 1.6),
-    "Seaquest": (68, 624),
-    "SpaceInvaders": (148, 589),
+    "Boxing": (0.1, 89.5),
+    "Breakout": (1.7, 102.7),
+    "Freeway": (0, 31.6),
+    "KungFuMaster": (259, 23_044),
+    "MsPacman": (307, 2_524),
+    "Pong": (-20.7, 15.2),
+    "Seaquest": (68, 4_411),
+    "SpaceInvaders": (148, 823),
 }
-RETRO = {"Airstriker": "Level1", "Dojo": "level4"}
+MINUTES = 20
+SCREENS = {  # Each undoes one part of the recipe, or tries an idea that is not in it.
+    "whole": "",
+    "latest_weights": "--no-play-averaged",
+    "little_decay": "--weight-decay 0.1",
+    "five_steps": "--n-step 5",
+    "one_hold": "--search-hold-steps 20",
+    "grey": "--grey",
+    "no_advantage": "--advantage-learning 0 --double-q",
+    "far_horizon": "--gamma 0.99",
+    "twice_the_updates": "--train-freq 8",
+    "deeper": "--channels 32 32 32",
+    "larger_picture": "--size 80",
+}
+ARMS = {
+    "default": f"--minutes {MINUTES}",
+    "hour": "--minutes 60",
+    "extended": "--minutes 20 then --minutes 40",
+    "two_hours": "--minutes 120",
+}
+ARMS |= {name: f"--steps 180000 {flags}" for name, flags in SCREENS.items()}
+PLOTTED = {"default": "tab:blue", "sb3_dqn": "tab:red", "sb3_ppo": "tab:orange"}
 
 
-def task(game: str, out: Path) -> list[object]:
+def ale_name(game: str) -> str:
     """ALE's v5 games have sticky actions of their own."""
-    if game in REFERENCE:
-        return ["--game", f"ALE/{game}-v5"]
-    folder, found = out / f"{game}-Genesis", find_game(f"{game}-Genesis")
-    folder.mkdir(parents=True, exist_ok=True)
-    table = profile_table(found.file("profile.toml"))
-    rules = {"fight": table["fight"]} if "fight" in table else {}
-    (folder / "profile.toml").write_text(tomli_w.dumps(rules))  # It hides the game's own.
-    return ["--game", folder, "--states", RETRO[game], "--sticky-probability", 0.25]
+    return f"ALE/{game}-v5"
+
+
+def baseline(algo: str, game: str, episodes: int) -> dict[str, Any]:
+    model, games = sb3_baselines.train(algo, ale_name(game), MINUTES)
+    played = sb3_baselines.evaluate(model, ale_name(game), episodes, FRESH_SEED)
+    score = round(played["mean_return"], 1)
+    return {"steps": model.num_timesteps, "score": score, "curve": curve(games)}
 
 
 def plot(results: Path) -> None:
-    """The arms that differ from the defaults only in length, beside the results file."""
+    """Draw the defaults and the baselines against minutes, beside the results file."""
     from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter
 
-    found: dict[str, list[dict[str, Any]]] = {}
-    for name, one in json.loads(results.read_text()).items():
-        if name.startswith(("default-", "short-")):
-            found.setdefault(name.split("-")[1], []).append(one)
-    rows = max(1, -(-len(found) // 3))
-    figure = Figure(figsize=(10, 2.6 * rows), layout="constrained")
-    for number, (game, seeds) in enumerate(found.items(), 1):
-        axes = figure.add_subplot(rows, 3, number)
-        for one in seeds:
-            axes.plot(list(map(int, one["curve"])), list(one["curve"].values()), "C0.-")
-        if game in REFERENCE:
-            axes.axhline(REFERENCE[game][1], color="grey", linestyle="--")
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.set(title=f"{game}, % won" if game == "Dojo" else game, xlabel="steps", xlim=0)
+    trials = json.loads(results.read_text())
+    figure = Figure(figsize=(11, 5), layout="constrained")
+    for axes, (game, (_, published)) in zip(
+        figure.subplots(2, 4).flat, REFERENCE.items(), strict=True
+    ):
+        for name, one in trials.items():
+            arm, _, rest = name.partition("-")
+            if arm in PLOTTED and rest.startswith(f"{game}-"):
+                minutes = list(map(float, one["curve"]))
+                axes.plot(minutes, list(one["curve"].values()), color=PLOTTED[arm], label=arm)
+        axes.axhline(published, color="grey", linestyle="--", label="IQN")
+        axes.set(title=game, xlabel="minutes", xlim=0)
+        axes.legend()
     figure.savefig(results.with_suffix(".png"), dpi=80)
 
 
@@ -69,49 +88,47 @@ def report(arm: str, found: dict[str, list[dict[str, Any]]]) -> None:
     shares = []
     for game, seeds in found.items():
         scores, steps = [one["score"] for one in seeds], median(one["steps"] for one in seeds)
-        line = f"{arm}, {game}: median {median(scores)} of {scores} after {steps:,.0f} steps"
-        if game in REFERENCE:
-            random, published = REFERENCE[game]
-            shares.append((median(scores) - random) / (published - random))
-            line += f", a share of {shares[-1]:.2f}"
-        print(line)
-    if shares:
-        print(f"{arm}: the median share is {median(shares):.2f}, and the least {min(shares):.2f}")
+        random, published = REFERENCE[game]
+        shares.append((median(scores) - random) / (published - random))
+        print(f"{arm}, {game}: {scores} after {steps:,.0f} steps, a share of {shares[-1]:.2f}")
+    print(f"{arm}: the median share is {median(shares):.2f}, and the least {min(shares):.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", nargs="+", choices=[*REFERENCE, *RETRO])
-    parser.add_argument(
-        "--arms", nargs="+", default=["default=--steps 360000"], metavar="NAME=FLAGS"
-    )
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--games", nargs="+", choices=REFERENCE, default=list(REFERENCE))
+    known = f"Any of {', '.join(ARMS)}; or your own as NAME=FLAGS."
+    parser.add_argument("--arms", nargs="*", default=["default"], help=known)
+    parser.add_argument("--baselines", nargs="*", choices=("dqn", "ppo"), default=[])
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--episodes", type=int, default=16)
     parser.add_argument("--at-once", type=int, default=1, help="For arms that stop by steps.")
     parser.add_argument("--out", type=Path, default=Path("runs/recipe"))
     parser.add_argument("--results", type=Path, default=DOCS / "recipe.json")
     options = parser.parse_args()
-    tasks = {game: task(game, options.out) for game in options.games or [*REFERENCE, *RETRO]}
-    arms, seeds = dict(arm.split("=", 1) for arm in options.arms), range(options.seeds)
+    games, results, seeds = options.games, options.results, range(options.seeds)
+    arms = dict(arm.split("=", 1) if "=" in arm else (arm, ARMS[arm]) for arm in options.arms)
     with ThreadPoolExecutor(options.at_once) as threads:
         jobs = {
             (arm, game, seed): threads.submit(
                 scored_trial,
                 options.out / f"{arm}-{game}-{seed}",
-                [*tasks[game], *shlex.split(arms[arm])],
+                ["--game", ale_name(game), *shlex.split(arms[arm])],
                 seed,
                 options.episodes,
-                options.results,
+                results,
             )
-            for seed, arm, game in product(seeds, arms, tasks)
+            for seed, arm, game in product(seeds, arms, games)
         }
     for arm in arms:
-        report(arm, {game: [jobs[arm, game, seed].result() for seed in seeds] for game in tasks})
-    plot(options.results)
-    for game, player in product(tasks, ("random", "constant")):
-        if game in RETRO or player == "constant":
-            played = partial(trivial_score, player, tasks[game])
-            print(f"{player}, {game}: {kept(options.results, f'{player}-{game}', played)}")
+        report(arm, {game: [jobs[arm, game, seed].result() for seed in seeds] for game in games})
+    for algo in options.baselines:
+        made = {game: partial(baseline, algo, game, options.episodes) for game in games}
+        report(f"SB3's {algo}", {g: [kept(results, f"sb3_{algo}-{g}-0", made[g])] for g in games})
+    for game in games:
+        played = partial(trivial_score, "constant", ["--game", ale_name(game)])
+        print(f"The best repeated action, {game}: {kept(results, f'constant-{game}', played)}")
+    plot(results)
 
 
 if __name__ == "__main__":

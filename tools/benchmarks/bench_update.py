@@ -29,13 +29,21 @@ SOURCE = Path(__file__).absolute().parents[2] / "src"
 RECIPE = {"network": "conv-axes", "pixel_scaling": "motion", "layer_norm": True, "double_q": False}
 RECIPE |= {"hidden_units": 256, "hidden_layers": 2, "value_bins": 32, "factored_actions": True}
 RECIPE |= {"advantage_learning": 0.5, "prioritized": True, "batch_size": 64, "train_freq": 16}
-RECIPE |= {"learning_rate": 1e-3, "rate_halving_steps": 200_000, "average_steps": 20_000}
-FIGHT = RECIPE | {"gamma": 0.94, "n_step": 3, "weight_decay": 0.1, "side_loss": 0.3}
-LARGE = RECIPE | {"network": "nature", "hidden_units": 512, "batch_size": 256}
+RECIPE |= {"learning_rate": 1e-3, "rate_halving_steps": 200_000, "average_steps": 5_000}
+FIGHT = RECIPE | {"gamma": 0.94, "n_step": 3, "weight_decay": 0.3, "side_loss": 0.3}
+LONG = RECIPE | {"channels": (32, 32, 32), "weight_decay": 0.15, "average_steps": 20_000}
+LARGE = RECIPE | {
+    "channels": (64, 64, 32),
+    "hidden_units": 512,
+    "batch_size": 128,
+    "train_freq": 32,
+}
 NETWORKS = {  # One frame's shape, the stack, and the settings.
     "Dojo": ((1, 40, 48), 3, FIGHT),
     "DRQN": ((1, 40, 48), 1, FIGHT | {"algo": "drqn", "batch_size": 8, "train_freq": 24}),
-    "GPU preset": ((1, 84, 84), 4, LARGE),
+    "Any game": ((3, 40, 40), 4, RECIPE),
+    "Long run": ((3, 40, 40), 4, LONG),
+    "GPU preset": ((3, 80, 80), 4, LARGE),
 }
 ACTIONS, WORKERS, LABELS, STEPS = 25, 16, 20, 120
 MEASURES = ("update", "with sampling", "acting")
@@ -205,10 +213,12 @@ def main() -> None:
         set_ups |= {gpu.type: (own, gpu.type, 1)} if gpu else {}
         print(f"PyTorch {torch.__version__}, in float32. A row names a path and its threads.")
         for name in options.networks:
+            is_new = "channels" in NETWORKS[name][2]  # The released commit has no such network.
             turns = {
                 (set_up, measure): partial(turn, server, name, path, threads, measure)
                 for measure in MEASURES
                 for set_up, (server, path, threads) in set_ups.items()
+                if not (is_new and path == "earlier")
             }
             report(name, take_turns(turns, options.rounds))
 

@@ -19,11 +19,11 @@ from retrorig.records import PolicyInput, PolicyOutput, PolicyState
 _STEPS = 10_000_000  # More than the minutes allow.
 
 
-def _model(algo: str, game: str, state: str) -> Any:
+def _model(algo: str, game: str) -> Any:
     from stable_baselines3 import DQN, PPO
     from stable_baselines3.common.vec_env import SubprocVecEnv
 
-    makers = [partial(retrorig.make_env, retrorig.EnvSpec(game=game), state)] * 8
+    makers = [partial(retrorig.make_env, retrorig.EnvSpec(game=game))] * 8
     if algo == "dqn":
         return DQN(
             "CnnPolicy",
@@ -52,9 +52,9 @@ def _model(algo: str, game: str, state: str) -> Any:
     )
 
 
-def train(algo: str, game: str, state: str, minutes: float) -> tuple[Any, list]:
+def train(algo: str, game: str, minutes: float) -> tuple[Any, list]:
     """The model, and each game's minute and result."""
-    model, games, started = _model(algo, game, state), [], time.monotonic()
+    model, games, started = _model(algo, game), [], time.monotonic()
 
     def goes_on(own: dict[str, Any], _: object) -> bool:
         minute = (time.monotonic() - started) / 60
@@ -75,9 +75,9 @@ class _Greedy:
         return PolicyOutput(actions, np.zeros(len(actions)), policy_state)
 
 
-def evaluate(model: Any, game: str, states: list[str], episodes: int, seed: int) -> dict[str, Any]:
+def evaluate(model: Any, game: str, episodes: int, seed: int) -> dict[str, Any]:
     """As `retrorig eval` does."""
     epsilon = retrorig.Config().eval_epsilon
-    with retrorig.WorkerPool(retrorig.EnvSpec(game=game), 8, states[:1]) as pool:
-        found, seeds = pool.load_states(states), episode_seeds(seed, episodes)
+    with retrorig.WorkerPool(retrorig.EnvSpec(game=game), 8) as pool:
+        found, seeds = pool.load_states([]), episode_seeds(seed, episodes)
         return summarise(play_episodes(pool, _Greedy(model), found, seeds, epsilon), None)

@@ -2,12 +2,14 @@
 
 import fcntl
 import json
+import shlex
 import shutil
 import subprocess
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -47,29 +49,15 @@ def retrorig(*arguments: object) -> dict[str, Any]:
     return json.loads(done.stdout)
 
 
-def score(summary: dict[str, Any], by_wins: bool = True) -> float:
-    rate = summary["win_rate"] if by_wins else None
-    return round(summary["mean_return"] if rate is None else 100 * rate, 1)
-
-
 def curve(games: list[tuple[float, dict[str, Any]]]) -> dict[int, float]:
-    """The mean return, or the percentage won, of the games that ended in each minute."""
-    points = [(int(at) + 1, 100 * g["won"] if "won" in g else g["return"]) for at, g in games]
+    """The mean return of the games that ended in each minute."""
+    points = [(int(at) + 1, game["return"]) for at, game in games]
     return {n: round(fmean(p for m, p in points if m == n), 1) for n in sorted(dict(points))}
 
 
-def curve_by_steps(run: Path, points: int = 12) -> dict[int, float]:
-    """As `curve`, for trials that share the machine: up to each of these many steps."""
-    played = Run(run).read("episodes")
-    width = -(-Run(run).read("metrics")[-1]["step"] // points)
-    found = curve([((one["step"] - 1) / width, one) for one in played])
-    return {point * width: value for point, value in found.items()}
-
-
-def training_curve(run: Path, by_wins: bool = True) -> dict[int, float]:
+def training_curve(run: Path) -> dict[int, float]:
     metrics, played = map(Run(run).read, ("metrics", "episodes"))
     steps, minutes = np.transpose([(0, 0), *((r["step"], r["seconds"] / 60) for r in metrics)])
-    played = [one if by_wins else {key: one[key] for key in ("step", "return")} for one in played]
     last = round(minutes[-1], 1) - 0.01
     return curve([(min(np.interp(one["step"], steps, minutes), last), one) for one in played])
 
@@ -77,20 +65,30 @@ def training_curve(run: Path, by_wins: bool = True) -> dict[int, float]:
 def scored_trial(
     run: Path, flags: list[object], seed: int, episodes: int, results: Path
 ) -> dict[str, Any]:
+    """Train, and evaluate on fresh seeds. The flags after `then` are those of a resume."""
+
     def made() -> dict[str, Any]:
         shutil.rmtree(run, ignore_errors=True)
-        common = (*TRAIN_ONLY, "--no-save-buffer", "--seed", seed, "--out", run)
-        steps = retrorig("train", *flags, *common)["steps"]
+        first, *later = (list(own) for is_then, own in groupby(flags, _is_then) if not is_then)
+        buffer = "--save-buffer" if later else "--no-save-buffer"
+        trained = retrorig("train", *first, *TRAIN_ONLY, buffer, "--seed", seed, "--out", run)
+        for own in later:
+            trained = retrorig("resume", run, *own)
         played = retrorig("eval", run, "--episodes", episodes, "--seed", FRESH_SEED + seed)
-        return {"steps": steps, "score": score(played), "curve": curve_by_steps(run)}
+        found = {"steps": trained["steps"], "score": round(played["mean_return"], 1)}
+        return {"flags": shlex.join(map(str, flags))} | found | {"curve": training_curve(run)}
 
     return kept(results, run.name, made)
+
+
+def _is_then(flag: object) -> bool:
+    return flag == "then"
 
 
 def trivial_score(player: str, flags: list[object], episodes: int = 2) -> float:
     """Episodes are cut short, because a player that never presses fire may never be done."""
     games = ("--episodes", episodes, "--max-episode-steps", 2500, "--seed", FRESH_SEED)
-    return score(retrorig("eval", player, *games, *flags))
+    return round(retrorig("eval", player, *games, *flags)["mean_return"], 1)
 
 
 def trials(arms: dict[str, str], evaluation: str, options: Namespace) -> dict[str, list[dict]]:

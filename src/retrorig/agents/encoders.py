@@ -1,6 +1,8 @@
 """From each part of an observation to a vector."""
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import cast
 
 import torch
@@ -14,6 +16,7 @@ from retrorig.observations import FEATURES, FLOAT_PIXELS, PIXELS, Shapes, pictur
 _LEAST_SPREAD = {"centred": 16.0, "motion": 4.0}
 _MOTION_GAIN = 3
 _REACH = 5  # In cells, which is half the picture.
+_PLAIN_AXES = {"axes": (64,), "deep-axes": (32, 32)}
 
 
 class _Residual(nn.Sequential):
@@ -40,29 +43,42 @@ class AxisSums(nn.Module):
 class AxisConvolutions(nn.Module):
     """This layer convolves the column sums and the row sums, and adds the totals of each.
 
-    They see how far apart two things are wherever both stand, at little cost. A narrow convolution
-    over the whole map adds channels to be summed, for shapes that span several cells.
+    They see how far apart two things are wherever both stand, at little cost. Convolutions over
+    the whole map, one after another, add channels to be summed, for shapes that span several cells.
     """
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: Sequence[int]) -> None:
+        """`channels` are those of the input, and then those of each convolution of the map."""
         super().__init__()
-        self.shapes = nn.Conv2d(channels, 16, 3, padding=1)
+        self.shapes, *deeper = (nn.Conv2d(*pair, 3, padding=1) for pair in pairwise(channels))
+        self.deeper = nn.ModuleList(deeper)
         self.axes = nn.ModuleList(
-            nn.Conv2d(channels + 16, 32, (1, _REACH), padding=(0, _REACH // 2)) for _ in range(2)
+            nn.Conv2d(sum(channels), 2 * channels[-1], (1, _REACH), padding=(0, _REACH // 2))
+            for _ in range(2)
         )
 
     def forward(self, image: torch.Tensor) -> torch.Tensor:
-        maps = [one.permute(0, 2, 3, 1) for one in (image, self.shapes(image).relu())]
+        maps = [image]
+        for convolution in (self.shapes, *self.deeper):
+            maps.append(convolution(maps[-1]).relu())
         found = []
         for axis, convolution in enumerate(self.axes, 1):
-            sums = torch.cat([cells.sum(axis) for cells in maps], -1)
+            sums = torch.cat([cells.permute(0, 2, 3, 1).sum(axis) for cells in maps], -1)
             near = convolution(sums.unsqueeze(1).permute(0, 3, 1, 2)).relu()
             found += [near, near.sum(3, keepdim=True)]
         return torch.cat(found, 3)
 
 
-def _layers(shape: tuple[int, ...], network: str) -> list[nn.Module]:
+def _patches(channels: int, sizes: Sequence[int], stride: int) -> list[nn.Module]:
+    """Return a convolution of patches that do not overlap, and then 3x3 ones."""
+    convolutions = [nn.Conv2d(channels, sizes[0], stride, stride)]
+    convolutions += [nn.Conv2d(*pair, 3, padding=1) for pair in pairwise(sizes)]
+    return [layer for one in convolutions for layer in (one, nn.ReLU(inplace=True))]
+
+
+def _layers(shape: tuple[int, ...], config: LearnerConfig) -> list[nn.Module]:
     channels = shape[0]
+    network = str(config.network)
     layers = list[nn.Module]()
     if network == "impala":
         for out in (16, 32, 32):
@@ -72,13 +88,10 @@ def _layers(shape: tuple[int, ...], network: str) -> list[nn.Module]:
         return [*layers, nn.ReLU()]
     # This first stride brings any size down to about 10x10, so the cost grows slowly.
     first = max(1, round(min(shape[1:]) / 10.5))
-    if network == "axes":
-        return [nn.Conv2d(channels, 64, first, first), nn.ReLU(inplace=True), AxisSums()]
     if network == "conv-axes":
-        return [nn.Conv2d(channels, 24, first, first), nn.ReLU(inplace=True), AxisConvolutions(24)]
-    if network == "deep-axes":  # The second layer sees how near things are to each other.
-        cells, near = nn.Conv2d(channels, 32, first, first), nn.Conv2d(32, 32, 3, padding=1)
-        return [cells, nn.ReLU(inplace=True), near, nn.ReLU(inplace=True), AxisSums()]
+        return [*_patches(channels, config.channels[:1], first), AxisConvolutions(config.channels)]
+    if network in _PLAIN_AXES:
+        return [*_patches(channels, _PLAIN_AXES[network], first), AxisSums()]
     convolutions = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # Channels, kernel, stride.
     if network == "small":
         convolutions = [(32, first + first // 2, first), (32, 4, 2)]
@@ -122,7 +135,7 @@ class PixelEncoder(Scaler):
 
     def __init__(self, part: str, shape: tuple[int, ...], config: LearnerConfig) -> None:
         super().__init__(part, shape, config)
-        self.layers = nn.Sequential(*_layers(shape, str(config.network)))
+        self.layers = nn.Sequential(*_layers(shape, config))
         self.motion = nn.Buffer(torch.eye(shape[0])) if config.pixel_scaling == "motion" else None
         try:
             self.width_out = self.layers(torch.zeros(1, *shape)).numel()

@@ -10,12 +10,23 @@ from retrorig.records import PolicyInput, PolicyOutput, PolicyState, Progress
 
 _STEPS_PER_REWARD = 1000
 _ENOUGH_REWARDS = 20
+_TURN_STEPS = 4000
 
 
 def is_searching(progress: Progress, config: LearnerConfig) -> bool:
     """Tell whether rewards have been too rare for the values to be worth following."""
     due = min(progress.steps // _STEPS_PER_REWARD - 1, _ENOUGH_REWARDS)
     return config.search_for_reward and progress.rewards_seen < due
+
+
+def release_chances(step: int, config: LearnerConfig, workers: range) -> list[float]:
+    """Return each searching worker's chance of a new action.
+
+    No one hold will do. Without long ones a player only jitters on the spot, and without short
+    ones it seldom strikes, since a button that is held strikes once.
+    """
+    holds = config.search_hold_steps
+    return [1 / holds[(worker + step // _TURN_STEPS) % len(holds)] for worker in workers]
 
 
 def epsilon_greedy(best: int | None, epsilon: float, actions: int, rng: np.random.Generator) -> int:

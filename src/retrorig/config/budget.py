@@ -1,8 +1,10 @@
-"""The amounts that grow with a run's length, so that a long run keeps a short one's proportions."""
+"""The sizes and amounts that grow with a run's length."""
 
 from retrorig.config.run import Config
+from retrorig.config.settings import read_preset
 
 _STEPS_A_MINUTE = 60_000  # About what 2 cores take.
+_LONG_STEPS = 3_000_000
 _PARTS = {"buffer_size": 6, "rate_halving_steps": 6, "checkpoint_every_steps": 200}
 """Each of these is at least one such part of the budget."""
 _USUAL = Config().flat()
@@ -12,6 +14,12 @@ def budget_steps(config: Config) -> int:
     """Return the steps that a run is expected to take, or 0 if only its score will stop it."""
     by_time = round((config.minutes or 0) * _STEPS_A_MINUTE)
     return min(filter(None, (config.steps, by_time)), default=0)
+
+
+def sizes(config: Config, hardware: str) -> dict:
+    """Return the sizes for learning from pictures on this hardware, within the run's budget."""
+    is_long = budget_steps(config) >= _LONG_STEPS and config.learner.algo != "nature-dqn"
+    return (read_preset("long") if is_long else {}) | read_preset(hardware)
 
 
 def grown_amounts(config: Config, most_buffer_steps: int) -> dict[str, int]:

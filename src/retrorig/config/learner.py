@@ -6,12 +6,22 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from retrorig.config.algos import DrqnConfig, EnsembleConfig
-from retrorig.config.settings import Count, Positive, Real, Settings, Share, as_keyword, unused
+from retrorig.config.settings import (
+    Count,
+    Many,
+    Positive,
+    Real,
+    Settings,
+    Share,
+    as_keyword,
+    unused,
+)
 from retrorig.errors import did_you_mean
 
 NETWORK_SETTINGS = (
     "algo",
     "network",
+    "channels",
     "hidden_units",
     "hidden_layers",
     "pixel_scaling",
@@ -28,6 +38,7 @@ NETWORK_SETTINGS = (
 """Those that a checkpoint's weights depend on."""
 MOST_BINNED_VALUE = 100
 _NETWORKS = ("axes", "conv-axes", "deep-axes", "small", "nature", "impala", "mlp")
+_Channels = Annotated[Positive, Field(le=1024, multiple_of=8)]
 
 
 def _network(value: Any) -> Any:
@@ -49,6 +60,8 @@ class LearnerConfig(Settings):
     """drqn adds an LSTM, ensemble 10 heads with priors; nature-dqn is plain, as in the paper."""
     network: Annotated[str | Callable[..., Any], BeforeValidator(_network)] = "conv-axes"
     """axes, conv-axes, deep-axes, small, nature or impala; mlp for vectors; or module:name."""
+    channels: Annotated[tuple[_Channels, ...], Field(min_length=2, max_length=16), Many] = (24, 16)
+    """For conv-axes: the channels of its patches, and then of each 3x3 convolution, in eights."""
     layer_norm: bool = True
     """Apply layer normalisation to the hidden layers."""
     hidden_units: Annotated[Positive, Field(le=16_384)] = 256
@@ -71,7 +84,7 @@ class LearnerConfig(Settings):
     """Let actions that press the same buttons learn from each other's steps."""
     value_bins: Annotated[Count, Field(le=1024)] = 32
     """Learn each value, from -100 to 100, as a histogram of this many bins; 0 learns a number."""
-    n_step: Annotated[Positive, Field(le=1000)] = 5
+    n_step: Annotated[Positive, Field(le=1000)] = 3
     """How many rewards are summed before bootstrapping (n-step returns)."""
     gamma: Share = 0.98
     """The discount factor, per step."""
@@ -91,11 +104,13 @@ class LearnerConfig(Settings):
     """The optimiser's learning rate."""
     rate_halving_steps: Count = 200_000
     """The learning rate is a half after this many steps, a third after twice as many; 0 is off."""
-    average_steps: Count = 20_000
+    average_steps: Count = 5_000
     """Evaluate and keep a mean of the weights over about this many steps; 0 keeps the latest."""
+    play_averaged: bool = True
+    """Play with that mean in training too, and not with the latest weights."""
     optimizer_epsilon: Annotated[Real, Field(gt=0)] = 1e-5
     """The constant in the optimiser's denominator."""
-    weight_decay: Annotated[Real, Field(ge=0)] = 0.1
+    weight_decay: Annotated[Real, Field(ge=0)] = 0.3
     """Weight decay: decoupled with Adam, an L2 penalty with RMSprop."""
     batch_size: Annotated[Positive, Field(le=65_536)] = 64
     """Transitions per update; for drqn, sequences."""
@@ -113,7 +128,7 @@ class LearnerConfig(Settings):
     """How the chance of a random action falls."""
     epsilon_start: Share = 1.0
     """The chance of a random action at first."""
-    epsilon_end: Share = 0.01
+    epsilon_end: Share = 0.03
     """The chance of a random action after the decay."""
     epsilon_decay_steps: Positive = 10_000
     """Steps from epsilon_start to epsilon_end. SB3's exploration_fraction is a share instead."""
@@ -122,7 +137,9 @@ class LearnerConfig(Settings):
     temperature: Annotated[Real, Field(ge=0)] = 0.0
     """Draw actions by a softmax of their values over this, in evaluation too; 0 is greedy."""
     search_for_reward: bool = True
-    """Play long-held random actions while rewards are rarer than 1 in 1,000 steps, until 20."""
+    """Play random actions while rewards are rarer than 1 in 1,000 steps, until there are 20."""
+    search_hold_steps: Annotated[tuple[Positive, ...], Field(min_length=1), Many] = (1, 20)
+    """In that search, the workers take turns to hold their actions for about so many steps."""
     parameter_noise: bool = False
     """Explore by noise in the weights, as much as epsilon would, and not by random actions."""
 
@@ -159,6 +176,8 @@ class LearnerConfig(Settings):
         faults = super().faults()
         if not self.recurrent:
             faults += unused(self.drqn.changed(DrqnConfig.model_fields), "algo = drqn")
+        if self.network != "conv-axes":
+            faults += unused(self.changed(["channels"]), "network = conv-axes")
         if not self.prioritized:
             exponents = self.changed(("priority_exponent", "importance_exponent"))
             faults += unused(exponents, "prioritized")

@@ -7,7 +7,7 @@ from retrorig.config.settings import Layer
 
 HARDWARE = ("cpu", "gpu")
 SIZES = frozenset(
-    {"size", "network", "hidden_units", "hidden_layers", "lstm_units", "precision"}
+    {"size", "network", "channels", "hidden_units", "hidden_layers", "lstm_units", "precision"}
     | {"workers", "threads", "steps", "minutes", "eval_episodes", "eval_every_steps"}
     | {"batch_size", "buffer_size", "learning_starts", "train_freq", "target_update_interval"}
     | {"learning_rate", "rate_halving_steps", "average_steps", "epsilon_decay_steps"}

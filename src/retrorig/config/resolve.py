@@ -3,6 +3,7 @@
 from collections import ChainMap
 from dataclasses import dataclass, field
 
+from retrorig.config.budget import sizes
 from retrorig.config.env import EnvSpec, FightSpec
 from retrorig.config.learner import MOST_BINNED_VALUE
 from retrorig.config.profile import Profile
@@ -133,7 +134,14 @@ def _training_layer(task: Config, game: GameFacts, hardware: str) -> dict:
 def _general_layer(config: Config, game: GameFacts, hardware: str) -> dict:
     """Return the presets that hold for any game."""
     fight = read_preset("fight") if config.env.as_fight else {}
-    layer = _for_pictures(read_preset(hardware) | fight, config, game)
+    layer = _for_pictures(sizes(config, hardware) | fight, config, game)
+    if config.learner.network != "conv-axes":
+        layer.pop("channels", None)
+    # In grey, one thing can look like another, or like the ground. A fight has ways of its own to
+    # tell its figures apart, and the user's code may count on the channels that it gets.
+    stays_grey = config.env.as_fight or config.env.wrappers or config.learner.own_network
+    if _sees_pictures(config, game) and not stays_grey:
+        layer["grey"] = False
     if "workers" in layer:  # A preset gives the least, and the machine may suit more.
         layer["workers"] = max(layer["workers"], config.workers)
     if not _sees_pictures(config, game):

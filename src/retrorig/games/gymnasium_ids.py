@@ -1,5 +1,6 @@
 """Finding a Gymnasium environment by its id."""
 
+import sys
 from contextlib import suppress
 from importlib.util import find_spec
 
@@ -11,11 +12,11 @@ from retrorig.games.catalog import unknown_game
 
 def register_atari(wanted_id: str) -> None:
     """Importing ale-py registers its games; it is not worth the memory for any other."""
-    if wanted_id not in gymnasium.registry:
+    if wanted_id not in gymnasium.registry or "ale_py" in sys.modules:
         with suppress(ImportError):
             import ale_py
 
-            ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+            ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)  # Or each one greets.
 
 
 def find_gymnasium_id(name: str) -> str:

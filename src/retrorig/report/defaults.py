@@ -23,13 +23,13 @@ def changed_settings(run: Run) -> set[str]:
     config = run.config(trust_code=True)
     env, candidates = config.env, [Config()]
     with suppress(InputError):  # Its game may not be on this machine.
-        stated = Config(
-            env=EnvSpec(game=env.game, integration=env.integration, factory=env.factory)
-        )
+        spec = EnvSpec(game=env.game, integration=env.integration, factory=env.factory)
+        stated = Config(env=spec, steps=config.steps, minutes=config.minutes)
         if not config.code()["game"]:  # Finding such a game would import the run's code.
             facts = game_facts(stated.env)
             kinds = [facts] if facts.is_retro else [facts, replace(facts, shapes={FEATURES: (1,)})]
             candidates = [resolve(stated, one, None, kind) for one in kinds for kind in HARDWARE]
     own = config.flat()
     changes = ({n for n, value in one.flat().items() if own[n] != value} for one in candidates)
-    return min(changes, key=len) - _FILLED_IN | {"factory" if env.factory else "game"}
+    stops = set(config.changed(("steps", "minutes")))
+    return min(changes, key=len) - _FILLED_IN | stops | {"factory" if env.factory else "game"}

@@ -12,15 +12,17 @@ from retrorig.errors import InputError
 from retrorig.observations import PIXELS, Shapes
 from retrorig.tasks.matchups import meets_cpu
 
-_MOST_BUFFER_BYTES = 4 * 10**9  # A sweep runs one for every two cores.
+_MOST_BUFFER_BYTES = {"cpu": 4 * 10**9, "gpu": 16 * 10**9}  # A sweep has a run for each two cores.
 
 
-def sized_to_budget(config: Config, fixed: Container[str], shapes: Shapes | None = None) -> Config:
+def sized_to_budget(
+    config: Config, fixed: Container[str], shapes: Shapes | None, hardware: str
+) -> Config:
     """Grow the amounts that are not `fixed`. By default, a frame has the config's picture."""
     env = config.env
     step_bytes = bytes_per_step(shapes or {PIXELS: (1 if env.grey else 3, *env.size)})
     is_known = shapes or env.resize
-    most_steps = round(min(_MOST_BUFFER_BYTES, total_bytes() // 4) // step_bytes, -4)
+    most_steps = round(min(_MOST_BUFFER_BYTES[hardware], total_bytes() // 4) // step_bytes, -4)
     grown = grown_amounts(config, most_steps if is_known else 0)
     return config.replace(**{name: size for name, size in grown.items() if name not in fixed})
 
@@ -43,7 +45,7 @@ def checked_changes(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_changes(
-    stored: Config, extended: Config, changes: dict[str, Any], shapes: Shapes | None
+    stored: Config, extended: Config, changes: dict[str, Any], shapes: Shapes | None, hardware: str
 ) -> Config:
     """Return the config of a resume, given the `stored` one with its new stops as `extended`."""
     config = (_open_to_new_states(extended) if "states" in changes else extended).replace(**changes)
@@ -53,7 +55,7 @@ def with_changes(
         if "buffer_size" in changes:
             raise InputError("A run with backward_update cannot change its buffer_size.")
     refuse(config.faults())
-    return sized_to_budget(config, fixed, shapes)
+    return sized_to_budget(config, fixed, shapes, hardware)
 
 
 def _open_to_new_states(config: Config) -> Config:

@@ -47,7 +47,7 @@ def training_config(
         first = load_states(game, starts)[0]
         shapes = probe(game.build_spec, first, config.deadline_seconds).shapes
         config = resolve(stated, replace(facts, shapes=shapes), earlier, hardware)
-    return for_training(sized_to_budget(config, stated.given(), shapes), stated.given())
+    return for_training(sized_to_budget(config, stated.given(), shapes, hardware), stated.given())
 
 
 def _fine_tuned(stated: Config, trust_code: bool) -> Layer:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from retrorig.agents.devices import pick_device
+from retrorig.agents.devices import hardware_of, pick_device
 from retrorig.config.run import Config
 from retrorig.envs.stack import unstacked_shapes
 from retrorig.errors import InputError, RetrorigError
@@ -118,8 +118,10 @@ def resume(
                 stacklevel=2,
             )
         shapes = saved and unstacked_shapes(saved["shapes"], stored.env.frame_stack)
-        config = with_changes(stored, with_new_stops(stored, saved, asked), changes, shapes or None)
-        config = config.replace(device=device or _usable(config.device))
+        config = with_new_stops(stored, saved, asked).replace(
+            device=device or _usable(stored.device)
+        )
+        config = with_changes(stored, config, changes, shapes or None, hardware_of(config.device))
         trainer = build_trainer(
             stack, config, folder, callbacks, matchmaker, ray, trust_code, stored, saved
         )

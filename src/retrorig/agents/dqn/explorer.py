@@ -6,15 +6,19 @@ from typing import Any
 import numpy as np
 
 from retrorig.agents.agent import Explorer
-from retrorig.agents.exploration import epsilon_at, epsilon_greedy, is_searching, worker_epsilons
+from retrorig.agents.exploration import (
+    epsilon_at,
+    epsilon_greedy,
+    is_searching,
+    release_chances,
+    worker_epsilons,
+)
 from retrorig.agents.networks import QNetwork
 from retrorig.agents.noise import NoisyCopies
 from retrorig.agents.policy import QPolicy
 from retrorig.buffers.sequences import opens_burn_in
 from retrorig.config.run import Config
 from retrorig.records import PolicyInput, PolicyOutput, PolicyState
-
-_RELEASE_CHANCE = 1 - 0.95  # A new random action on every step would only jitter on the spot.
 
 
 class QExplorer(Explorer):
@@ -25,7 +29,7 @@ class QExplorer(Explorer):
     ) -> None:
         self.network = network
         self._config = config
-        self._workers = slice(workers.start, workers.stop)
+        self._workers = workers
         self._rng = rng
         self._policy = QPolicy(network, config.learner.ensemble.acting, rng)
         self._noise = None
@@ -39,7 +43,8 @@ class QExplorer(Explorer):
     @property
     def epsilons(self) -> list[float]:
         config = self._config
-        return worker_epsilons(self.progress.steps, config.learner, config.workers)[self._workers]
+        of_all = worker_epsilons(self.progress.steps, config.learner, config.workers)
+        return [of_all[worker] for worker in self._workers]
 
     def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput:
         # The network is asked even in a search, so that its hidden state advances.
@@ -50,13 +55,12 @@ class QExplorer(Explorer):
             output = self._policy.act(inputs, policy_state)
         if self.searching:
             preferred = inputs.previous_action
-            epsilons = [_RELEASE_CHANCE] * len(inputs.first)
+            chances = release_chances(self.progress.steps, self._config.learner, self._workers)
         else:
-            preferred, epsilons = (
-                output.actions,
-                np.array(self.epsilons)[policy_state.workers].tolist(),
-            )
-        each = zip(preferred.tolist(), epsilons, policy_state.rngs, strict=True)
+            preferred = output.actions
+            chances = self.epsilons
+        own = np.array(chances)[policy_state.workers]
+        each = zip(preferred.tolist(), own.tolist(), policy_state.rngs, strict=True)
         count = self.network.actions
         actions = [epsilon_greedy(action, chance, count, rng) for action, chance, rng in each]
         return replace(output, actions=np.array(actions))

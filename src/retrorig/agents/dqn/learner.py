@@ -34,16 +34,20 @@ _PACE_SLACK = 0.2  # An agent that copies a demo and explores too would never re
 
 class QLearner:
     def __init__(self, network: QNetwork, labels: int = 0, demos: DemoBuffer | None = None) -> None:
-        """Make a learner. Each observation has so many `labels` for the side loss."""
-        self.network = network
+        """Make a learner for the `network` that plays. Each observation has so many `labels`."""
         self._config = config = network.config
         self._device = network.device
-        self.target = copy.deepcopy(network.learned).requires_grad_(False)
-        self.averaged = network
-        """This is evaluated and kept. Averaging takes out the jitter of the latest updates."""
+        self.network = self.averaged = network
+        """The average is evaluated and kept. It lacks the jitter of the latest updates."""
         if config.average_steps:
-            self.averaged = copy.deepcopy(network).requires_grad_(False)
-        for layer in nn.ModuleList([self.target, self.averaged]).modules():
+            if config.play_averaged:
+                self.network = copy.deepcopy(network)
+            else:
+                self.averaged = copy.deepcopy(network)
+            self.averaged.requires_grad_(False)
+        network = self.network
+        self.target = copy.deepcopy(network.learned).requires_grad_(False)
+        for layer in nn.ModuleList([network, self.target, self.averaged]).modules():
             if isinstance(layer, nn.LSTM):
                 layer.flatten_parameters()  # Or cuDNN would gather a copy's weights on every call.
         self._side = nn.ParameterDict()

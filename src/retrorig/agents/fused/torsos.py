@@ -1,5 +1,7 @@
 """The layers of each `PixelEncoder`, module by module."""
 
+from itertools import accumulate, pairwise
+
 from torch import nn
 
 from retrorig.agents.encoders import AxisConvolutions, AxisSums, PixelEncoder
@@ -50,8 +52,13 @@ def _axis_sums(picture: Signal, columns: Signal, rows: Signal) -> list[Layer]:
 def _axis_convolutions(
     memory: Memory, module: AxisConvolutions, cells: Signal, out: Signal
 ) -> list[Layer]:
-    height, width, channels = cells.shape
-    shapes = memory.block_signal(height, width, module.shapes.out_channels)
+    height, width, _ = cells.shape
+    maps = [cells]
+    layers: list[Layer] = []
+    for convolution in (module.shapes, *module.deeper):
+        assert isinstance(convolution, nn.Conv2d)
+        maps.append(memory.block_signal(height, width, convolution.out_channels))
+        layers.append(WinogradConvolution(memory, convolution, *maps[-2:]))
     along: list[Layer] = []
     sums: list[Signal] = []
     at = 0
@@ -64,9 +71,7 @@ def _axis_convolutions(
         near, total = found[:, :length], found[:, length]
         along += [Convolution(memory, convolution, padded, near[:, None]), Sum(near, total)]
         at += length + 1
-    return [
-        WinogradConvolution(memory, module.shapes, cells, shapes),
-        *_axis_sums(cells, *(line[..., :channels] for line in sums)),
-        *_axis_sums(shapes, *(line[..., channels:] for line in sums)),
-        *along,
-    ]
+    edges = accumulate((one.shape[2] for one in maps), initial=0)
+    for one, (start, stop) in zip(maps, pairwise(edges), strict=True):
+        layers += _axis_sums(one, *(line[..., start:stop] for line in sums))
+    return layers + along

@@ -121,6 +121,7 @@ def _run_to_version_2(values: Table) -> Table:
 def _run_to_version_3(values: Table) -> Table:
     values = {"groups": 1, "mirror": False, "fused": False} | values
     values = {"exploiter_every_steps": 0, "dummy_share": 0, "show_move": False} | values
+    values = {"play_averaged": False, "search_hold_steps": [20], "channels": [24, 16]} | values
     if _may_be_a_fight(values) and "special" in f"{values.get('actions')} {values.get('macros')}":
         values["try_specials"] = False
     game = PurePath(str(values.get("game"))).name.removesuffix("-v0")
