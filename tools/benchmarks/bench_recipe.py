@@ -68,17 +68,21 @@ def plot(results: Path) -> None:
     """Draw the defaults and the baselines against minutes, beside the results file."""
     from matplotlib.figure import Figure
 
-    trials = json.loads(results.read_text())
-    figure = Figure(figsize=(11, 5), layout="constrained")
-    for axes, (game, (_, published)) in zip(
-        figure.subplots(2, 4).flat, REFERENCE.items(), strict=True
-    ):
-        for name, one in trials.items():
-            arm, _, rest = name.partition("-")
-            if arm in PLOTTED and rest.startswith(f"{game}-"):
-                minutes = list(map(float, one["curve"]))
-                axes.plot(minutes, list(one["curve"].values()), color=PLOTTED[arm], label=arm)
-        axes.axhline(published, color="grey", linestyle="--", label="IQN")
+    curves: dict[str, list[tuple[str, dict[str, float]]]] = {}
+    for name, trial in json.loads(results.read_text()).items():
+        arm, game, *_ = name.split("-")
+        if arm in PLOTTED:
+            curves.setdefault(game, []).append((arm, trial["curve"]))
+    if not curves:
+        return
+    columns = min(4, len(curves))
+    rows = -(-len(curves) // columns)
+    figure = Figure(figsize=(1.5 + 2.5 * columns, 2.5 * rows), layout="constrained")
+    for number, (game, own) in enumerate(curves.items(), 1):
+        axes = figure.add_subplot(rows, columns, number)
+        for arm, points in own:
+            axes.plot(list(map(int, points)), list(points.values()), color=PLOTTED[arm], label=arm)
+        axes.axhline(REFERENCE[game][1], color="grey", linestyle="--", label="IQN")
         axes.set(title=game, xlabel="minutes", xlim=0)
         axes.legend()
     figure.savefig(results.with_suffix(".png"), dpi=80)
