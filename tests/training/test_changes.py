@@ -47,6 +47,8 @@ def test_the_budget_and_the_hardware_size_one_network(monkeypatch):
     assert sizes("gpu", steps=2e7) == [(80, 80), (64, 64, 32), 0.15, 830_000]
     assert sizes("cpu", steps=2e7, network="small")[1] == (24, 16)
     assert sizes("cpu", steps=2e7, channels=[8, 8])[1] == (8, 8)
+    with pytest.raises(InputError, match="should list 2 to 16 sizes"):
+        sizes("cpu", channels=16)
 
 
 def test_a_run_that_is_extended_far_grows_but_keeps_what_was_chosen_smaller():

@@ -60,7 +60,7 @@ class LearnerConfig(Settings):
     """drqn adds an LSTM, ensemble 10 heads with priors; nature-dqn is plain, as in the paper."""
     network: Annotated[str | Callable[..., Any], BeforeValidator(_network)] = "conv-axes"
     """axes, conv-axes, deep-axes, small, nature or impala; mlp for vectors; or module:name."""
-    channels: Annotated[tuple[_Channels, ...], Field(min_length=2, max_length=16), Many] = (24, 16)
+    channels: Annotated[tuple[_Channels, ...], Many] = (24, 16)
     """For conv-axes: the channels of its patches, and then of each 3x3 convolution, in eights."""
     layer_norm: bool = True
     """Apply layer normalisation to the hidden layers."""
@@ -138,7 +138,7 @@ class LearnerConfig(Settings):
     """Draw actions by a softmax of their values over this, in evaluation too; 0 is greedy."""
     search_for_reward: bool = True
     """Play random actions while rewards are rarer than 1 in 1,000 steps, until there are 20."""
-    search_hold_steps: Annotated[tuple[Positive, ...], Field(min_length=1), Many] = (1, 20)
+    search_hold_steps: Annotated[tuple[Positive, ...], Many] = (1, 20)
     """In that search, the workers take turns to hold their actions for about so many steps."""
     parameter_noise: bool = False
     """Explore by noise in the weights, as much as epsilon would, and not by random actions."""
@@ -189,6 +189,8 @@ class LearnerConfig(Settings):
             "an exponential schedule needs epsilon_start and epsilon_end above 0": (
                 self.epsilon_schedule == "exponential" and 0 in ends
             ),
+            "channels should list 2 to 16 sizes, such as 24 16": not 2 <= len(self.channels) <= 16,
+            "search_hold_steps should list one number or more": not self.search_hold_steps,
             "an ensemble needs 2 heads or more": self.algo == "ensemble"
             and self.ensemble.heads < 2,
             "backward_update has its own targets: drop n_step, double_q and advantage_learning": (
