@@ -21,17 +21,17 @@ platformdirs psutil pydantic rich safetensors scipy stable_retro tensorboard tom
         ("Dojo", {"game": _STREET_FIGHTER}),
         ("DRQN", {"algo": "drqn"}),
         ("Any game", _ATARI),
-        ("Long run", _ATARI | {"steps": 3e6}),
+        (
+            "Long run",
+            _ATARI | {"steps": 3e6, "buffer_size": 200_000, "rate_halving_steps": 200_000},
+        ),
         ("GPU preset", _ATARI | {"hardware": "gpu"}),
     ],
 )
 def test_the_benchmark_times_the_default_networks(name, given):
     (channels, *size), stack, settings = bench_update.NETWORKS[name]
     config = retrorig.preset(**{"hardware": "cpu"} | given)
-    untimed = {"buffer_size", "rate_halving_steps"}
-    assert LearnerConfig(**settings).model_dump(exclude=untimed) == config.learner.model_dump(
-        exclude=untimed
-    )
+    assert LearnerConfig(**settings).model_dump() == config.learner.model_dump()
     env = config.env
     assert (channels, tuple(size), stack) == (1 if env.grey else 3, env.size, env.frame_stack)
 

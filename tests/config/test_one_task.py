@@ -53,7 +53,9 @@ def test_no_hardware_and_no_unrelated_setting_changes_a_task(game, hardware, unr
 @pytest.mark.parametrize("game", [*PROFILED, "Seaquest-Atari2600"])
 def test_hardware_changes_only_sizes_and_amounts(game):
     cpu, gpu = (retrorig.preset(game=game, hardware=kind).flat() for kind in HARDWARE)
-    assert {"size", "hidden_units"} <= {name for name in cpu if cpu[name] != gpu[name]} <= SIZES
+    differing = {name for name in cpu if cpu[name] != gpu[name]}
+    assert {"size", "hidden_units"} <= differing <= SIZES
+    assert ("batch_size" in differing) == (game != "Pong-Atari2600")  # Its own is as large.
 
 
 def test_street_fighter_keeps_what_was_found_out_about_it_on_a_gpu():

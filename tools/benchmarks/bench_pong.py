@@ -7,7 +7,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from trials import DOCS, scored_trial
+from trials import DOCS, chosen_arms, scored_trial
 
 FLICKERING = "--blank-probability 0.5 --minutes 15"
 ARMS = {
@@ -26,8 +26,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/pong"))
     parser.add_argument("--results", type=Path, default=DOCS / "recipe.json")
     options = parser.parse_args()
-    for arm in options.arms:
-        name, own = arm.split("=", 1) if "=" in arm else (arm, ARMS[arm])
+    for name, own in chosen_arms(options.arms, ARMS).items():
         flags = ["--game", "Pong-Atari2600", *shlex.split(own)]
         for seed in range(options.seeds):
             run = options.out / f"{name}-RetroPong-{seed}"

@@ -16,7 +16,7 @@ from statistics import median
 from typing import Any
 
 import sb3_baselines
-from trials import DOCS, FRESH_SEED, curve, kept, scored_trial, trivial_score
+from trials import DOCS, FRESH_SEED, chosen_arms, curve, kept, scored_trial, trivial_score
 
 REFERENCE = {  # Random play, and the mean of Dopamine's curves.
     "Boxing": (0.1, 89.5),
@@ -111,7 +111,7 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=DOCS / "recipe.json")
     options = parser.parse_args()
     games, results, seeds = options.games, options.results, range(options.seeds)
-    arms = dict(arm.split("=", 1) if "=" in arm else (arm, ARMS[arm]) for arm in options.arms)
+    arms = chosen_arms(options.arms, ARMS)
     with ThreadPoolExecutor(options.at_once) as threads:
         jobs = {
             (arm, game, seed): threads.submit(

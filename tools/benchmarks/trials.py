@@ -62,6 +62,11 @@ def training_curve(run: Path) -> dict[int, float]:
     return curve([(min(np.interp(one["step"], steps, minutes), last), one) for one in played])
 
 
+def chosen_arms(words: list[str], known: dict[str, str]) -> dict[str, str]:
+    """Return the flags of each arm, which is given by a known name or as NAME=FLAGS."""
+    return dict(word.split("=", 1) if "=" in word else (word, known[word]) for word in words)
+
+
 def scored_trial(
     run: Path, flags: list[object], seed: int, episodes: int, results: Path
 ) -> dict[str, Any]:

@@ -16,13 +16,8 @@ from retrorig.user_code import code_name
 
 CHANGEABLE = (
     *("states", "buffer_size", "batch_size", "learning_rate", "rate_halving_steps", "epsilon_end"),
-    *(
-        "weight_decay",
-        "threads",
-        "log_every_steps",
-        "checkpoint_every_steps",
-        "milestone_every_steps",
-    ),
+    *("weight_decay", "threads"),
+    *("log_every_steps", "checkpoint_every_steps", "milestone_every_steps"),
 )
 """A resume may change these settings."""
 

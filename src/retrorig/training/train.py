@@ -118,9 +118,8 @@ def resume(
                 stacklevel=2,
             )
         shapes = saved and unstacked_shapes(saved["shapes"], stored.env.frame_stack)
-        config = with_new_stops(stored, saved, asked).replace(
-            device=device or _usable(stored.device)
-        )
+        config = with_new_stops(stored, saved, asked)
+        config = config.replace(device=device or _usable(config.device))
         config = with_changes(stored, config, changes, shapes or None, hardware_of(config.device))
         trainer = build_trainer(
             stack, config, folder, callbacks, matchmaker, ray, trust_code, stored, saved
