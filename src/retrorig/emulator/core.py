@@ -286,7 +286,7 @@ class Emulator:
             bitmap = self._bitmaps[native.LAYERS[layers]]
         elif layers == "all":
             return self.screen()
-        elif self.game.console.name != native.CONSOLE:
+        elif "sprites" not in self.game.console.layers:
             return unlike_the_ground(self.screen())
         else:
             bitmap = draw_sprites(self.core.get_state())

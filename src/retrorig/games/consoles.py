@@ -45,6 +45,7 @@ _RAM_IN_STATES = {
         StateLayout(0, 0x2000, 0, after="RAM:131072:"),
     ),
 }
+_LAYERS_ALONE = {"Genesis": ("sprites", "silhouettes"), "Atari2600": ("silhouettes",)}
 _ALIASES = {"Arcade": "FBNeo"}
 
 
@@ -67,6 +68,11 @@ class Console:
     def ram_in_states(self) -> tuple[StateLayout, ...]:
         """Return where the core's save states keep each block of RAM, if that is known."""
         return _RAM_IN_STATES.get(self.name, ())
+
+    @property
+    def layers(self) -> tuple[str, ...]:
+        """Return the values of the setting `layers` that can be drawn."""
+        return ("all", *_LAYERS_ALONE.get(self.name, ()))
 
     @property
     def loads_per_process(self) -> int | None:

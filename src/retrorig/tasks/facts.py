@@ -12,7 +12,6 @@ from retrorig.config.profile import Profile
 from retrorig.config.resolve import GameFacts, game_layer, resolve
 from retrorig.config.rules import Rules
 from retrorig.config.run import Config
-from retrorig.emulator.fast import native
 from retrorig.errors import InputError
 from retrorig.fight.moves import default_actions
 from retrorig.fight.referee import can_end
@@ -107,7 +106,7 @@ def game_facts(
     return GameFacts(
         name,
         is_retro=True,
-        has_sprites=game.console.name == native.CONSOLE,
+        has_sprites="sprites" in game.console.layers,
         profile=profile,
         actions=tuple(listed_actions(game, integration)),
         default_state=default_state(game, task.players),

@@ -9,18 +9,16 @@ from retrorig.config.resolve import resolve
 from retrorig.config.rules import Rules
 from retrorig.config.run import Config
 from retrorig.config.settings import Settings
-from retrorig.emulator.fast import native
 from retrorig.errors import InputError
 from retrorig.fight.moves import macros_for
 from retrorig.games.catalog import Game
+from retrorig.games.consoles import CONSOLES
 from retrorig.games.integration import Integration
 from retrorig.games.reading import find_scenario, read_integration
 from retrorig.games.roms import checked_rom
 from retrorig.tasks.build_spec import BuildSpec
 from retrorig.tasks.facts import game_facts, retro_game, task_integration
 from retrorig.tasks.state_library import StateLibrary
-
-_CONSOLES_WITH = {"sprites": [native.CONSOLE], "silhouettes": [native.CONSOLE, "Atari2600"]}
 
 
 @dataclass(frozen=True)
@@ -93,8 +91,8 @@ def _check_actions(spec: EnvSpec, game: Game, rules: Rules | None) -> None:
 
 
 def _check_layers(spec: EnvSpec, game: Game | None) -> None:
-    able = _CONSOLES_WITH.get(spec.layers)
-    if able and not (game and game.console.name in able):
+    if spec.layers not in (game.console.layers if game else ["all"]):
+        able = sorted(name for name, console in CONSOLES.items() if spec.layers in console.layers)
         core = f"The {game.console.name} core" if game else spec.game
         raise InputError(
             f"{core} cannot draw its {spec.layers} alone. That needs a Retro game for the "
