@@ -1,6 +1,8 @@
 """The fast path against stock RetroEnv.step and a plain, slow reference."""
 
 import json
+import subprocess
+import sys
 from collections import deque
 
 import cv2
@@ -95,3 +97,11 @@ def test_ale_plays_each_seed_as_its_own_reset_would_without_loading_the_rom_agai
         return seen, len(loaded)
 
     assert played(fast=True) == (played(fast=False)[0], loads)
+
+
+def test_ales_workers_print_no_banner():
+    command = ["eval", "random", "--game", "ALE/Breakout-v5", "--episodes", "2"]
+    done = subprocess.run(
+        [sys.executable, "-m", "retrorig", *command], capture_output=True, text=True, check=True
+    )
+    assert "Arcade Learning Environment" not in done.stdout + done.stderr

@@ -64,6 +64,8 @@ def training_curve(run: Path) -> dict[int, float]:
 
 def chosen_arms(words: list[str], known: dict[str, str]) -> dict[str, str]:
     """Return the flags of each arm, which is given by a known name or as NAME=FLAGS."""
+    if unknown := [word for word in words if "=" not in word and word not in known]:
+        sys.exit(f"No arm is named {', '.join(unknown)}. There are: {', '.join(known)}.")
     return dict(word.split("=", 1) if "=" in word else (word, known[word]) for word in words)
 
 
