@@ -10,6 +10,7 @@ from retrorig.config.learner import LearnerConfig
 
 _STREET_FIGHTER = "StreetFighterIISpecialChampionEdition-Genesis"
 _ATARI = {"game": "ALE/Pong-v5"}
+_UNGROWN = {"buffer_size": 200_000, "rate_halving_steps": 200_000}
 _OTHER_DEPENDENCIES = """av cloudpickle cv2 greenlet gymnasium json5 loky matplotlib PIL
 platformdirs psutil pydantic rich safetensors scipy stable_retro tensorboard tomli_w"""
 
@@ -21,10 +22,8 @@ platformdirs psutil pydantic rich safetensors scipy stable_retro tensorboard tom
         ("Dojo", {"game": _STREET_FIGHTER}),
         ("DRQN", {"algo": "drqn"}),
         ("Any game", _ATARI),
-        (
-            "Long run",
-            _ATARI | {"steps": 3e6, "buffer_size": 200_000, "rate_halving_steps": 200_000},
-        ),
+        ("Medium run", _ATARI | _UNGROWN | {"steps": 1e6}),
+        ("Long run", _ATARI | _UNGROWN | {"steps": 5e6}),
         ("GPU preset", _ATARI | {"hardware": "gpu"}),
     ],
 )

@@ -7,6 +7,7 @@ from support import rows
 
 import retrorig
 from retrorig import InputError
+from retrorig.report.defaults import changed_settings
 from retrorig.store.checkpoint import load_checkpoint
 from retrorig.store.run import Run
 
@@ -22,9 +23,10 @@ def changes():
 @pytest.mark.parametrize(
     ("settings", "amounts"),
     [
-        ({"minutes": 20}, (200_000, 200_000, 20_000)),
+        ({"minutes": 10}, (200_000, 200_000, 20_000)),
+        ({"minutes": 20}, (400_000, 200_000, 20_000)),
         ({"steps": 2e7}, (2_060_000, 3_330_000, 100_000)),
-        ({"steps": 2e7, "minutes": 120}, (1_200_000, 1_200_000, 40_000)),
+        ({"steps": 2e7, "minutes": 90}, (1_800_000, 900_000, 30_000)),
         ({"steps": 2e7, "buffer_size": 900, "rate_halving_steps": 0}, (900, 0, 100_000)),
         ({"steps": 2e7, "size": 100}, (400_000, 3_330_000, 100_000)),
     ],
@@ -42,22 +44,32 @@ def test_the_budget_and_the_hardware_size_one_network(monkeypatch):
         found = retrorig.preset(hardware=hardware, game="Airstriker-Genesis", **settings).flat()
         return [found[name] for name in ("size", "channels", "weight_decay", "buffer_size")]
 
-    assert sizes("cpu", minutes=20) == [(40, 40), (24, 16), 0.3, 200_000]
-    assert sizes("cpu", minutes=60) == [(40, 40), (32, 32, 32), 0.15, 600_000]
-    assert sizes("gpu", steps=2e7) == [(80, 80), (64, 64, 32), 0.15, 830_000]
+    assert sizes("cpu", minutes=10) == [(40, 40), (24, 16), 0.3, 200_000]
+    assert sizes("cpu", minutes=20) == [(40, 40), (32, 16, 16, 16), 0.3, 400_000]
+    assert sizes("cpu", minutes=120) == [(40, 40), (32, 32, 32, 32), 0.15, 830_000]
+    assert sizes("cpu", minutes=120, algo="nature-dqn") == [(84, 84), (24, 16), 0, 1_000_000]
+    assert sizes("gpu", steps=2e7) == [(80, 80), (64, 64, 64, 32), 0.15, 830_000]
     assert sizes("cpu", steps=2e7, network="small")[1] == (24, 16)
     assert sizes("cpu", steps=2e7, channels=[8, 8])[1] == (8, 8)
     with pytest.raises(InputError, match="should list 2 to 16 sizes"):
         sizes("cpu", channels=16)
 
 
-def test_a_run_that_is_extended_far_grows_but_keeps_what_was_chosen_smaller():
+def test_a_run_that_is_extended_far_grows_but_keeps_what_was_chosen_smaller(capsys):
     CART(steps=100, rate_halving_steps=200_000, checkpoint_every_steps=50, log_every_steps=20)
     retrorig.resume("r", steps=6_000_000, stop_when=lambda row: True)
     stored = Run.open("r").settings()
-    assert [stored[name] for name in AMOUNTS] == [1_000_000, 1_000_000, 50]
-    assert [change["buffer_size"] for change in changes()] == [[200_000, 1_000_000]]
+    assert [stored[name] for name in AMOUNTS] == [2_000_000, 1_000_000, 50]
+    assert [change["buffer_size"] for change in changes()] == [[200_000, 2_000_000]]
+    assert "buffer_size is now 2,000,000, and was 200,000." in capsys.readouterr().err
     assert rows("r/events.jsonl")[-3]["with_buffer"]
+
+
+def test_a_report_does_not_take_grown_amounts_for_the_users_choice():
+    CART(steps=6_000_000, log_every_steps=20, stop_when=lambda row: True)
+    assert Run.open("r").settings()["buffer_size"] == 2_000_000
+    changed = changed_settings(Run.open("r"))
+    assert changed >= {*BRIEF, "steps"} and not changed & set(AMOUNTS)
 
 
 def test_a_resume_takes_new_amounts_and_an_older_checkpoint_still_fits(cli):

@@ -4,8 +4,9 @@ from retrorig.config.run import Config
 from retrorig.config.settings import read_preset
 
 _STEPS_A_MINUTE = 60_000  # About what 2 cores take.
-_LONG_STEPS = 3_000_000
-_PARTS = {"buffer_size": 6, "rate_halving_steps": 6, "checkpoint_every_steps": 200}
+_LEAST_STEPS = {"medium": 1_000_000, "long": 5_000_000}
+"""Each of these presets applies from such a budget on, over the one before."""
+_PARTS = {"buffer_size": 3, "rate_halving_steps": 6, "checkpoint_every_steps": 200}
 """Each of these is at least one such part of the budget."""
 _USUAL = Config().flat()
 
@@ -18,8 +19,8 @@ def budget_steps(config: Config) -> int:
 
 def sizes(config: Config, hardware: str) -> dict:
     """Return the sizes for learning from pictures on this hardware, within the run's budget."""
-    is_long = budget_steps(config) >= _LONG_STEPS and config.learner.algo != "nature-dqn"
-    return (read_preset("long") if is_long else {}) | read_preset(hardware)
+    reached = [name for name, least in _LEAST_STEPS.items() if budget_steps(config) >= least]
+    return {key: size for name in (*reached, hardware) for key, size in read_preset(name).items()}
 
 
 def grown_amounts(config: Config, most_buffer_steps: int) -> dict[str, int]:

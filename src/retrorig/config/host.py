@@ -23,10 +23,9 @@ def cores() -> int:
     return loky.cpu_count()
 
 
-def suited_threads(network: object = "small") -> int:
+def suited_threads(large_network: bool = False) -> int:
     """A large network is most of the work. Another is half, and has little to share out."""
-    small = network in ("axes", "conv-axes", "deep-axes", "small", "mlp")
-    return max(1, min(4, cores() // 2)) if small else min(8, cores())
+    return min(8, cores()) if large_network else max(1, min(4, cores() // 2))
 
 
 def suited_workers() -> int:

@@ -172,6 +172,11 @@ class LearnerConfig(Settings):
     def own_network(self) -> bool:
         return self.network not in _NETWORKS
 
+    @property
+    def large_network(self) -> bool:
+        """Tell whether learning costs more than emulating does."""
+        return self.own_network or self.network in ("nature", "impala") or len(self.channels) > 2
+
     def faults(self) -> list[str]:
         faults = super().faults()
         if not self.recurrent:

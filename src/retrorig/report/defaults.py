@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from retrorig.config.budget import grown_amounts
 from retrorig.config.env import EnvSpec
 from retrorig.config.profile import HARDWARE
 from retrorig.config.resolve import resolve
@@ -30,6 +31,7 @@ def changed_settings(run: Run) -> set[str]:
             kinds = [facts] if facts.is_retro else [facts, replace(facts, shapes={FEATURES: (1,)})]
             candidates = [resolve(stated, one, None, kind) for one in kinds for kind in HARDWARE]
     own = config.flat()
-    changes = ({n for n, value in one.flat().items() if own[n] != value} for one in candidates)
+    sized = (one.flat() | grown_amounts(one, own["buffer_size"]) for one in candidates)
+    changes = ({name for name, value in one.items() if own[name] != value} for one in sized)
     stops = set(config.changed(("steps", "minutes")))
     return min(changes, key=len) - _FILLED_IN | stops | {"factory" if env.factory else "game"}

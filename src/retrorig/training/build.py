@@ -180,7 +180,7 @@ def _note_changes(trainer: Trainer, earlier: dict[str, Any]) -> None:
 def _settled(config: Config, game: OpenGame, env_info: EnvInfo) -> Config:
     """Return the config as the run stores it, with its stack and this machine's threads."""
     on_cpu = hardware_of(config.device) == "cpu"
-    threads = config.threads or (suited_threads(config.learner.network) if on_cpu else 1)
+    threads = config.threads or (suited_threads(config.learner.large_network) if on_cpu else 1)
     groups = config.groups or suited_groups(config.workers)
     env = with_stack_default(game.spec, env_info.shapes)
     return config.replace(threads=threads, groups=groups, **env.given())

@@ -57,7 +57,8 @@ def summary(
 def describe_change(change: tuple[str, list[Any]]) -> str:
     name, values = change
     as_lists = (one if isinstance(one, list) else [one] for one in values)
-    old, new = (_listed(list(map(str, one)), ", ") or "empty" for one in as_lists)
+    shown = ([f"{x:,}" if isinstance(x, int) else str(x) for x in one] for one in as_lists)
+    old, new = (_listed(one, ", ") or "empty" for one in shown)
     return f"{name} is now {new}, and was {old}."
 
 
