@@ -177,7 +177,8 @@ def write_bytes(path: Path, data: bytes) -> None:
 def publish_new(scratch: Path, path: Path) -> Path:
     """Move a finished file to `path`, or to the first free name of name-2, name-3 and so on."""
     flush(scratch)
-    copy, target = 1, path
+    copy = 1
+    target = path
     while not _claim(scratch, target):
         copy += 1
         target = path.with_stem(f"{path.stem}-{copy}")

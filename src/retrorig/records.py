@@ -140,7 +140,8 @@ class Experience:
         return dict(zip(self.workers.tolist(), self.step.info, strict=True))
 
     def __getitem__(self, rows: slice) -> "Experience":
-        step, kept = self.step, (self.policy_state.hidden, self.policy_state.heads)
+        step = self.step
+        kept = (self.policy_state.hidden, self.policy_state.heads)
         hidden, heads = (None if part is None else part[rows] for part in kept)
         return Experience(
             self.workers[rows], self.actions[rows], _sliced(step, rows), PolicyState(hidden, heads)

@@ -55,7 +55,8 @@ class PoolVectorEnv(VectorEnv):
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         step = self.pool.step([None if i in self._resting else a for i, a in enumerate(actions)])
-        obs, infos = as_parts(step.obs), step.info
+        obs = as_parts(step.obs)
+        infos = step.info
         for worker in self._resting:
             infos[worker] = {"state": self.pool.playing[worker].name}
         self._resting = set()

@@ -132,7 +132,8 @@ def fetch(tensor: torch.Tensor) -> Callable[[], np.ndarray]:
     """Start a copy to the CPU. The function waits for that copy alone, and not for later work."""
     if not tensor.is_cuda:
         return tensor.cpu().numpy
-    copy, arrived = tensor.to("cpu", non_blocking=True), torch.cuda.Event()
+    copy = tensor.to("cpu", non_blocking=True)
+    arrived = torch.cuda.Event()
     arrived.record(torch.cuda.current_stream(tensor.device))
 
     def result() -> np.ndarray:

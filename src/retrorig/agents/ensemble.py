@@ -17,7 +17,8 @@ def scores(values: np.ndarray, acting: str) -> np.ndarray:
     """Return (batch, actions) of (batch, heads, actions). The first highest score is played."""
     if acting == "vote":
         return (values.argmax(-1)[..., None] == np.arange(values.shape[-1])).sum(1)
-    mean, spread = values.mean(1), values.std(1)
+    mean = values.mean(1)
+    spread = values.std(1)
     hope = mean + _OPTIMISM * spread
     if acting == "ucb":
         return hope

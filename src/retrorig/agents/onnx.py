@@ -28,7 +28,8 @@ class _Player(nn.Module):
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         network, config = self.network, self.network.config
-        obs, hidden = dict(zip(network.shapes, inputs, strict=False)), list[Tensor]()
+        obs = dict(zip(network.shapes, inputs, strict=False))
+        hidden = list[Tensor]()
         if config.recurrent:
             state, *before = inputs[len(obs) :]
             step = InputTensors(

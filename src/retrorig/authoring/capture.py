@@ -60,19 +60,24 @@ def from_replay(
 
 def climb(agent: TrainedAgent, attempts: int) -> Iterator[State]:
     """Yield a state at each new opponent. A lost match is tried again, `attempts` times in all."""
-    config, rng = agent.config, np.random.default_rng(agent.config.seed)
+    config = agent.config
+    rng = np.random.default_rng(agent.config.seed)
     start, *others = agent.states
     if others:
         raise InputError("A climb starts from one state. Name it with --state.")
     with agent.open_pool(1, infos=True) as pool:
-        runner, state, beaten, losses = Runner(pool, rng), start, 0, 0
+        runner = Runner(pool, rng)
+        state = start
+        beaten = 0
+        losses = 0
         while losses < attempts:
             runner.restart(0, state, int(rng.integers(2**31)))
             info: dict = {}
             while "result" not in info and not info.get("opponents_beaten"):
                 info = runner.step(agent.policy, config.eval_epsilon).step.info[0]
             if "result" not in info:
-                beaten, losses = beaten + 1, 0
+                beaten += 1
+                losses = 0
                 name = f"{start.name}-{beaten + 1}-{info['opponent']}"
                 yield (state := State(name, pack(pool.save_state(0))))
             elif info["result"]["won"]:

@@ -27,7 +27,8 @@ _MOST_SECONDS = 20  # Until something is drawn.
 def integrate(dump: Path, name: str, parent: Path | None) -> Game:
     """The folder appears only if the game shows a picture."""
     name, console = _named(name)
-    rom, known = read_dump(dump, console), all_games()
+    rom = read_dump(dump, console)
+    known = all_games()
     folder = (parent or store()) / name
     if name_key(name) in known or folder.exists():
         raise InputError(

@@ -68,13 +68,15 @@ def search_ram(
     picture = checked_output(Path(plot).expanduser(), PNG) if plot else None
     playback = open_playback(Path(replay).expanduser(), game, after_reset) if replay else None
     if playback:
-        found_in, names = playback.game, _frames(playback, names)
+        found_in = playback.game
+        names = _frames(playback, names)
         moments = run_isolated(partial(_in_replay, playback, names), playback.path)
     else:
         found_in = locate(str(names[0]), game)[0] if names else find_game(str(game))
         names = names or list(state_files(found_in))[:_SHOWN_MOMENTS] or [POWER_ON]
         moments = moments_of(found_in, list(map(StateLibrary(found_in).get, names)))
-    rams, kinds = [ram for ram, _ in moments], _types(found_in, types)
+    rams = [ram for ram, _ in moments]
+    kinds = _types(found_in, types)
     places = (
         by_place(candidates(rams, clues, kinds), rams) if any(c is not None for c in clues) else []
     )
@@ -190,7 +192,8 @@ def ram_of(emulator: Emulator) -> Ram:
 
 
 def _in_replay(playback: Playback, frames: list[int], on_frame: Callable[[], None]) -> list[Moment]:
-    found, wanted = {}, [max(frame, 1) for frame in frames]
+    found = {}
+    wanted = [max(frame, 1) for frame in frames]
     for played, emulator in playback.frames(on_frame):
         if played in wanted:
             found[played] = ram_of(emulator), emulator.screen()

@@ -65,7 +65,9 @@ def describe(game: Game, state: State) -> dict[str, Any]:
 
 def list_states(game: Game) -> list[dict[str, Any]]:
     """A state that cannot be used is listed with its `error`."""
-    rows, library, files = [], StateLibrary(game), state_files(game)
+    rows = []
+    library = StateLibrary(game)
+    files = state_files(game)
     for name in sorted(files, key=natural_order):
         try:
             rows.append(describe(game, library.get(name)))

@@ -43,7 +43,8 @@ class SumTree:
 
     def find(self, shares: np.ndarray) -> np.ndarray:
         """Return the leaves at which the running sum passes these shares of the total."""
-        rows, indices = np.arange(len(shares)), np.zeros(len(shares), int)
+        rows = np.arange(len(shares))
+        indices = np.zeros(len(shares), int)
         for level in reversed(self._levels):
             parts = level[indices]
             sums = parts.cumsum(1)

@@ -63,7 +63,8 @@ class EpisodeBuffer(ReplayBuffer):
         times = np.arange(
             max(end - store.age[store.at(end, worker)], store.oldest[worker]), end + 1
         )
-        workers, ones = np.full(len(times), worker), np.ones(len(times) - 1, np.float32)
+        workers = np.full(len(times), worker)
+        ones = np.ones(len(times) - 1, np.float32)
         fields, _ = _transitions(store, self._config, times[:-1], workers[:-1], ones)
         seen = (stacks or store.stacks)(times, workers)
         obs, next_obs = (

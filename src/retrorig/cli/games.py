@@ -37,7 +37,8 @@ def integrate(options: Options) -> None:
     from retrorig.games.actions import pad_note
 
     game = integrate(options.rom, options.name, options.out)
-    folder, named = game.folders[0], shlex.quote(str(game.custom_folder or game.name))
+    folder = game.folders[0]
+    named = shlex.quote(str(game.custom_folder or game.name))
     if options.json:
         print_json({"game": game.name, "folder": str(folder)})
         return

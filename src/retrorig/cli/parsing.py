@@ -66,7 +66,9 @@ class Parser(argparse.ArgumentParser):
 
         The help shows the values that `defaults` gives for the rest of the command line.
         """
-        self.settings, self._common, self._used = list(names), common or names, defaults
+        self.settings = list(names)
+        self._common = common or names
+        self._used = defaults
         self._add_section(Config, "run")
         if common:
             self.add_argument("--help-all", action=_Help, help="Show every setting.")

@@ -181,7 +181,8 @@ def _capture_ladder(options: Options) -> None:
     stated = {"game": options.game, "states": options.state, "episode": "ladder"}
     settings = {name: value for name, value in stated.items() if value}
     agent = open_agent(options.policy, options.checkpoint, settings, options.trust_code)
-    game, written = find_game(agent.config.env.game), []
+    game = find_game(agent.config.env.game)
+    written = []
     try:
         for state in climb(agent, options.attempts):
             path = options.out / f"{state.name}.state"

@@ -134,7 +134,8 @@ def run(options: Options) -> int:
 def _report(done: "Finished", options: Options) -> int:
     from retrorig.report.status import run_status
 
-    path, status = str(done.path), run_status(Run(done.path))
+    path = str(done.path)
+    status = run_status(Run(done.path))
     if options.json:
         found = {"stop": done.stop, "steps": done.steps, "mean_return": done.mean_return}
         print_json({"run": path} | found | {"problems": status.problems})

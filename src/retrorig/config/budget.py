@@ -35,7 +35,8 @@ def grown_amounts(config: Config, most_buffer_steps: int) -> dict[str, int]:
 
 def chosen_smaller(config: Config) -> set[str]:
     """Name a stored run's amounts that are under their defaults, and so were chosen to be."""
-    present, shares = config.flat(), _shares(budget_steps(config))
+    present = config.flat()
+    shares = _shares(budget_steps(config))
     return {name for name in _PARTS if present[name] < max(_USUAL[name], shares[name])}
 
 

@@ -227,7 +227,8 @@ def side_against_agents(spec: EnvSpec, game: GameFacts) -> str:
 
 def _unfit_settings(config: Config, game: GameFacts) -> list[str]:
     """Name the settings that could have no effect on this game."""
-    env, faults = config.env, []
+    env = config.env
+    faults = []
     if not game.is_retro:
         names = env.changed(("scenario", "actions", "buttons", "players"))
         names += ["observation = ram"] * (env.observation == "ram")

@@ -91,7 +91,8 @@ class Config(Settings):
     league: LeagueConfig = LeagueConfig()
 
     def faults(self) -> list[str]:
-        learner, faults = self.learner, super().faults()
+        learner = self.learner
+        faults = super().faults()
         if (
             self.league.exploiter_every_steps
             and self.league.exploiter_steps <= learner.learning_starts

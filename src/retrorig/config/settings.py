@@ -139,14 +139,16 @@ class Settings(BaseModel):
     @classmethod
     def flatten(cls, values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         """Return the known settings by their own names, out of their sections; and any faults."""
-        leaves, sections = cls.leaves(), set(cls._section_names())
+        leaves = cls.leaves()
+        sections = set(cls._section_names())
         flat: dict[str, Any] = {}
         keys: dict[str, str] = {}
         faults: list[str] = []
 
         def visit(table: Mapping[str, Any]) -> None:
             for key, value in table.items():
-                name, spelled = setting_name(key), key.replace("-", "_")
+                name = setting_name(key)
+                spelled = key.replace("-", "_")
                 if name in sections and isinstance(value, Settings):
                     visit(value.given())
                 elif name in sections and isinstance(value, Mapping):
@@ -175,7 +177,8 @@ class Settings(BaseModel):
 
     @classmethod
     def _unknown(cls, key: str) -> str:
-        leaves, name = cls.leaves(), setting_name(key.removeprefix("--"))
+        leaves = cls.leaves()
+        name = setting_name(key.removeprefix("--"))
         valid = [*leaves, *(alias for alias in ALIASES if ALIASES[alias] in leaves)]
         valid += [] if key.startswith("--") else cls._section_names()
         spell = flag if key.startswith("--") else str

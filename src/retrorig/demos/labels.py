@@ -40,7 +40,8 @@ class Labeller:
     def _pressed(self, frame: int, lasting: int) -> int:
         """Return what went down in the step, however briefly, or stayed down for most of it."""
         pads = self._pads[frame : frame + self._step_frames]
-        before, new = self._pads[frame - 1 : frame], 0
+        before = self._pads[frame - 1 : frame]
+        new = 0
         for earlier, pad in zip([*before, *pads], pads, strict=False):
             new |= pad & ~earlier
         bits = (1 << bit for bit in range(max(pads, default=0).bit_length()))

@@ -78,7 +78,8 @@ def _played(
     name: str, replay: Replay, env: BuiltEnv, skip: int, noted: bool, with_starts: bool
 ) -> Demo:
     """Play one side. Where the recording has `noted` its decisions, those are the labels."""
-    backend, action_map = env.base_env.backend, ActionMap(env.action_space)
+    backend = env.base_env.backend
+    action_map = ActionMap(env.action_space)
     emulator = backend.emulator
     assert emulator
     emulator.forced = InputLog(replay.payload, replay.pads, writes=replay.notes.get("writes", {}))
@@ -94,13 +95,15 @@ def _played(
         pads = [[one.mask] if isinstance(one, Buttons) else macros[one] for one in inner]
         number, exact = labeller.label(frame, pads, lasting)
         if names and decisions[frame][0] in names:
-            number, exact = names.index(decisions[frame][0]), True
+            number = names.index(decisions[frame][0])
+            exact = True
         labels.append((number, exact))
         return action_map.action(number)
 
     episode = play_episodes(env, act, [env.base_env.state])
     step = next(episode)
-    first, player = _batch(step.frame), getattr(backend, "player", 0)
+    first = _batch(step.frame)
+    player = getattr(backend, "player", 0)
     both = getattr(env.base_env, "players", 1) == 2
     own_pads = [pads if both else emulator.buttons_of(pads)[player] for pads in replay.pads]
     labeller = Labeller(own_pads, skip)
@@ -116,7 +119,8 @@ def _played(
         steps.append((labels[-1][0], _as_batch(step)))
         if len(emulator.input_log.pads) <= frame:  # A wrapper has loaded a state.
             break
-    total, won = env.monitor.total, bool(step.result and step.result.get("won"))
+    total = env.monitor.total
+    won = bool(step.result and step.result.get("won"))
     starts = [
         Start(state if won else _in_time(state, len(steps) - step), total - before, won)
         for state, step, before in moments

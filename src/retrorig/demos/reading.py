@@ -43,7 +43,8 @@ _BESIDE_THE_STEPS = (
 
 def _find_recordings(config: Config, game: OpenGame) -> dict[str, Playback]:
     """Open the recordings in these files and folders, and give each a name of its own."""
-    build_spec, found = game.build_spec, dict[str, Playback]()
+    build_spec = game.build_spec
+    found = dict[str, Playback]()
     for path in dict.fromkeys(path for reference in config.demos for path in _files(reference)):
         if not (build_spec.game and build_spec.rom):
             raise InputError(f"Only Retro games have recordings, and {game.spec.game} is none.")

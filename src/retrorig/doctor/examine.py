@@ -42,7 +42,8 @@ def examine(name: str, states: Sequence[str] = ()) -> Iterator[Finding]:
     if found := retro_game(spec):
         with_first_states(found)
     game = open_game(spec.replace(as_fight=True) if found and read_profile(found).fight else spec)
-    build_spec, chosen = game.build_spec, game.states.get_all(states)
+    build_spec = game.build_spec
+    chosen = game.states.get_all(states)
     if build_spec.game:
         try_states(bare_build_spec(build_spec.game), chosen)
         yield Finding("ROM", "ok", str(build_spec.rom))
@@ -86,12 +87,14 @@ def _find(name: str, check: Callable[[], Verdict]) -> Finding:
     except NotCheckedError as reason:
         return Finding(name, "skipped", str(reason))
     except InputError as error:
-        passed, detail = False, str(error)
+        passed = False
+        detail = str(error)
     return Finding(name, "ok" if passed else "FAILED", detail)
 
 
 def _runs(build_spec: BuildSpec, state: State) -> Verdict:
-    seen, paid = set(), False
+    seen = set()
+    paid = False
     with build(build_spec, state) as env:
         env.action_space.seed(0)
         steps = play_episodes(env, lambda _: env.action_space.sample(), repeat(state))

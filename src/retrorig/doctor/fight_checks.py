@@ -73,7 +73,9 @@ class FightChecks:
 
     def _one_state_each(self, given: Sequence[State], whole: bool) -> dict[tuple[str, int], State]:
         """Pick a state for each character that a pad controls, and its side."""
-        rules, game, states = self._rules, self._build_spec.game, list(given)
+        rules = self._rules
+        game = self._build_spec.game
+        states = list(given)
         assert game
         if not (rules.state and rules.ram.character):
             return {(next(iter(rules.characters), ""), 0): given[0]}
@@ -113,7 +115,8 @@ class FightChecks:
 
     def _play(self, frames: int, probe: str | None = None, seed: int = 0) -> Iterator[int]:
         """Play a probe, or else at random, until the round ends. Yield the count of frames."""
-        backend, rng = self._backend, np.random.default_rng(seed)
+        backend = self._backend
+        rng = np.random.default_rng(seed)
         if probe:
             backend.press(self._probe[probe])
         rounds = backend.score.rounds
@@ -131,7 +134,8 @@ class FightChecks:
 
     def _play_match(self, probe: str | None, seed: int = 0) -> int:
         """Play until the match is over, or a round will not end. Return the count of frames."""
-        score, frames = self._backend.score, 0
+        score = self._backend.score
+        frames = 0
         for number in range(_MOST_ROUNDS):
             rounds = score.rounds
             frames += max(self._play(_ROUND_LIMIT_FRAMES, probe, seed + number))
@@ -141,7 +145,8 @@ class FightChecks:
 
     def round_starts(self) -> Verdict:
         self._start(0)
-        health, full = self._rules.health(self._read), self._rules.rounds.full_health
+        health = self._rules.health(self._read)
+        full = self._rules.rounds.full_health
         full = full or max(health)
         who = " against ".join(self._backend.characters)
         detail = f"{who} on {self._state.name}, with health {health[0]} and {health[1]} of {full}"
@@ -154,7 +159,8 @@ class FightChecks:
         def moved(probe: str, seed: int, wait: int) -> int:
             self._start(seed)
             list(self._play(wait, "NOOP"))
-            player, before = self._backend.player, x.read(self._read)
+            player = self._backend.player
+            before = x.read(self._read)
             max(self._play(15, probe))
             step = x.read(self._read)[player] - before[player]
             return step if before[player] < before[1 - player] else -step
@@ -261,9 +267,11 @@ class FightChecks:
 
     def _fights_on(self) -> bool:
         """Tell whether the players still trade hits, before any new match gives them lives."""
-        lives, rng = self._rules.ram.lives, np.random.default_rng(0)
+        lives = self._rules.ram.lives
+        rng = np.random.default_rng(0)
         assert lives
-        left, health = lives.read(self._read), self._rules.health(self._read)
+        left = lives.read(self._read)
+        health = self._rules.health(self._read)
         hits: list[int] = []
         for frame in range(_AFTERMATH_FRAMES):
             if frame % self._spec.frame_skip == 0:

@@ -156,12 +156,14 @@ class Emulator:
 
     def lend_data(self) -> Any:
         """Return the game's data for the user's code, whose writes are logged from now on."""
-        self.lent, self._after_frame = True, self._after_frame or self.ram()
+        self.lent = True
+        self._after_frame = self._after_frame or self.ram()
         return self.data
 
     def _writes_since(self, before: bytes) -> list[tuple[int, int]]:
         changed = np.flatnonzero(np.frombuffer(before, "u1") != np.frombuffer(self.ram(), "u1"))
-        writes, start = [], 0
+        writes = []
+        start = 0
         for base, block in sorted(self._memory.blocks.items()):
             inside = changed[(start <= changed) & (changed < start + len(block))] - start
             # A core may keep the bytes of a word in another order, so whole words are taken.
@@ -206,7 +208,8 @@ class Emulator:
         for player, mask in self.by_hand.items():
             self.control(mask, player)
         if self.forced:
-            pads, at = self.forced.pads, len(self.input_log.pads)
+            pads = self.forced.pads
+            at = len(self.input_log.pads)
             self._feed(
                 split_pads(pads[at] if at < len(pads) else 0), self.forced.writes.get(at, ())
             )
@@ -234,7 +237,9 @@ class Emulator:
 
     def _retake(self, rewind: Callable[[], int], run: Callable[[int], object]) -> None:
         """Go back to a frame of the input log, and have each frame from there `run` again."""
-        input_log, held, ram = self.input_log, list(self._masks), self.ram()
+        input_log = self.input_log
+        held = list(self._masks)
+        ram = self.ram()
         unlogged = self._writes_since(self._after_frame) if self._after_frame else []
         for frame in range(rewind(), len(input_log.pads)):
             self._feed(split_pads(input_log.pads[frame]), input_log.writes.get(frame, ()))

@@ -56,7 +56,8 @@ def _trace(
     layers: Collection[str],
     fast: bool,
 ) -> dict[str, int]:
-    rng, trace = random.Random(0), {}
+    rng = random.Random(0)
+    trace = {}
     with closing(open_emulator()) as emulator:
         if layers and emulator.go_native(layers, fast) != fast:
             return {}

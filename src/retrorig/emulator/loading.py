@@ -56,7 +56,8 @@ def load_integration(
             raise RetrorigError(f"stable-retro cannot load {integration.scenario_path}.")
     spans = [range(at, at + len(block)) for at, block in game_data.memory.blocks.items()]
     for name, variable in integration.needed.items():
-        first, last = variable["address"], variable["address"] + int(variable["type"][-1]) - 1
+        first = variable["address"]
+        last = first + int(variable["type"][-1]) - 1
         if not all(any(address in span for span in spans) for address in (first, last)):
             ram = ", ".join(f"{span[0]} to {span[-1]} ({span[0]:#x} on)" for span in spans)
             raise InputError(

@@ -13,7 +13,8 @@ _SAMPLED = slice(10, None, 20)
 _VIDEO_RAM, _COLOURS, _REGISTERS = 0x12425, 0x22425, 0x22525
 _WIDE, _SHADOWS = 0x01, 0x08  # Bits of register 12.
 _FIRST_SHADOW = 0x3E  # With shadows on, this colour and the next only shade what is behind.
-_ORIGIN, _CANVAS = 128, 512 + 32
+_ORIGIN = 128
+_CANVAS = 512 + 32
 _MOST_SPRITES = 80
 _NIBBLES = np.array([12, 8, 4, 0], np.uint16)
 

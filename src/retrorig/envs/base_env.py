@@ -107,7 +107,8 @@ class BaseEnv(gymnasium.Env):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._check()
         backend, settings = self.backend, self._settings
-        sticky, pending = settings.sticky_probability, action is not FIRE
+        sticky = settings.sticky_probability
+        pending = action is not FIRE
         opponent = self.opponent_action
         if not pending:
             backend.press_fire()

@@ -56,7 +56,8 @@ class Monitor(gymnasium.Wrapper):
         if terminated or truncated:
             ending = "terminated" if terminated else "truncated"
         elif self._cut or 0 < self.max_steps <= self._steps:
-            ending, truncated = "cut" if self._cut else "step_limit", True
+            ending = "cut" if self._cut else "step_limit"
+            truncated = True
         else:
             info.pop("result", None)  # The key is ours, whatever the game calls its variables.
             return obs, reward, False, False, info

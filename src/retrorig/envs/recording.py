@@ -102,7 +102,8 @@ class ReplayRecorder(Recorder):
 
     def _save(self, folder: Path, stem: str, result: dict[str, Any] | None) -> Path:
         takes = sorted(self._takes, key=lambda take: -len(take[0].pads))
-        (_, state, decisions), input_logs = takes[0], [take[0] for take in takes]
+        _, state, decisions = takes[0]
+        input_logs = [take[0] for take in takes]
         return save_replay(
             self._emulator, folder / f"{stem}.bk2", state, result, decisions, input_logs
         )

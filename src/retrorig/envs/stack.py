@@ -78,7 +78,8 @@ class FrameStack:
         )
 
     def some(self, indices: np.ndarray) -> Any:
-        where, count = (indices[:, None], self._places[indices]), len(indices)
+        where = (indices[:, None], self._places[indices])
+        count = len(indices)
         return as_public(
             {n: ring[where].reshape(count, *self.shapes[n]) for n, ring in self._rings.items()}
         )

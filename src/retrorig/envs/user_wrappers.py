@@ -121,7 +121,8 @@ class Outermost(gymnasium.Wrapper):
             obs, reward, terminated, truncated, info = step_wrappers(self.env, action)
         self._return += float(reward)
         self._steps += 1
-        info, result = {"state": state.name} | info, monitor.result
+        info = {"state": state.name} | info
+        result = monitor.result
         theirs = info.pop("result", None)
         ending = "terminated" if terminated else "truncated" if truncated else None
         if result and result["ending"] in _FORCED_ENDINGS and not terminated:

@@ -11,7 +11,8 @@ _MOST = 0.8  # Of all damage dealt, or of all moves: more is living on one.
 
 
 def behaviour(episodes: list[dict[str, Any]]) -> dict[str, Any]:
-    moves, bands = defaultdict[str, Counter[str]](Counter), Counter[int]()
+    moves = defaultdict[str, Counter[str]](Counter)
+    bands = Counter[int]()
     for habits in (episode["habits"] for episode in episodes):
         bands.update(dict(habits["frames_by_distance"]))
         for name, row in habits["moves"].items():

@@ -68,7 +68,9 @@ def evaluate(
         play_episodes, states=states, seeds=seeds, epsilon=config.eval_epsilon, against=opponents
     )
     policy: Policy | None = agent.policy
-    results, named, win_return = None, {}, config.matchmaking.win_return
+    results = None
+    named = {}
+    win_return = config.matchmaking.win_return
     if constant:
         with agent.open_pool(workers, None, opponents) as pool:
             best, results = best_action(pool, partial(play, pool), win_return, _say)
@@ -95,7 +97,9 @@ def _log(agent: TrainedAgent, opponents: Sequence[Opponent], summary: dict[str, 
 
 def _as_trained(run: Run, agent: TrainedAgent, opponents: Sequence[Opponent]) -> bool:
     """Tell whether the run's own task was played, so that a report may take it as the score."""
-    stored, own, played = run.settings(), run.config(trust_code=True).flat(), agent.config.flat()
+    stored = run.settings()
+    own = run.config(trust_code=True).flat()
+    played = agent.config.flat()
     against = stored.get("against", ())
     states = stored.get("eval_states") or stored.get("versus_states" if against else "states", ())
     return (

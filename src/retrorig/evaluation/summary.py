@@ -56,7 +56,8 @@ def _figures(episodes: list[dict[str, Any]], win_return: float | None) -> dict[s
 
     counts = sum((episode["action_counts"] for episode in episodes), Counter[int]())
     outcomes = [is_win(episode, win_return) for episode in episodes]
-    wins, judged = outcomes.count(True), None not in outcomes
+    wins = outcomes.count(True)
+    judged = None not in outcomes
     return {
         "episodes": len(episodes),
         "win_rate": wins / len(episodes) if judged else None,

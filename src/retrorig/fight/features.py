@@ -41,8 +41,10 @@ def features(
     rules: Rules, reader: Reader, player: int, faces_right: bool, busy_frames: int
 ) -> np.ndarray:
     """Return a player's features. Horizontal distances count towards the opponent."""
-    ram, names = rules.ram, rules.character_names(reader)
-    x, scale = ram.x.read(reader) if ram.x else (), (1 if faces_right else -1) / _UNIT_PIXELS
+    ram = rules.ram
+    names = rules.character_names(reader)
+    x = ram.x.read(reader) if ram.x else ()
+    scale = (1 if faces_right else -1) / _UNIT_PIXELS
     values = identity(rules, names[player], player, busy_frames)
     values += _one_hot(names[1 - player], rules)
     if x:

@@ -85,7 +85,8 @@ def default_actions(rules: Rules, lacking: Container[str] = ()) -> tuple[str, ..
 
 def move_name(character: str, action: str, rules: Rules) -> str:
     """Return the name of a character's special in this slot, or any other action's own."""
-    slot, known = _SLOT.fullmatch(action.strip()), rules.characters.get(character)
+    slot = _SLOT.fullmatch(action.strip())
+    known = rules.characters.get(character)
     if not (slot and known and known.specials):
         return action
     name = list(known.specials)[(int(slot[1]) - 1) % len(known.specials)]

@@ -83,7 +83,8 @@ class Referee:
 
     def round_starts(self) -> bool:
         rounds, before = self._rounds, self._timer
-        self._timer, health = self._read_timer(), self._rules.health(self._reader)
+        self._timer = self._read_timer()
+        health = self._rules.health(self._reader)
         if rounds.timer_start and (self._first or self.match_over or not self._ram.lives):
             self._expecting |= before == rounds.timer_start
             live = self._expecting and self._timer < before
@@ -197,7 +198,8 @@ class Referee:
         """Return the players to whom the game's own count has just given a round."""
         if not self._counter:
             return []
-        before, now = self._counts, self._counter.read(self._reader)
+        before = self._counts
+        now = self._counter.read(self._reader)
         self._counts = now
         if self._ram.lives:
             return [1 - p for p in (0, 1) if now[p] < before[p]]

@@ -30,7 +30,8 @@ class Ending:
 
 def read_pairs(rules: Rules, reader: Reader, marks: list[int]) -> dict[str, tuple[int, int]]:
     """Read each variable of both players, player 1's first."""
-    ram, (one, two) = rules.ram, rules.health(reader)
+    ram = rules.ram
+    one, two = rules.health(reader)
     pairs = {"health": (max(one, 0), max(two, 0)), "rounds_won": (marks[0], marks[1])}
     return pairs | {name: pair.read(reader) for name in _OPTIONAL if (pair := getattr(ram, name))}
 

@@ -57,7 +57,8 @@ def main_script(
     scenario: Path, folders: Sequence[Path], scripts: Sequence[str], functions: Collection[str]
 ) -> str:
     """Return the program. In it, a file also goes by its path, absolute or from this folder."""
-    paths, places = script_files(scenario, folders, scripts), _places(scenario, folders)
+    paths = script_files(scenario, folders, scripts)
+    places = _places(scenario, folders)
     for path in (path for place in places for path in _lua_files(place, places, folders)):
         for name in (path.absolute(), os.path.relpath(path)):
             paths.setdefault(str(name), path)

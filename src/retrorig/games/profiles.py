@@ -102,7 +102,8 @@ def _extended(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
     table = upgrade_profile(table, version)
     if "extends" not in table:
         return table
-    name, chain = str(table.pop("extends")), (*children, path.resolve())
+    name = str(table.pop("extends"))
+    chain = (*children, path.resolve())
     places = ((folder / name).resolve() for folder in (path.parent, SHIPPED))
     base = next((place for place in places if place.is_file() and place not in chain), None)
     if base is None:

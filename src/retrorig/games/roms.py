@@ -104,7 +104,8 @@ def game_facts(game: Game) -> tuple[str | None, bytes]:
 
 def checked_rom(game: Game) -> Path:
     """The game's ROM, if it is there and is the one that the integration was made for."""
-    rom, wanted = game.rom, " or ".join(game.hashes)
+    rom = game.rom
+    wanted = " or ".join(game.hashes)
     if rom is None:
         console = game.console  # Without its core, no ROM would help.
         fix = "Import your own copy: retrorig roms import PATH"
@@ -329,7 +330,8 @@ class _Importer:
                 same = np.fromfile(rom, np.uint8) == np.frombuffer(data, np.uint8)
                 if same.mean() > 0.99:
                     return game
-        titles, extension = [path.stem, path.parent.name], path.suffix.lower()
+        titles = [path.stem, path.parent.name]
+        extension = path.suffix.lower()
         if b"SEGA" in data[0x100:0x110]:
             titles.append(data[0x150:0x180].decode("latin-1"))
             extension = ".md"

@@ -37,8 +37,11 @@ class Candidate:
 
 def decoded(block: np.ndarray, offsets: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
     """Return the values at the offsets, and whether each is well formed, as decimals may not be."""
-    order, form, size = kind[0], kind[1], int(kind[2])
-    value, sound = np.zeros(len(offsets), np.int64), np.ones(len(offsets), bool)
+    order = kind[0]
+    form = kind[1]
+    size = int(kind[2])
+    value = np.zeros(len(offsets), np.int64)
+    sound = np.ones(len(offsets), bool)
     for place in reversed(range(size)) if order == "<" else range(size):
         byte = block[offsets + place].astype(np.int64)
         for digit in {"d": (byte >> 4, byte & 15), "n": (byte & 15,)}.get(form, ()):
@@ -63,7 +66,8 @@ def candidates(
 ) -> Iterator[Candidate]:
     for kind in types:
         for base, block in moments[0].items():
-            offsets, before = np.arange(len(block) - int(kind[2]) + 1), np.zeros(0)
+            offsets = np.arange(len(block) - int(kind[2]) + 1)
+            before = np.zeros(0)
             for ram, clue in zip(moments, clues, strict=True):
                 values, fits = decoded(ram[base], offsets, kind)
                 if clue is not None:

@@ -135,7 +135,9 @@ def default_state(game: Game, players: int = 1) -> str:
 
 def find_state(game: Game, reference: str) -> State:
     """A state by name or by path."""
-    files, path, name = state_files(game), Path(reference).expanduser(), _bare(reference)
+    files = state_files(game)
+    path = Path(reference).expanduser()
+    name = _bare(reference)
     if name != reference and path.is_file():
         return read_state(path)
     alike = [known for known in files if known.lower() == name.lower()]

@@ -19,7 +19,8 @@ def make_matchmaker(
     ladders: Sequence[Sequence[str]] = (),
 ) -> Matchmaker:
     """Make the matchmaker of a config whose states are bare names, and which is no longer auto."""
-    league, solo = config.league, _for_states(config, rng, ladders)
+    league = config.league
+    solo = _for_states(config, rng, ladders)
     solo = Backward(recordings, solo, rng) if recordings else solo
     if not league.active:
         return solo

@@ -18,7 +18,8 @@ class Ladder(Matchmaker):
     """Each worker climbs the states, easiest first, by its own recent results."""
 
     def __init__(self, states: Sequence[str], workers: int, config: MatchmakingConfig) -> None:
-        self._states, self._config = list(dict.fromkeys(states)), config
+        self._states = list(dict.fromkeys(states))
+        self._config = config
         self._rungs = [0] * workers
         self._wins: list[list[bool]] = [[] for _ in range(workers)]
 
@@ -26,7 +27,9 @@ class Ladder(Matchmaker):
         return self._states[self._rungs[worker]]
 
     def report(self, worker: int, state: str, result: dict[str, Any]) -> None:
-        config, rung, wins = self._config, self._rungs[worker], self._wins[worker]
+        config = self._config
+        rung = self._rungs[worker]
+        wins = self._wins[worker]
         if state != self._states[rung]:  # It had begun before the worker moved.
             return
         wins.append(bool(is_win(result, config.win_return)))
@@ -42,7 +45,8 @@ class Ladder(Matchmaker):
         return {"rungs": list(self._rungs), "wins": [list(wins) for wins in self._wins]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._rungs, self._wins = list(state["rungs"]), [list(wins) for wins in state["wins"]]
+        self._rungs = list(state["rungs"])
+        self._wins = [list(wins) for wins in state["wins"]]
 
 
 def chances_by_loss(names: Sequence[str], tally: Tally, floor_share: float) -> np.ndarray:
@@ -66,7 +70,9 @@ class Adaptive(Matchmaker):
         self, states: Sequence[str], tally: Tally, floor_share: float, rng: np.random.Generator
     ) -> None:
         self._states = list(dict.fromkeys(states))
-        self._tally, self._floor_share, self._rng = tally, floor_share, rng
+        self._tally = tally
+        self._floor_share = floor_share
+        self._rng = rng
 
     def chances(self) -> np.ndarray:
         return chances_by_loss(self._states, self._tally, self._floor_share)
@@ -136,7 +142,9 @@ class Backward(Matchmaker):
     def __init__(
         self, recordings: Sequence[Sequence[Start]], then: Matchmaker, rng: np.random.Generator
     ) -> None:
-        self._recordings, self._then, self._rng = recordings, then, rng
+        self._recordings = recordings
+        self._then = then
+        self._rng = rng
         self._places = [len(starts) - 1 for starts in recordings]
         self._outcomes: list[list[bool]] = [[] for _ in recordings]
 
@@ -168,6 +176,7 @@ class Backward(Matchmaker):
         return own | {"rng": self._rng.bit_generator.state, "then": self._then.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._places, self._outcomes = list(state["places"]), [list(o) for o in state["outcomes"]]
+        self._places = list(state["places"])
+        self._outcomes = [list(o) for o in state["outcomes"]]
         self._rng.bit_generator.state = state["rng"]
         self._then.load_state_dict(state["then"])

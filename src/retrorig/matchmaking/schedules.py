@@ -13,7 +13,8 @@ class Fixed(Matchmaker):
     """Deals the list to the workers in turn. A longer list than workers is dealt on and on."""
 
     def __init__(self, states: Sequence[str], workers: int) -> None:
-        self._states, self._next = states, list(range(workers))
+        self._states = states
+        self._next = list(range(workers))
         self._stride = workers if len(states) > workers else 0
 
     def choose(self, worker: int, step: int) -> str:
@@ -32,7 +33,8 @@ class Weighted(Matchmaker):
     def __init__(
         self, states: Sequence[str], weights: Sequence[float], rng: np.random.Generator
     ) -> None:
-        self._states, self._rng = states, rng
+        self._states = states
+        self._rng = rng
         self._chances = np.array(weights, float) / sum(weights)
 
     def choose(self, worker: int, step: int) -> str:
@@ -69,7 +71,10 @@ class Mixed(Matchmaker):
     def __init__(
         self, other: Matchmaker, share: float, versus: Sequence[str], rng: np.random.Generator
     ) -> None:
-        self._other, self._share, self._versus, self._rng = other, share, versus, rng
+        self._other = other
+        self._share = share
+        self._versus = versus
+        self._rng = rng
 
     def choose(self, worker: int, step: int) -> str:
         if self._rng.random() < self._share:

@@ -16,7 +16,8 @@ def is_win(result: dict[str, Any], win_return: float | None) -> bool | None:
 
 class Tally:
     def __init__(self, recent_episodes: int, win_return: float | None) -> None:
-        self._length, self._win_return = recent_episodes, win_return
+        self._length = recent_episodes
+        self._win_return = win_return
         self._recent: dict[str, deque] = {}
         self.figures: dict[str, dict[str, Any]] = {}
         """For each state played: `games` in all, and the recent `win_rate` and `mean_return`."""

@@ -116,7 +116,8 @@ class Child:
             self._process = psutil.Process(self.pid)  # It is not misled if the id is used again.
 
     def _fork(self, server: _Server, descriptors: Sequence[int]) -> int:
-        clock, waited = OwnClock(server.process.pid), 0.0
+        clock = OwnClock(server.process.pid)
+        waited = 0.0
 
         def watch() -> None:
             nonlocal waited

@@ -231,7 +231,8 @@ class WorkerHandle:
 
     def state_dict(self) -> dict[str, Any]:
         """Return the worker's place before any step under way, and that step apart."""
-        actions, under_way = self._progress.actions.tolist(), None
+        actions = self._progress.actions.tolist()
+        under_way = None
         if self.stepping:
             under_way = {"actions": actions[-2:], "turns": self._turns}
             under_way |= {"told_state": self._told_state.name, "told_to_cut": self._cutting}

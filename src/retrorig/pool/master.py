@@ -246,7 +246,8 @@ class WorkerPool:
                 handle.finish_step() if handle.stepping else {} for handle in handles
             ]
         failed = np.array(["incident" in one for one in info], bool)
-        played, outcomes = stepped & ~failed, self._table.outcomes[workers]
+        played = stepped & ~failed
+        outcomes = self._table.outcomes[workers]
         reward = np.where(played, outcomes["reward"], np.float32(0))
         terminated = played & outcomes["terminated"]
         truncated = played & outcomes["truncated"] | failed

@@ -164,7 +164,8 @@ class Worker:
 
     def _begin(self, seed: int, episode: int) -> bool:
         """Reset the environment, and return whether the game has started again."""
-        own, resets = _episode_seed(seed, episode), self._env.base_env.resets
+        own = _episode_seed(seed, episode)
+        resets = self._env.base_env.resets
         if self._has_code:  # It may draw from these, and an episode should be repeatable.
             random.seed(own)
             np.random.seed(own % 2**32)

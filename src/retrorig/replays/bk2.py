@@ -58,7 +58,9 @@ def _letters(console: Console) -> dict[int, str]:
 
 
 def replay_bytes(replay: Replay) -> bytes:
-    console, players, letters = replay.console, replay.players, _letters(replay.console)
+    console = replay.console
+    players = replay.players
+    letters = _letters(replay.console)
 
     @cache
     def row(pads: int) -> str:
@@ -122,7 +124,8 @@ def _lacking(path: Path, what: str) -> InputError:
 
 
 def _members(path: Path) -> dict[str, bytes]:
-    data, members = read_bytes(path, LIMIT_BYTES), {}
+    data = read_bytes(path, LIMIT_BYTES)
+    members = {}
     if not data:
         raise InputError(f"{path} is empty. Get a whole copy.")
     if not data.startswith(b"PK"):

@@ -16,7 +16,8 @@ def _fitted(image: np.ndarray, height: int, width: int) -> np.ndarray:
     """Fit a picture to the video's size, since a game can change its resolution."""
     if image.shape[:2] == (height, width):
         return np.ascontiguousarray(image)
-    canvas, kept = np.zeros((height, width, 3), np.uint8), image[:height, :width]
+    canvas = np.zeros((height, width, 3), np.uint8)
+    kept = image[:height, :width]
     canvas[: kept.shape[0], : kept.shape[1]] = kept
     return canvas
 

@@ -77,8 +77,10 @@ def open_playback(path: Path, game_name: str | None = None, after_reset: bool = 
 
 def verify(playback: Playback, on_frame: OnFrame) -> dict[str, Any]:
     """Play a replay. Its `first_difference` is the first frame whose RAM is not as recorded."""
-    checksums, count = playback.replay.notes.get("checksums", {}), len(playback.replay.pads)
-    differing, variables = [frame for frame in checksums if frame > count], {}
+    checksums = playback.replay.notes.get("checksums", {})
+    count = len(playback.replay.pads)
+    differing = [frame for frame in checksums if frame > count]
+    variables = {}
     for played, emulator in playback.frames(on_frame):
         if played in checksums and zlib.crc32(emulator.ram()) != checksums[played]:
             differing.append(played)

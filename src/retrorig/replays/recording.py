@@ -48,7 +48,8 @@ def save_replay(
 
     It goes under `path`, or else the first free name like it.
     """
-    game, input_log = emulator.game, input_logs[0] if input_logs else emulator.input_log
+    game = emulator.game
+    input_log = input_logs[0] if input_logs else emulator.input_log
     emulator.seal_input_log()
     sha, rom_header = _rom_facts(emulator.rom)
     notes: dict[str, Any] = {

@@ -28,7 +28,8 @@ class Look:
 
 def write_video(playback: Playback, out: Path, look: Look, on_frame: OnFrame) -> float:
     """Film a replay, and return the video's length in seconds."""
-    replay, video = playback.replay, None
+    replay = playback.replay
+    video = None
     overlay = Overlay(replay, look.scale) if look.overlay else None
     for played, emulator in playback.frames(on_frame):
         if played == 1:
@@ -67,7 +68,8 @@ def write_clip(playback: Playback, out: Path, look: Look, on_frame: OnFrame) -> 
 
 def _span(playback: Playback, look: Look, rate: float) -> range:
     """Return the frames to show, counted from 1."""
-    count, first = len(playback.replay.pads), 1 + round(look.start_seconds * rate)
+    count = len(playback.replay.pads)
+    first = 1 + round(look.start_seconds * rate)
     if first > count:
         raise InputError(f"{playback.path} lasts {count / rate:.1f} seconds. Lower --start.")
     span = range(first, count + 1)[: max(1, round(look.seconds * rate)) if look.seconds else None]

@@ -39,7 +39,8 @@ def make_baselines(
     Without the ROM or the run's code, the report and the status do without. A `config` is that of
     training, which has already run the code of the run and of its opponents.
     """
-    kept, episodes = read_baselines(run), _affordable_episodes(run)
+    kept = read_baselines(run)
+    episodes = _affordable_episodes(run)
     is_ample = kept.get("format_version") == BASELINES_VERSION
     is_ample = is_ample and 2 * kept["random"]["episodes"] > episodes
     found = dict(kept) if is_ample else {}

@@ -106,7 +106,8 @@ def rating_chart(
         for rating in anchors.values():
             axes.axhline(rating, color="grey", lw=0.6, ls="--", zorder=0)
         low, high = axes.get_ylim()
-        labelled, edge = -np.inf, axes.get_yaxis_transform()
+        labelled = -np.inf
+        edge = axes.get_yaxis_transform()
         label = partial(axes.text, color="grey", size=7, transform=edge, ha="right", va="bottom")
         for name, rating in sorted(anchors.items(), key=lambda item: item[1]):
             if rating - labelled > (high - low) / 16:
@@ -118,8 +119,10 @@ def rating_chart(
 
 def timeline(episodes: Sequence[tuple[int, int, int]], palette: Sequence[str], workers: int) -> str:
     """A strip per worker. An episode is its last step, its worker and its colour."""
-    last, columns = max(step for step, _, _ in episodes), 600
-    cells, reached = np.full((workers, columns), np.nan), [0] * workers
+    last = max(step for step, _, _ in episodes)
+    columns = 600
+    cells = np.full((workers, columns), np.nan)
+    reached = [0] * workers
     for step, worker, colour in episodes:
         end = round(columns * step / last)
         cells[worker, reached[worker] : end] = colour

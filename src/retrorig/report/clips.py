@@ -34,7 +34,8 @@ def make_clips(run: Run, config: Config | None = None) -> None:
     _make_preview(run, config)
     try:
         for episode in best_episodes(run.rows("episodes")).values():
-            replay, clip = run.path / episode["replay"], run.clip_path(episode["replay"])
+            replay = run.path / episode["replay"]
+            clip = run.clip_path(episode["replay"])
             if not (poster := clip.with_suffix(".png")).exists() or not clip.exists():
                 with replacing(clip) as scratch:
                     job = partial(write_clip, open_playback(replay), scratch, _LOOK)

@@ -65,7 +65,8 @@ class Score:
 
     @classmethod
     def of(cls, figures: dict[str, Any]) -> "Score":
-        mean, count = headline(figures), figures["episodes"]
+        mean = headline(figures)
+        count = figures["episodes"]
         if figures["win_rate"] is not None:
             return cls(mean, wilson_interval(round(mean * count), count), True, figures)
         reach = Z_95 * figures["std_return"] / count**0.5
@@ -174,7 +175,8 @@ def pooled(parts: Sequence[Row]) -> Row:
 
 def ranked(runs: Sequence[Logs]) -> list[Group]:
     """Return the runs' groups, best first."""
-    names, groups = differing(runs), dict[tuple[str, int | None], Group]()
+    names = differing(runs)
+    groups = dict[tuple[str, int | None], Group]()
     edited = _scenarios_differ(runs)
     for run, score in zip(runs, _scores(runs), strict=True):
         label = ", ".join(f"{name} = {run.settings.get(name)}" for name in names)

@@ -22,7 +22,8 @@ def changed_settings(run: Run) -> set[str]:
     No game is started, so what another library's environment shows is tried both ways.
     """
     config = run.config(trust_code=True)
-    env, candidates = config.env, [Config()]
+    env = config.env
+    candidates = [Config()]
     with suppress(InputError):  # Its game may not be on this machine.
         spec = EnvSpec(game=env.game, integration=env.integration, factory=env.factory)
         stated = Config(env=spec, steps=config.steps, minutes=config.minutes)

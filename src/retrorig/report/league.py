@@ -18,10 +18,12 @@ def league_section(run: Run) -> dict[str, Any] | None:
     except InputError as error:
         warnings.warn(f"The report lacks the ratings. {error}", stacklevel=1)
         return None
-    ratings, by_run = standings.ratings, dict[str, list[tuple[int, float, float]]]()
+    ratings = standings.ratings
+    by_run = dict[str, list[tuple[int, float, float]]]()
     for name, (run_name, step) in standings.origins.items():
         by_run.setdefault(run_name, []).append((step, *ratings[name]))
-    legend, lines = dict(zip(by_run, colours(len(by_run)), strict=True)), []
+    legend = dict(zip(by_run, colours(len(by_run)), strict=True))
+    lines = []
     for name, points in by_run.items():
         steps, values, margins = zip(*sorted(points), strict=True)
         lines.append((Line(legend[name], steps, values), margins))

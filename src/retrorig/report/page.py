@@ -87,7 +87,8 @@ def best_episodes(episodes: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any
     for row in episodes:
         if row.get("replay", "").endswith(".bk2") and rank(row):
             best[row["state"]] = max(row, best.get(row["state"], row), key=rank)
-    names, count = sorted(best, key=natural_order), min(len(best), _MOST_CLIPS)
+    names = sorted(best, key=natural_order)
+    count = min(len(best), _MOST_CLIPS)
     return {name: best[name] for name in (names[n * len(names) // count] for n in range(count))}
 
 

@@ -90,7 +90,9 @@ def _still(
     build_spec: BuildSpec, states: Sequence[State], on_frame: Callable[[], None]
 ) -> list[Pair]:
     assert build_spec.game and build_spec.integration
-    spec, rules, found = build_spec.spec, build_spec.rules, []
+    spec = build_spec.spec
+    rules = build_spec.rules
+    found = []
     with romless_emulator(build_spec.game, build_spec.integration) as emulator:
         for state in states:
             draw_still(emulator, state)

@@ -49,7 +49,8 @@ def baseline_on(found: Row, player: str, figures: Row, settings: Mapping[str, An
 
 def baseline_groups(run: Run, score: Score | None, suffix: str = "") -> list[Group]:
     """Return a run's trivial players, on the states that its own `score` is of."""
-    found, figures = read_baselines(run), score.figures if score else {}
+    found = read_baselines(run)
+    figures = score.figures if score else {}
     action = found.get("constant", {}).get("action")
     return [
         Group(name + suffix, [], [Score.of(baseline)])
@@ -66,10 +67,8 @@ def result_rows(groups: Sequence[Group], colours: Sequence[str]) -> list[dict[st
     least, most = (0, 1) if shares else (min(ends), max(ends))
 
     def row(group: Group, colour: str) -> dict[str, Any]:
-        form, values = (
-            "{:.0%}" if group.known[0].is_share else "{:,.2f}",
-            (group.mean, *group.interval),
-        )
+        form = "{:.0%}" if group.known[0].is_share else "{:,.2f}"
+        values = (group.mean, *group.interval)
         mean, low, high = map(form.format, values)
         return {
             "name": group.name,

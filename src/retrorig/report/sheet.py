@@ -32,9 +32,11 @@ def sheet(pairs: Sequence[Pair]) -> bytes:
     rows = [[_scaled(picture) for picture in _pictures(pair)] for pair in pairs]
     width = max(max(sum(one.width + _GAP for one in row), row[0].width + _HEIGHT) for row in rows)
     page = Image.new("RGB", (width + _GAP, len(rows) * (_HEIGHT + _LABEL) + _GAP), "white")
-    draw, font = ImageDraw.Draw(page), ImageFont.load_default(15)
+    draw = ImageDraw.Draw(page)
+    font = ImageFont.load_default(15)
     for index, (pair, row) in enumerate(zip(pairs, rows, strict=True)):
-        left, top = _GAP, index * (_HEIGHT + _LABEL)
+        left = _GAP
+        top = index * (_HEIGHT + _LABEL)
         draw.text((left, top + 5), " ".join(pair.state.split())[:50], "black", font)
         draw.text((row[0].width + 2 * _GAP, top + 5), caption(pair.seen), "black", font)
         for picture in row:

@@ -99,7 +99,8 @@ def behaviour_tables(behaviour: dict[str, Any]) -> dict[str, Table]:
 
 def standings_table(standings: Standings) -> Table:
     """Return the players by rank, each with its percentage of the points against every other."""
-    names, rows = list(standings.ratings), []
+    names = list(standings.ratings)
+    rows = []
     for rank, (name, (rating, margin)) in enumerate(standings.ratings.items(), 1):
         shares = (standings.share(name, other) for other in names)
         cells = ["" if share is None else f"{100 * share:.0f}" for share in shares]

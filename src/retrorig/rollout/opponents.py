@@ -62,7 +62,8 @@ class _Side:
     ) -> int:
         """Take the policy's `best` action or a random one, and return the pool's number for it."""
         if self.opponent.hold_steps > 1 and not first:
-            best, epsilon = self.action, 1 / self.opponent.hold_steps
+            best = self.action
+            epsilon = 1 / self.opponent.hold_steps
         self.action = epsilon_greedy(best, epsilon, len(self.numbers), rng)
         return self.numbers[self.action]
 

@@ -80,7 +80,8 @@ class Runner:
         return len(self._groups) == 1
 
     def inputs(self, workers: np.ndarray) -> PolicyInput:
-        first, latest = self._first[workers], self._latest
+        first = self._first[workers]
+        latest = self._latest
         at_hand = latest and np.array_equal(latest.workers, workers)
         obs = as_parts(latest.step.obs if latest and at_hand else self._pool.observations(workers))
         return PolicyInput(
@@ -113,7 +114,8 @@ class Runner:
         values = output.values
         if idle:
             acting = [worker not in idle for worker in workers.tolist()]
-            workers, values = workers[acting], None if values is None else values[acting]
+            workers = workers[acting]
+            values = None if values is None else values[acting]
         others = np.full(self._pool.workers, ALONE)
         if self._opponents:
             for worker, other in self._opponents.act(workers, self._first, self._rngs).items():

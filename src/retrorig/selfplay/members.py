@@ -22,8 +22,10 @@ class Members:
     """Fixed opponents stay for good. Random play stands in until anybody has joined."""
 
     def __init__(self, config: Config, fixed: Sequence[str], rng: np.random.Generator) -> None:
-        self._settings, self._floor_share = config.league, config.matchmaking.floor_share
-        self._fixed, self._rng = list(fixed), rng
+        self._settings = config.league
+        self._floor_share = config.matchmaking.floor_share
+        self._fixed = list(fixed)
+        self._rng = rng
         self._tally = Tally(config.recent_episodes, None)
         self._wins: deque[bool] = deque(maxlen=config.recent_episodes)
         self._snapshot_steps: list[int] = []
@@ -45,7 +47,8 @@ class Members:
     def choose(self) -> str:
         if (share := self._settings.dummy_share) and self._rng.random() < share:
             return DUMMY.name
-        names, chances = self.names, None
+        names = self.names
+        chances = None
         if self._settings.opponents == "latest" and self.snapshots:
             names = [*self._fixed, self.snapshots[-1], *self.exploiters[-1:]]
         elif self._settings.opponents == "adaptive":

@@ -120,8 +120,10 @@ def _bradley_terry(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     `points[a, b]` is what a took from b. One fit to these sums cannot depend on any order of play.
     """
-    count, episodes = len(points), points + points.T
-    strengths, prior = np.zeros(count), np.eye(count) / _PRIOR_SPREAD**2
+    count = len(points)
+    episodes = points + points.T
+    strengths = np.zeros(count)
+    prior = np.eye(count) / _PRIOR_SPREAD**2
     for _ in range(200):
         chances = 1 / (1 + np.exp(strengths - strengths[:, None]))
         weights = episodes * chances * (1 - chances)

@@ -97,7 +97,8 @@ class Tournament:
         cpu_state: str | None,
     ) -> None:
         """`config` gives the two-player states, the seed, the workers and the match's rules."""
-        self._entrants, self._config = entrants, config
+        self._entrants = entrants
+        self._config = config
         self._opponents = [e.agent.as_opponent(name) for name, e in entrants.items()] + [
             Opponent(RANDOM)
         ]
@@ -106,14 +107,17 @@ class Tournament:
             wrappers=(), reward=None, buttons="auto"
         )
         game = open_game(config.env.replace(game=self._unwrapped.game))
-        spec, build_spec, self._library = game.spec, game.build_spec, game.states
+        spec = game.spec
+        build_spec = game.build_spec
+        self._library = game.states
         self._rules = {name: spec.flat()[name] for name in MATCH_RULES} | {"side": "auto"}
         trained_on = [
             state for e in entrants.values() for state in e.agent.config.league.versus_states
         ]
         self._versus = versus_states(game, config.states or trained_on)
         assert build_spec.rules
-        library, self._anchors = game.states, dict[str, State]()
+        library = game.states
+        self._anchors = dict[str, State]()
         for level in range(1, build_spec.rules.levels + 1) if levels is None else levels:
             if is_versus(build_spec.rules, base := library.get(cpu_state)):
                 raise InputError(f"No CPU plays in {base.name}. Name another with --cpu-state.")
@@ -148,7 +152,8 @@ class Tournament:
         return Standings.of(episodes, origins)
 
     def _results(self, record: Path | None) -> Iterator[tuple[str, str, list[dict[str, Any]]]]:
-        config, anchors = self._config, list(self._anchors.values())
+        config = self._config
+        anchors = list(self._anchors.values())
 
         def spec_of(player: Opponent) -> EnvSpec:
             return (player.spec or self._unwrapped).replace(

@@ -46,7 +46,8 @@ class AgentNotes:
                 metadata = file.metadata()
             if KEY not in metadata and "retrorig" in metadata:
                 return None
-            header, text = json.loads(metadata[KEY]), metadata["notes"]
+            header = json.loads(metadata[KEY])
+            text = metadata["notes"]
             check_format(header["format_version"], FORMAT_VERSION, path)
             if zlib.crc32(text.encode()) != header["checksum"]:
                 raise KeyError("checksum")

@@ -96,7 +96,9 @@ class Run:
         if not (notes := AgentNotes.read(path)):
             raise InputError(f"{path} is a run's checkpoint. Name the run, and it as --checkpoint.")
         run = cls(notes.unpack(path))
-        run.given_path, run.rom_sha1, run.replays = path, notes.rom_sha1, Path("replays")
+        run.given_path = path
+        run.rom_sha1 = notes.rom_sha1
+        run.replays = Path("replays")
         try:
             run.config(trust_code=True)
         except InputError as error:

@@ -26,7 +26,8 @@ def without_paths(*runs: Mapping[str, Any]) -> list[dict[str, Any]]:
             return [cut(setting, item) for item in value]
         if not isinstance(value, str) or not (setting in _PATHS or value.startswith(("/", "~"))):
             return value
-        path, known = value.removeprefix(CROP_ONLY), names[setting]
+        path = value.removeprefix(CROP_ONLY)
+        known = names[setting]
         if path not in known:
             known[path] = free_name(PurePath(path).name, known.values())
         return value.removesuffix(path) + known[path]

@@ -25,7 +25,9 @@ from retrorig.tasks.state_library import StateLibrary
 
 class RayTrainers(Trainers):
     def __init__(self, cpus: float) -> None:
-        self._cpus, self._calls, self._lock = cpus, list[Any](), threading.Lock()
+        self._cpus = cpus
+        self._calls = list[Any]()
+        self._lock = threading.Lock()
         self._chosen: dict[tuple[str, str], dict[str, Any]] = {}
 
     def _result(self, function: Any, device: str, *arguments: Any) -> Any:
@@ -85,7 +87,8 @@ def _portable(config: Config) -> tuple[Config, dict[str, bytes]]:
     if profile := game.file("profile.toml"):
         files[profile.name] = profile_text(game, config.env.fight.try_specials).encode()
     files |= {path.name: path.read_bytes() for path in paths if path.suffix == ".state"}
-    library, named = StateLibrary(game), {}
+    library = StateLibrary(game)
+    named = {}
     for key in ("states", "eval_states", "versus_states"):
         if references := config.given().get(key):
             states = library.get_all(references)
@@ -99,7 +102,8 @@ def _remotely(config: Config, files: dict[str, bytes], episodes: int) -> tuple[f
     with tempfile.TemporaryDirectory(prefix="retrorig-") as folder:
         for name, data in files.items():
             write_bytes(Path(folder, name), data)
-        trainers, run = Trainers(Path(folder)), Run(Path(folder, "run"))
+        trainers = Trainers(Path(folder))
+        run = Run(Path(folder, "run"))
         try:
             score = trainers.score(config.replace(save_buffer=False), run, episodes)
         finally:

@@ -46,7 +46,9 @@ def _distributions(spec: SweepSpec) -> dict[str, Any]:
 
 
 def _study(spec: SweepSpec, trials: list[Trial]) -> Any:
-    library, first, kinds = optuna(), spec.seeds[0], _distributions(spec)
+    library = optuna()
+    first = spec.seeds[0]
+    kinds = _distributions(spec)
     study = library.create_study(
         direction="maximize",
         sampler=library.samplers.TPESampler(

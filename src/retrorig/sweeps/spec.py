@@ -54,7 +54,8 @@ class SweepSpec(BaseModel):
     @classmethod
     def of(cls, varied: Sequence[Sequence[str]], count: int | None, **rest: Any) -> Self:
         """Each of `varied` is a setting's name and then its values, or LOW..HIGH."""
-        lists, ranges = dict[str, list[Any]](), dict[str, Range]()
+        lists = dict[str, list[Any]]()
+        ranges = dict[str, Range]()
         for spelled, *values in varied:
             name = setting_name(spelled.removeprefix("--"))
             if not values or name in (*lists, *ranges, "seed", "out"):

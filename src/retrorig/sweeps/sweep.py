@@ -35,7 +35,8 @@ class Sweep:
         """Start a sweep, or open the same one if it is there already. Bad input writes nothing."""
         _check(base, spec)
         if (folder / SPEC_FILE).exists():
-            sweep, sizes = cls(folder), {"trials", "seeds", "count"}
+            sweep = cls(folder)
+            sizes = {"trials", "seeds", "count"}
             stored = Config(**read_settings(folder / "base.toml"))
             is_same = sweep.spec.model_dump(exclude=sizes) == spec.model_dump(exclude=sizes)
             if not is_same or stored.given() != base.given():
@@ -92,7 +93,8 @@ class Sweep:
                     say(self._note(*running.pop(done), done))
 
     def _open_jobs(self) -> Iterator[Job]:
-        spec, first = self.spec, self.spec.seeds[0]
+        spec = self.spec
+        first = spec.seeds[0]
         for number, trial in enumerate(spec.trials):
             judged = first in trial.scores or not spec.early_stopping
             for seed in spec.seeds if judged and not trial.stopped_early else [first]:
@@ -100,7 +102,8 @@ class Sweep:
                     yield number, seed
 
     def _next(self, running: set[Job]) -> Job | None:
-        spec, job = self.spec, next((job for job in self._open_jobs() if job not in running), None)
+        spec = self.spec
+        job = next((job for job in self._open_jobs() if job not in running), None)
         if job or len(spec.trials) >= spec.count:
             return job
         spec.trials.append(Trial(values=search.next_values(spec)))
@@ -114,14 +117,17 @@ class Sweep:
         return trainers.score(config, self.run_of(number, seed), self.spec.episodes)
 
     def _note(self, number: int, seed: int, done: Future[float]) -> str:
-        spec, trial = self.spec, self.spec.trials[number]
+        spec = self.spec
+        trial = spec.trials[number]
         try:
             trial.scores[seed] = done.result()
             told = f"scored {trial.scores[seed]:.4g}"
             if spec.early_stopping and seed == spec.seeds[0] and search.is_hopeless(spec, trial):
-                trial.stopped_early, told = True, f"{told}, and gets no more seeds"
+                trial.stopped_early = True
+                told = f"{told}, and gets no more seeds"
         except (RetrorigError, OSError) as error:
-            trial.failures[seed], told = str(error), f"failed: {error}"
+            trial.failures[seed] = str(error)
+            told = f"failed: {error}"
         spec.write(self.folder / SPEC_FILE)
         values = ", ".join(f"{name} = {value}" for name, value in trial.values.items())
         return f"{self.run_of(number, seed).path.name} ({values}) {told}"

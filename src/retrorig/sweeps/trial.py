@@ -32,7 +32,9 @@ def _own_task(run: Run) -> list[str]:
 class Trainers:
     def __init__(self, folder: Path | None = None) -> None:
         """The processes work in `folder`."""
-        self._folder, self._processes, self._stopping = folder, set[subprocess.Popen](), False
+        self._folder = folder
+        self._processes = set[subprocess.Popen]()
+        self._stopping = False
 
     def score(self, config: Config, run: Run, episodes: int) -> float:
         """Finish a run from wherever it is, and return its win rate, or else its return."""

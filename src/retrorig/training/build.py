@@ -86,7 +86,8 @@ def build_trainer(
     ladders = by_level(game.states, game.build_spec.rules, config.states)
     assigner = StateAssigner(config, states, matchmaker, matching, starts, ladders)
 
-    opponent_specs, pool = specs_of(opponents) + [game.spec] * config.league.self_play, None
+    opponent_specs = specs_of(opponents) + [game.spec] * config.league.self_play
+    pool = None
     if ray is None:
         pool = stack.enter_context(
             open_pool(config, game, assigner.first, run.replays, opponent_specs)
@@ -104,7 +105,8 @@ def build_trainer(
     inherited = [knowledge_in(agent.eval_policy.wrapper_memory)] * config.workers
     if pool and any(inherited):
         pool.remember(inherited)
-    league, checkpoints = None, Checkpoints(run, Archive(agent.buffer) if agent.buffer else None)
+    league = None
+    checkpoints = Checkpoints(run, Archive(agent.buffer) if agent.buffer else None)
     if config.league.active:
         league = League(config, run, pool, assigner, agent, checkpoints, opponents, pairing)
     collector: Collector

@@ -71,7 +71,8 @@ class Trainer:
                 self.requests.serve()
                 if self.stops.signal:
                     break
-            stop, steps = self.loop(), self.agent.steps
+            stop = self.loop()
+            steps = self.agent.steps
             if steps > self._logged_step:
                 self._log()
             if steps > self._saved_step or not steps:
@@ -126,10 +127,8 @@ class Trainer:
         self._logged_step = self.agent.steps
 
     def checkpoint(self) -> None:
-        snapshots, recent = (
-            self.league.snapshots_in_use if self.league else [],
-            self.logger.mean_return,
-        )
+        snapshots = self.league.snapshots_in_use if self.league else []
+        recent = self.logger.mean_return
         self.checkpoints.save_latest(self._state_dict(), self.config.save_buffer, snapshots)
         self.checkpoints.keep_if_best(
             agent_tree(self.agent), [0] if recent is None else [0, recent]

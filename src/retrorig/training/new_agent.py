@@ -30,7 +30,8 @@ def make_agent(
     use_threads(config.threads)
     keep_freed_memory()
     shapes = stacked_shapes(env_info.shapes, config.env.frame_stack)
-    actions, device = len(env_info.action_names), pick_device(config.device)
+    actions = len(env_info.action_names)
+    device = pick_device(config.device)
     if not actions:
         raise InputError(
             f"Training needs Discrete actions, and these are {env_info.action_space}. Add a "

@@ -39,7 +39,8 @@ def training_config(
     earlier = {**first_opponents_controls(stated.league.against), **_fine_tuned(stated, trust_code)}
     facts = game_facts(Config.merged(earlier, stated.given()).env)
     config = resolve(stated, facts, earlier, hardware)
-    env, shapes = config.env, None
+    env = config.env
+    shapes = None
     if not facts.is_retro or env.wrappers or env.reward or env.observation == "ram":
         # What other people's code shows can be told only by running it.
         game = open_game(env)

@@ -16,7 +16,8 @@ DEFAULT_STEPS = 200_000
 
 class Stops:
     def __init__(self, config: Config, logger: Logger) -> None:
-        self.config, self._logger = config, logger
+        self.config = config
+        self._logger = logger
         self.signal: str | None = None
         self.asked = False
 
@@ -67,10 +68,14 @@ def with_new_stops(config: Config, saved: dict[str, Any] | None, asked: Config) 
     """Return the config of a resume. Asking for a stop lifts those that the run has reached."""
     if not (asked.steps or asked.minutes):
         return config
-    done, spent, recent = 0, 0.0, []
+    done = 0
+    spent = 0.0
+    recent = []
     if saved:
         log = saved["logger"]
-        done, spent, recent = saved["steps"], log["seconds"] / 60, log["recent"]
+        done = saved["steps"]
+        spent = log["seconds"] / 60
+        recent = log["recent"]
     if asked.steps and asked.steps < done:
         raise InputError(f"The run is at step {done:,}, and steps is the new total. Give more.")
     stops: dict[str, float | None] = {}

@@ -37,7 +37,9 @@ def summary(
     config: Config, game: OpenGame, env_info: EnvInfo, network: Network, moves: Sequence[str] = ()
 ) -> str:
     """Say in a few lines what the run will play, and how it will learn that."""
-    learner, names, used = config.learner, env_info.action_names, setup(config, network)
+    learner = config.learner
+    names = env_info.action_names
+    used = setup(config, network)
     skip = config.env.frame_skip
     starts = "match-ups" if config.env.as_fight else "starts"
     rows = {
@@ -87,7 +89,9 @@ def _reward(config: Config, game: OpenGame) -> str:
 
 
 def _view(config: Config, env_info: EnvInfo) -> str:
-    env, shapes, parts = config.env, unlabelled(env_info.shapes), []
+    env = config.env
+    shapes = unlabelled(env_info.shapes)
+    parts = []
     if picture := picture_shape(shapes):
         channels, height, width = picture
         colours = {1: "grey", 3: "colour"}.get(channels, f"{channels} channels")

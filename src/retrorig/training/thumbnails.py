@@ -22,9 +22,11 @@ def data_url(picture: np.ndarray) -> str:
     if picture.ndim == 3:
         picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
     if picture.size <= _MOST_LOSSLESS_PIXELS:
-        kind, encoded = "png", cv2.imencode(".png", picture)[1]
+        kind = "png"
+        encoded = cv2.imencode(".png", picture)[1]
     else:
-        kind, encoded = "jpeg", cv2.imencode(".jpg", picture, _QUALITY)[1]
+        kind = "jpeg"
+        encoded = cv2.imencode(".jpg", picture, _QUALITY)[1]
     return f"data:image/{kind};base64,{base64.b64encode(encoded.tobytes()).decode()}"
 
 

@@ -16,7 +16,8 @@ _PRIVATE: Any = {"x_disable_meta": True, "disable_git": True, "save_code": False
 
 class Tracker:
     def __init__(self, run: Run, project: str | None, steps: int) -> None:
-        self._run, self._remote = run, None
+        self._run = run
+        self._remote = None
         self._working = bool(project)
         self._guarded(lambda: self._open(project, steps))
 

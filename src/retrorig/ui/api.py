@@ -217,7 +217,8 @@ def compare(served: Served, asked: OfRun, _: int) -> jobs.Job:
 
 
 def play(served: Served, choice: Choice, frames_in_flight: int) -> jobs.Job:
-    agent, settings = choice.agent, dict[str, object]()
+    agent = choice.agent
+    settings = dict[str, object]()
     game = served.games.get(choice.game)
     if agent in (None, RANDOM) or choice.state or choice.character:
         game = _named(served.games, choice.game, "game")

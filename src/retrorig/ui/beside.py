@@ -47,7 +47,8 @@ def main() -> None:
     served = Served.open([run], [], Path("replays"), trust_code)
 
     async def serve_while_trained() -> None:
-        loop, over = asyncio.get_running_loop(), asyncio.Event()
+        loop = asyncio.get_running_loop()
+        over = asyncio.Event()
 
         def on_trainer_gone() -> None:
             loop.remove_reader(sys.stdin)

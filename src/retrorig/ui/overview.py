@@ -56,7 +56,8 @@ def ending(run: Run) -> dict[str, str] | None:
 def overview(run: Run) -> dict[str, Any]:
     config = run.config(trust_code=True)
     (log,) = read_logs([run])
-    metrics, status = log.metrics, status_of(run, log)
+    metrics = log.metrics
+    status = status_of(run, log)
     episodes = [row for row in log.episodes if row.get("ending") != "cut"]
     last = metrics[-1] if metrics else {}
     return {

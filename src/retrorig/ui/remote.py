@@ -92,8 +92,10 @@ class RemoteDisplay:
 
     def _set_pause(self, why: str | None) -> None:
         if why:
-            self._held, self._held_gamepads = set(), []
-            self.keys, self.gamepads = set(), []
+            self._held = set()
+            self._held_gamepads = []
+            self.keys = set()
+            self.gamepads = []
         self._pause = why
         self._channel.send("pause", why=why)
 

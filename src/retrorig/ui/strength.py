@@ -44,7 +44,8 @@ class WeakSpots:
             self._gains[arm] += (self._gain - self._gains[arm]) / self._spells[arm]
             doubt = (0.01 + self._spells) ** -0.5
             self._arm = int(np.argmax(self._gains + _CURIOSITY * doubt)) if is_wanted else self._own
-            self._gain, self._decisions = 0.0, 0
+            self._gain = 0.0
+            self._decisions = 0
         self._decisions += 1
         return own_action if self._arm == self._own else self._arm
 

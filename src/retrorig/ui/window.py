@@ -153,7 +153,8 @@ class Window:
 
     def _ask(self, question: str) -> str:
         """Return a line typed over the paused picture, or nothing if Escape cancels it."""
-        font, text = pygame.font.Font(None, 12 * self._scale), ""
+        font = pygame.font.Font(None, 12 * self._scale)
+        text = ""
         while True:
             self._surface.fill("black", (0, 0, self._surface.get_width(), 22 * self._scale))
             lines = font.render(f"{question}\n{text}_", True, "white")

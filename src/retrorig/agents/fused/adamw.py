@@ -60,7 +60,8 @@ class FusedAdamW:
                 program.call("adamw", *own[:4], average, self._settings, squares[:parts])
 
     def set_next_step(self, earlier_updates: int, average_share: float) -> None:
-        config, rate = self._config, learning_rate(self._config, earlier_updates)
+        config = self._config
+        rate = learning_rate(config, earlier_updates)
         self._steps += 1
         first, second = (1 - beta**self._steps for beta in _BETAS)
         self._settings[:] = (  # This is `AdamSettings` of native/rows.h.

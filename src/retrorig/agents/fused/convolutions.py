@@ -94,7 +94,8 @@ class WinogradConvolution(Convolution):
         (height, width, inputs), outputs = x.shape, module.out_channels
         assert (module.kernel_size, module.stride, module.padding) == ((3, 3), (1, 1), (1, 1))
         assert inputs % 8 == outputs % 8 == 0
-        points, tiles = len(_KERNEL_TO_POINTS), -(-height // 4) * -(-width // 4)
+        points = len(_KERNEL_TO_POINTS)
+        tiles = -(-height // 4) * -(-width // 4)
         self._points = floats(points, inputs, outputs)
         self._input_tiles = memory.team.scratch(points, BLOCK_ROWS, tiles, inputs)
         self._output_tiles = memory.team.scratch(points, BLOCK_ROWS, tiles, outputs)

@@ -20,7 +20,8 @@ class Head(Layer):
     """
 
     def __init__(self, memory: Memory, heads: Heads, x: Signal, actions: int) -> None:
-        (width,), bins = x.shape, len(heads.bins.values) if heads.bins else 1
+        (width,) = x.shape
+        bins = len(heads.bins.values) if heads.bins else 1
         self._x = x
         self._weight = numbers(heads.out.weight).reshape(-1, bins, width)
         self._bias = numbers(heads.out.bias)
@@ -54,7 +55,8 @@ class Head(Layer):
             program.call("histogram_means", means, outputs, self._bin_values)
 
     def backward(self, program: Program, rows: range, block: int) -> None:
-        to, gradient = self._x.gradients(rows), Matrix(self.outputs.gradients(rows), 2)
+        to = self._x.gradients(rows)
+        gradient = Matrix(self.outputs.gradients(rows), 2)
         program.call("sparse_matmul", to, gradient, self._mixed_weight.swapaxes(0, 1), flags=ADD)
 
     def weight_gradients(self, program: Program, rows: range, after: int) -> Iterator[np.ndarray]:

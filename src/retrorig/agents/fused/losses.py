@@ -84,6 +84,7 @@ class SideLoss(Layer):
         self._labels.values(self._rows)[:] = labels.reshape(len(self._rows), -1)
 
     def backward(self, program: Program, rows: range, block: int) -> None:
-        losses, gradient = self.results.values(rows), self._predicted.gradients(rows)
+        losses = self.results.values(rows)
+        gradient = self._predicted.gradients(rows)
         compared = self._predicted.values(rows), self._labels.values(rows)
         program.call("side_loss", losses, gradient, *compared, self._settings)

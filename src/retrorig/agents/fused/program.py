@@ -48,7 +48,8 @@ class Matrix:
 
     @property
     def shape(self) -> tuple[int, int]:
-        shape, split = self.array.shape, self.array.ndim - self.column_axes
+        shape = self.array.shape
+        split = self.array.ndim - self.column_axes
         return math.prod(shape[self.repeated : split]), math.prod(shape[split:])
 
     @property
@@ -60,7 +61,8 @@ class Matrix:
 
     @property
     def transposed(self) -> "Matrix":
-        first, split = int(self.repeated), self.array.ndim - self.column_axes
+        first = int(self.repeated)
+        split = self.array.ndim - self.column_axes
         order = (*range(first), *range(split, self.array.ndim), *range(first, split))
         return Matrix(self.array.transpose(order), split - first, self.repeated)
 
@@ -159,7 +161,8 @@ class Program:
         self, out: Operand, a: Operand, b: Operand, bias: np.ndarray | None = None, flags: int = 0
     ) -> None:
         """Record `out = a @ b + bias`. Only in `a` may the columns lie apart."""
-        (rows, inner), columns = _matrix(a).shape, _matrix(out).shape[1]
+        rows, inner = _matrix(a).shape
+        columns = _matrix(out).shape[1]
         assert (_matrix(out).shape, _matrix(b).shape) == ((rows, columns), (inner, columns))
         assert all(_matrix(one).offsets[1][-1] == columns - 1 for one in (out, b))
         self.call("matmul", out, a, b, bias, flags=flags)

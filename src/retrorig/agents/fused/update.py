@@ -25,13 +25,15 @@ class FusedUpdate:
         self._sequences = sequences = batch.action.shape[-1]
         burn_in, times = 0, 1
         if isinstance(batch.seen, SequenceTensors):
-            burn_in, times = config.drqn.burn_in_steps, len(batch.seen.inputs.first)
+            burn_in = config.drqn.burn_in_steps
+            times = len(batch.seen.inputs.first)
         rows = range((burn_in + times) * sequences)
         valued = rows[burn_in * sequences :]
         trained = valued[: batch.action.numel()]
 
         team = Team(min(threads, len(rows)))
-        learned, sizes = weights.online.learned, (team, len(rows), sequences)
+        learned = weights.online.learned
+        sizes = (team, len(rows), sequences)
         self._online = FusedFunction(learned, *sizes, optimizer.gradients, weights.side)
         self._target = self._chooser = FusedFunction(weights.target, *sizes)
         if config.double_q:

@@ -81,7 +81,9 @@ class FastFrames:
         """Return a function that brings back this moment, even after other states were loaded."""
         now = _Snapshot()
         now.take(0)
-        first, recent, due = self._first.copy(), self._recent.copy(), self._snapshot_due
+        first = self._first.copy()
+        recent = self._recent.copy()
+        due = self._snapshot_due
 
         def go_back() -> None:
             now.restore()

@@ -70,7 +70,8 @@ class FightBackend(Backend):
     def restart(self, state: State, seed: int | None, rng: np.random.Generator) -> None:
         if self._spec.try_specials:
             self._cast.meet(state)
-        rules, payload = self._rules, None
+        rules = self._rules
+        payload = None
         if rules.generator and state.packed:
             saved = SavedFight(rules, state.payload)
             saved.seed(rng)
@@ -111,7 +112,8 @@ class FightBackend(Backend):
             self._games_own.reset()
 
     def _choose_player(self, state: State, rng: np.random.Generator) -> int:
-        humans, side = list(self._controllers), self._spec.side
+        humans = list(self._controllers)
+        side = self._spec.side
         if side in SIDES:
             humans = [player for player in humans if SIDES[player] == side]
         if not humans:
@@ -153,7 +155,8 @@ class FightBackend(Backend):
         return not self._scenario_done
 
     def _controller(self, player: int, humans: list[int]) -> Controller:
-        rules, name = self._rules, self.characters[player]
+        rules = self._rules
+        name = self.characters[player]
         if name not in self._macros:
             self._macros[name] = macros_for(name, self.action_names, self._cast.rules)
         buttons = attack_buttons(rules, self._read, player) or list(rules.buttons.values())
@@ -240,7 +243,8 @@ class FightBackend(Backend):
 
     def _pass_to_next_round(self) -> float:
         """Play on to the next round or the episode's end. Return the reward meanwhile."""
-        referee, reward = self._referee, 0.0
+        referee = self._referee
+        reward = 0.0
         if self.score.winner or self._scenario_done:
             return reward
         if self._rules.ram.lives and not referee.match_over and referee.round_starts():
@@ -258,7 +262,8 @@ class FightBackend(Backend):
         return reward
 
     def _note_ending(self, end: RoundEnd) -> None:
-        referee, variables = self._referee, self.emulator.variables()
+        referee = self._referee
+        variables = self.emulator.variables()
         pairs = read_pairs(self._rules, self._read, referee.marks)
         self._ending = Ending(
             variables, pairs, end.winner, referee.match_over, referee.match_winner
@@ -299,7 +304,8 @@ class FightBackend(Backend):
 
     def observe_as(self, spec: "EnvSpec", opponent: bool, screen: np.ndarray | None = None) -> Any:
         """Return what a player with this spec sees. The agent's `screen` serves if it fits."""
-        wanted, parts = _PARTS[spec.observation], {}
+        wanted = _PARTS[spec.observation]
+        parts = {}
         if PIXELS in wanted:
             if screen is None or self.layers != spec.layers:
                 screen = self.screen(spec.layers)
@@ -332,7 +338,8 @@ class FightBackend(Backend):
         }
 
     def outcome(self, player: int | None = None) -> dict[str, Any]:
-        player, habits = self._or_agent(player), self._habits and self._habits.result()
+        player = self._or_agent(player)
+        habits = self._habits and self._habits.result()
         level = self._rules.level(self._read) if habits and len(self.scores) == 1 else None
         ladder = {"beaten": list(self._beaten)} if self._spec.episode == "ladder" else {}
         return {

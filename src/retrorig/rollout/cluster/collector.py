@@ -49,10 +49,14 @@ class RayCollector:
         pick: Callable[[int], Opponent] | None,
     ) -> None:
         """In a league, `pick` gives a worker's opponent. It is asked one episode ahead."""
-        self._pick, self._dealt = pick, dict[int, Opponent]()
+        self._pick = pick
+        self._dealt = dict[int, Opponent]()
         self._opponents: dict[str, Any] = {}
-        self._config, self._run, self.workers = config, run, self
-        self.playing, self.upcoming = list(first), list(first)
+        self._config = config
+        self._run = run
+        self.workers = self
+        self.playing = list(first)
+        self.upcoming = list(first)
         self._memories = [b""] * config.workers
         self._states = {state.name: state for state in first}
         spans, self._cpus = share_out(config.workers, config.actors, node_cpus())
@@ -68,7 +72,8 @@ class RayCollector:
         self._unread: deque[tuple[Experience, dict[int, str]]] = deque()
         self._weights: Any = None
         self._published_step = self._empty_polls = 0
-        self._stopwatch, self._sums = Stopwatch(), defaultdict[str, float](float)
+        self._stopwatch = Stopwatch()
+        self._sums = defaultdict[str, float](float)
         self._cpu_seconds = time.process_time()
 
     def start(self, agent: Agent) -> None:
