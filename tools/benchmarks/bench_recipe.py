@@ -39,11 +39,12 @@ SCREENS = {  # Each undoes one part of the recipe, or tries an idea that is not 
     "no_advantage": "--advantage-learning 0 --double-q",
     "far_horizon": "--gamma 0.99",
     "twice_the_updates": "--train-freq 8",
-    "deeper": "--channels 32 32 32",
+    "deeper": "--channels 32 16 16 16",
     "larger_picture": "--size 80",
 }
 ARMS = {
     "default": f"--minutes {MINUTES}",
+    "shallow": f"--minutes {MINUTES} --channels 24 16 --buffer-size 200000",
     "hour": "--minutes 60",
     "extended": "--minutes 20 then --minutes 40",
     "two_hours": "--minutes 120",
