@@ -125,9 +125,13 @@ def test_blanks_are_masked_where_there_are_any(chance):
 )
 def test_workers_and_threads_suit_the_cores(monkeypatch, cores, wanted):
     monkeypatch.setattr(host, "cores", lambda: cores)
-    assert (retrorig.Config().workers, host.suited_threads()) == wanted
+
+    def threads(**settings):
+        return host.suited_threads(retrorig.Config(**settings).learner.large_network)
+
+    assert (retrorig.Config().workers, threads(network="axes")) == wanted
     assert training_config(retrorig.Config(), "cpu").workers == max(16, wanted[0])
-    assert host.suited_threads(large_network=True) == min(cores, 8)
+    assert threads(network="nature") == threads(channels=[32, 16, 16, 16]) == min(cores, 8)
 
 
 def test_a_containers_cpu_quota_limits_the_cores(monkeypatch):

@@ -12,6 +12,7 @@ from gymnasium import Space
 
 from retrorig.config.env import EnvSpec
 from retrorig.config.rules import Rules
+from retrorig.emulator.fast import native
 from retrorig.emulator.still import draw_still, romless_emulator
 from retrorig.envs.backends.base import byte_space
 from retrorig.envs.build import BuiltEnv, build
@@ -46,7 +47,7 @@ class Pair:
 def pairs(spec: EnvSpec, references: Sequence[str], after: Sequence[int] = (0,)) -> list[Pair]:
     """Picture each state `after` so many steps of random play, or without the ROM as it is."""
     game = retro_game(spec)
-    if not game or game.rom or "sprites" not in game.console.layers:
+    if not game or game.rom or game.console.name != native.CONSOLE:
         opened = open_game(spec)
         build_spec = replace(opened.build_spec, renders=True)
         job = partial(_played, build_spec, load_states(opened, references), sorted(set(after)))
