@@ -32,13 +32,13 @@ def changes():
     ],
 )
 def test_a_long_run_keeps_a_short_ones_proportions(settings, amounts, monkeypatch):
-    monkeypatch.setattr("retrorig.training.changes.total_bytes", lambda: 30 * 10**9)
+    monkeypatch.setattr("retrorig.buffers.sizing.total_bytes", lambda: 30 * 10**9)
     found = retrorig.preset(hardware="cpu", **settings).flat()
     assert tuple(found[name] for name in AMOUNTS) == amounts
 
 
 def test_the_budget_and_the_hardware_size_one_network(monkeypatch):
-    monkeypatch.setattr("retrorig.training.changes.total_bytes", lambda: 128 * 10**9)
+    monkeypatch.setattr("retrorig.buffers.sizing.total_bytes", lambda: 128 * 10**9)
 
     def sizes(hardware, **settings):
         found = retrorig.preset(hardware=hardware, game="Airstriker-Genesis", **settings).flat()
@@ -65,11 +65,21 @@ def test_a_run_that_is_extended_far_grows_but_keeps_what_was_chosen_smaller(caps
     assert rows("r/events.jsonl")[-3]["with_buffer"]
 
 
-def test_a_report_does_not_take_grown_amounts_for_the_users_choice():
-    CART(steps=6_000_000, log_every_steps=20, stop_when=lambda row: True)
-    assert Run.open("r").settings()["buffer_size"] == 2_000_000
+def test_an_earlier_releases_amounts_grow_with_a_longer_budget_and_only_then():
+    released = {"buffer_size": 200_000, "rate_halving_steps": 200_000}
+    CART(steps=3_000_000, **released, log_every_steps=20, stop_when=lambda row: True)
+    retrorig.resume("r", stop_when=lambda row: True)
+    assert not changes()
+    retrorig.resume("r", steps=6_000_000, stop_when=lambda row: True)
+    assert [Run.open("r").settings()[name] for name in released] == [2_000_000, 1_000_000]
+
+
+@pytest.mark.parametrize(("own", "size"), [({}, 2_000_000), ({"buffer_size": 300_000}, 300_000)])
+def test_a_report_tells_grown_amounts_from_the_users_choice(own, size):
+    CART(steps=6_000_000, **own, log_every_steps=20, stop_when=lambda row: True)
+    assert Run.open("r").settings()["buffer_size"] == size
     changed = changed_settings(Run.open("r"))
-    assert changed >= {*BRIEF, "steps"} and not changed & set(AMOUNTS)
+    assert changed >= {*BRIEF, "steps"} and changed & set(AMOUNTS) == set(own)
 
 
 def test_a_resume_takes_new_amounts_and_an_older_checkpoint_still_fits(cli):

@@ -10,8 +10,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from trials import FRESH_SEED, kept, retrorig
+from trials import FRESH_SEED, chosen_arms, kept, retrorig
 
+ARMS = {"default": "--minutes 20"}
 EVERYBODY = ("--character", "all", "--side", "either")
 
 
@@ -29,20 +30,20 @@ def judged(agent: object, episodes: int, *flags: object) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--arms", nargs="*", default=["default=--minutes 20"], metavar="NAME=FLAGS")
+    parser.add_argument("--arms", nargs="*", default=list(ARMS), metavar="NAME=FLAGS")
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--episodes", type=int, default=8, help="For each match-up.")
     parser.add_argument("--at-once", type=int, default=1, help="For arms that stop by --steps.")
     parser.add_argument("--trivial", action="store_true", help="Play the trivial players too.")
     parser.add_argument("--out", type=Path, default=Path("runs/whole-game"))
     options = parser.parse_args()
+    arms = chosen_arms(options.arms, ARMS)
 
     def trial(arm: str, seed: int) -> None:
-        name, _, flags = arm.partition("=")
-        run = options.out / f"{name}-{seed}"
+        run = options.out / f"{arm}-{seed}"
 
         def made() -> dict[str, Any]:
-            own = (*shlex.split(flags), "--seed", seed, "--out", run)
+            own = (*shlex.split(arms[arm]), "--seed", seed, "--out", run)
             steps = retrorig("train", *EVERYBODY, *own)["steps"]
             return {"steps": steps} | judged(run, options.episodes, "--trust-code")
 
@@ -50,7 +51,7 @@ def main() -> None:
 
     with ThreadPoolExecutor(options.at_once) as threads:
         seeds = range(options.seeds)
-        for job in [threads.submit(trial, arm, seed) for seed in seeds for arm in options.arms]:
+        for job in [threads.submit(trial, arm, seed) for seed in seeds for arm in arms]:
             job.result()
     for player, episodes in {"random": options.episodes, "constant": 2}.items():
         if options.trivial:

@@ -34,10 +34,14 @@ def grown_amounts(config: Config, most_buffer_steps: int) -> dict[str, int]:
 
 
 def chosen_smaller(config: Config) -> set[str]:
-    """Name a stored run's amounts that are under their defaults, and so were chosen to be."""
+    """Name a stored run's amounts that are under their defaults, and so were chosen to be.
+
+    A short run's amount counts as a default at any budget, as earlier releases gave it to all.
+    """
     present = config.flat()
     shares = _shares(budget_steps(config))
-    return {name for name in _PARTS if present[name] < max(_USUAL[name], shares[name])}
+    unusual = (name for name in _PARTS if present[name] != _USUAL[name])
+    return {name for name in unusual if present[name] < max(_USUAL[name], shares[name])}
 
 
 def _shares(budget: int) -> dict[str, int]:

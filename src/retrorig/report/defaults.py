@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from retrorig.config.budget import grown_amounts
+from retrorig.buffers.sizing import sized_to_budget
 from retrorig.config.env import EnvSpec
 from retrorig.config.profile import HARDWARE
 from retrorig.config.resolve import resolve
@@ -30,9 +30,12 @@ def changed_settings(run: Run) -> set[str]:
         if not config.code()["game"]:  # Finding such a game would import the run's code.
             facts = game_facts(stated.env)
             kinds = [facts] if facts.is_retro else [facts, replace(facts, shapes={FEATURES: (1,)})]
-            candidates = [resolve(stated, one, None, kind) for one in kinds for kind in HARDWARE]
+            candidates = [
+                sized_to_budget(resolve(stated, one, None, kind), (), one.shapes, kind)
+                for one in kinds
+                for kind in HARDWARE
+            ]
     own = config.flat()
-    sized = (one.flat() | grown_amounts(one, own["buffer_size"]) for one in candidates)
-    changes = ({name for name, value in one.items() if own[name] != value} for one in sized)
+    changes = ({name for name, to in one.flat().items() if own[name] != to} for one in candidates)
     stops = set(config.changed(("steps", "minutes")))
     return min(changes, key=len) - _FILLED_IN | stops | {"factory" if env.factory else "game"}

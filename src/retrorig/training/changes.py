@@ -1,30 +1,14 @@
 """The settings that a resume may change, and those that a longer budget changes by itself."""
 
-from collections.abc import Container
 from typing import Any
 
-from retrorig.buffers.frames import bytes_per_step
-from retrorig.config.budget import chosen_smaller, grown_amounts
-from retrorig.config.host import total_bytes
+from retrorig.buffers.sizing import sized_to_budget
+from retrorig.config.budget import budget_steps, chosen_smaller
 from retrorig.config.run import CHANGEABLE, Config
 from retrorig.config.settings import refuse
 from retrorig.errors import InputError
-from retrorig.observations import PIXELS, Shapes
+from retrorig.observations import Shapes
 from retrorig.tasks.matchups import meets_cpu
-
-_MOST_BUFFER_BYTES = {"cpu": 4 * 10**9, "gpu": 16 * 10**9}  # A sweep has a run for each two cores.
-
-
-def sized_to_budget(
-    config: Config, fixed: Container[str], shapes: Shapes | None, hardware: str
-) -> Config:
-    """Grow the amounts that are not `fixed`. By default, a frame has the config's picture."""
-    env = config.env
-    step_bytes = bytes_per_step(shapes or {PIXELS: (1 if env.grey else 3, *env.size)})
-    is_known = shapes or env.resize
-    most_steps = round(min(_MOST_BUFFER_BYTES[hardware], total_bytes() // 4) // step_bytes, -4)
-    grown = grown_amounts(config, most_steps if is_known else 0)
-    return config.replace(**{name: size for name, size in grown.items() if name not in fixed})
 
 
 def starts_of(config: Config) -> dict[str, Any]:
@@ -55,7 +39,8 @@ def with_changes(
         if "buffer_size" in changes:
             raise InputError("A run with backward_update cannot change its buffer_size.")
     refuse(config.faults())
-    return sized_to_budget(config, fixed, shapes, hardware)
+    is_longer = budget_steps(config) > budget_steps(stored)
+    return sized_to_budget(config, fixed, shapes, hardware) if is_longer else config
 
 
 def _open_to_new_states(config: Config) -> Config:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from retrorig.buffers.sizing import sized_to_budget
 from retrorig.config.learner import NETWORK_SETTINGS
 from retrorig.config.profile import HARDWARE
 from retrorig.config.resolve import resolve
@@ -15,7 +16,6 @@ from retrorig.roster.choosing import for_training
 from retrorig.store.run import Run
 from retrorig.tasks.facts import game_facts, retro_game
 from retrorig.tasks.opening import open_game
-from retrorig.training.changes import sized_to_budget
 
 
 def preset(*, hardware: str | None = None, trust_code: bool = False, **settings: Any) -> Config:
