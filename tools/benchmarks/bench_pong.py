@@ -9,10 +9,10 @@ from pathlib import Path
 
 from trials import DOCS, chosen_arms, scored_trial
 
-FLICKERING = "--blank-probability 0.5 --minutes 15"
+FLICKERING = "--blank-probability 0.5 --minutes 15 --actions BUTTON UP+BUTTON DOWN+BUTTON"
 ARMS = {
     "preset": "--minutes 4",
-    "flickering_drqn": f"{FLICKERING} --algo drqn",
+    "flickering_drqn": f"{FLICKERING} --algo drqn --batch-size 16",  # As many samples as DQN.
     "flickering_dqn": FLICKERING,
 }
 
