@@ -31,6 +31,7 @@ RECIPE |= {"hidden_units": 256, "hidden_layers": 2, "value_bins": 32, "factored_
 RECIPE |= {"advantage_learning": 0.5, "prioritized": True, "batch_size": 64, "train_freq": 16}
 RECIPE |= {"learning_rate": 1e-3, "rate_halving_steps": 200_000, "average_steps": 5_000}
 FIGHT = RECIPE | {"gamma": 0.94, "n_step": 3, "weight_decay": 0.3, "side_loss": 0.3}
+DRQN = FIGHT | {"algo": "drqn", "batch_size": 8, "train_freq": 24, "play_averaged": False}
 MEDIUM = RECIPE | {"channels": (32, 16, 16, 16)}
 LONG = RECIPE | {"channels": (32, 32, 32, 32), "weight_decay": 0.15}
 LARGE = RECIPE | {
@@ -41,7 +42,7 @@ LARGE = RECIPE | {
 }
 NETWORKS = {  # One frame's shape, the stack, and the settings.
     "Dojo": ((1, 40, 48), 3, FIGHT),
-    "DRQN": ((1, 40, 48), 1, FIGHT | {"algo": "drqn", "batch_size": 8, "train_freq": 24}),
+    "DRQN": ((1, 40, 48), 1, DRQN),
     "Any game": ((3, 40, 40), 4, RECIPE),
     "Medium run": ((3, 40, 40), 4, MEDIUM),
     "Long run": ((3, 40, 40), 4, LONG),
