@@ -2,7 +2,7 @@
 
 They start from RL Baselines3 Zoo's Atari settings, whose warm-up and schedules are for 10 million
 steps. DQN's are shortened, and it gets 3-step returns; PPO gets shorter rollouts and no decay.
-They get retrorig's environment at its defaults: the game's actions and stacks of 84x84 frames.
+They get stacks of 84x84 frames, and as in the Zoo, a lost life ends an episode of training.
 """
 
 import time
@@ -23,7 +23,7 @@ def _model(algo: str, game: str) -> Any:
     from stable_baselines3 import DQN, PPO
     from stable_baselines3.common.vec_env import SubprocVecEnv
 
-    makers = [partial(retrorig.make_env, retrorig.EnvSpec(game=game))] * 8
+    makers = [partial(retrorig.make_env, retrorig.EnvSpec(game=game, episodic_life=True))] * 8
     if algo == "dqn":
         return DQN(
             "CnnPolicy",
@@ -66,18 +66,19 @@ def train(algo: str, game: str, minutes: float) -> tuple[Any, list]:
     return model, games
 
 
-class _Greedy:
+class _Player:
+    """PPO draws from its policy, and DQN keeps its last epsilon, which is `retrorig eval`'s."""
+
     def __init__(self, model: Any) -> None:
         self._model = model
 
     def act(self, inputs: PolicyInput, policy_state: PolicyState) -> PolicyOutput:
-        actions = self._model.predict(inputs.obs["pixels"], deterministic=True)[0]
+        actions = self._model.predict(inputs.obs["pixels"], deterministic=False)[0]
         return PolicyOutput(actions, np.zeros(len(actions)), policy_state)
 
 
 def evaluate(model: Any, game: str, episodes: int, seed: int) -> dict[str, Any]:
-    """As `retrorig eval` does."""
-    epsilon = retrorig.Config().eval_epsilon
+    """Play the episodes that `retrorig eval` would."""
     with retrorig.WorkerPool(retrorig.EnvSpec(game=game), 8) as pool:
         found, seeds = pool.load_states([]), episode_seeds(seed, episodes)
-        return summarise(play_episodes(pool, _Greedy(model), found, seeds, epsilon), None)
+        return summarise(play_episodes(pool, _Player(model), found, seeds, 0), None)
