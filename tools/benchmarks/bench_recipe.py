@@ -50,7 +50,10 @@ ARMS = {
     "two_hours": "--minutes 120",
 }
 ARMS |= {name: f"--steps 180000 {flags}" for name, flags in SCREENS.items()}
-PLOTTED = {"default": "tab:blue", "sb3_dqn": "tab:red", "sb3_ppo": "tab:orange"}
+FIGURES = {  # By the end of its file's name, each figure's arms and their colours.
+    "": {"default": "tab:blue", "sb3_dqn": "tab:red", "sb3_ppo": "tab:orange"},
+    "-long": {"two_hours": "tab:blue", "hour": "tab:green", "extended": "tab:purple"},
+}
 
 
 def ale_name(game: str) -> str:
@@ -65,14 +68,14 @@ def baseline(algo: str, game: str, episodes: int) -> dict[str, Any]:
     return {"steps": model.num_timesteps, "score": score, "curve": curve(games)}
 
 
-def plot(results: Path) -> None:
-    """Draw the defaults and the baselines against minutes, beside the results file."""
+def plot(results: Path, colours: dict[str, str], picture: Path) -> None:
+    """Draw the training returns of some arms against minutes, with a panel for each game."""
     from matplotlib.figure import Figure
 
     curves: dict[str, list[tuple[str, dict[str, float]]]] = {}
     for name, trial in json.loads(results.read_text()).items():
         arm, game, *_ = name.split("-")
-        if arm in PLOTTED:
+        if arm in colours:
             curves.setdefault(game, []).append((arm, trial["curve"]))
     if not curves:
         return
@@ -82,11 +85,17 @@ def plot(results: Path) -> None:
     for number, (game, own) in enumerate(curves.items(), 1):
         axes = figure.add_subplot(rows, columns, number)
         for arm, points in own:
-            axes.plot(list(map(int, points)), list(points.values()), color=PLOTTED[arm], label=arm)
+            axes.plot(list(map(int, points)), list(points.values()), color=colours[arm], label=arm)
         axes.axhline(REFERENCE[game][1], color="grey", linestyle="--", label="IQN")
         axes.set(title=game, xlabel="minutes", xlim=0)
         axes.legend()
-    figure.savefig(results.with_suffix(".png"), dpi=80)
+    figure.savefig(picture, dpi=80)
+
+
+def quarters(returns: dict[str, float]) -> dict[int, float]:
+    """Average a curve's minutes in each quarter of the run."""
+    length = max(map(int, returns))
+    return curve([(4 * (int(at) - 1) / length, {"return": mean}) for at, mean in returns.items()])
 
 
 def report(arm: str, found: dict[str, list[dict[str, Any]]]) -> None:
@@ -96,6 +105,8 @@ def report(arm: str, found: dict[str, list[dict[str, Any]]]) -> None:
         random, published = REFERENCE[game]
         shares.append((median(scores) - random) / (published - random))
         print(f"{arm}, {game}: {scores} after {steps:,.0f} steps, a share of {shares[-1]:.2f}")
+        for one in seeds:
+            print(f"    in training, by quarters of the run: {quarters(one['curve'])}")
     print(f"{arm}: the median share is {median(shares):.2f}, and the least {min(shares):.2f}")
 
 
@@ -133,7 +144,8 @@ def main() -> None:
     for game in games:
         played = partial(trivial_score, "constant", ["--game", ale_name(game)])
         print(f"The best repeated action, {game}: {kept(results, f'constant-{game}', played)}")
-    plot(results)
+    for ending, colours in FIGURES.items():
+        plot(results, colours, results.with_name(f"{results.stem}{ending}.png"))
 
 
 if __name__ == "__main__":
