@@ -25,6 +25,8 @@ def changes():
     [
         ({"minutes": 10}, (200_000, 200_000, 20_000)),
         ({"minutes": 20}, (400_000, 200_000, 20_000)),
+        ({"minutes": 10, "target_return": 5}, (200_000, 200_000, 20_000)),
+        ({"target_return": 0}, (1_670_000, 830_000, 20_000)),
         ({"steps": 2e7}, (2_060_000, 3_330_000, 100_000)),
         ({"steps": 2e7, "minutes": 90}, (1_800_000, 900_000, 30_000)),
         ({"steps": 2e7, "buffer_size": 900, "rate_halving_steps": 0}, (900, 0, 100_000)),
@@ -47,6 +49,7 @@ def test_the_budget_and_the_hardware_size_one_network(monkeypatch):
     assert sizes("cpu", minutes=10) == [(40, 40), (24, 16), 0.3, 200_000]
     assert sizes("cpu", minutes=20) == [(40, 40), (32, 16, 16, 16), 0.3, 400_000]
     assert sizes("cpu", minutes=120) == [(40, 40), (32, 32, 32, 32), 0.15, 830_000]
+    assert sizes("cpu", target_return=900) == sizes("cpu", minutes=120)
     assert sizes("cpu", minutes=120, algo="nature-dqn") == [(84, 84), (24, 16), 0, 1_000_000]
     assert sizes("gpu", steps=2e7) == [(80, 80), (64, 64, 64, 32), 0.15, 830_000]
     assert sizes("cpu", steps=2e7, network="small")[1] == (24, 16)
@@ -65,21 +68,29 @@ def test_a_run_that_is_extended_far_grows_but_keeps_what_was_chosen_smaller(caps
     assert rows("r/events.jsonl")[-3]["with_buffer"]
 
 
-def test_an_earlier_releases_amounts_grow_with_a_longer_budget_and_only_then():
+@pytest.mark.parametrize("stop", [{"steps": 1_500_000}, {"target_return": 900}])
+def test_an_earlier_releases_amounts_grow_with_a_longer_budget_and_only_then(stop):
     released = {"buffer_size": 200_000, "rate_halving_steps": 200_000}
-    CART(steps=3_000_000, **released, log_every_steps=20, stop_when=lambda row: True)
+    CART(**stop, **released, log_every_steps=20, stop_when=lambda row: True)
     retrorig.resume("r", stop_when=lambda row: True)
     assert not changes()
-    retrorig.resume("r", steps=6_000_000, stop_when=lambda row: True)
-    assert [Run.open("r").settings()[name] for name in released] == [2_000_000, 1_000_000]
+    retrorig.resume("r", steps=3_000_000, stop_when=lambda row: True)
+    assert [Run.open("r").settings()[name] for name in released] == [1_000_000, 500_000]
 
 
-@pytest.mark.parametrize(("own", "size"), [({}, 2_000_000), ({"buffer_size": 300_000}, 300_000)])
+@pytest.mark.parametrize(
+    ("own", "size"),
+    [
+        ({"steps": 6_000_000}, 2_000_000),
+        ({"target_return": 900}, 1_670_000),
+        ({"steps": 6_000_000, "buffer_size": 300_000}, 300_000),
+    ],
+)
 def test_a_report_tells_grown_amounts_from_the_users_choice(own, size):
-    CART(steps=6_000_000, **own, log_every_steps=20, stop_when=lambda row: True)
+    CART(**own, log_every_steps=20, stop_when=lambda row: True)
     assert Run.open("r").settings()["buffer_size"] == size
     changed = changed_settings(Run.open("r"))
-    assert changed >= {*BRIEF, "steps"} and changed & set(AMOUNTS) == set(own)
+    assert changed >= {*BRIEF, *own} and changed & set(AMOUNTS) <= set(own)
 
 
 def test_a_resume_takes_new_amounts_and_an_older_checkpoint_still_fits(cli):

@@ -11,10 +11,15 @@ _PARTS = {"buffer_size": 3, "rate_halving_steps": 6, "checkpoint_every_steps": 2
 _USUAL = Config().flat()
 
 
-def budget_steps(config: Config) -> int:
-    """Return the steps that a run is expected to take, or 0 if only its score will stop it."""
+def stated_steps(config: Config) -> int:
+    """Return the steps that a run's `steps` and `minutes` allow, or 0 if it has neither."""
     by_time = round((config.minutes or 0) * _STEPS_A_MINUTE)
     return min(filter(None, (config.steps, by_time)), default=0)
+
+
+def budget_steps(config: Config) -> int:
+    """A run that only its score stops counts as long: with a short one's sizes it may never end."""
+    return stated_steps(config) or (0 if config.target_return is None else _LEAST_STEPS["long"])
 
 
 def sizes(config: Config, hardware: str) -> dict:

@@ -14,6 +14,7 @@ from retrorig.store.run import Run
 from retrorig.tasks.facts import game_facts
 
 _FILLED_IN = {"integration", "out", "threads", "groups"}
+_STOPS = ("steps", "minutes", "target_return")
 
 
 def changed_settings(run: Run) -> set[str]:
@@ -22,11 +23,11 @@ def changed_settings(run: Run) -> set[str]:
     No game is started, so what another library's environment shows is tried both ways.
     """
     config = run.config(trust_code=True)
-    env = config.env
+    env, own = config.env, config.flat()
     candidates = [Config()]
     with suppress(InputError):  # Its game may not be on this machine.
         spec = EnvSpec(game=env.game, integration=env.integration, factory=env.factory)
-        stated = Config(env=spec, steps=config.steps, minutes=config.minutes)
+        stated = Config(env=spec, **{name: own[name] for name in _STOPS})
         if not config.code()["game"]:  # Finding such a game would import the run's code.
             facts = game_facts(stated.env)
             kinds = [facts] if facts.is_retro else [facts, replace(facts, shapes={FEATURES: (1,)})]
@@ -35,7 +36,6 @@ def changed_settings(run: Run) -> set[str]:
                 for one in kinds
                 for kind in HARDWARE
             ]
-    own = config.flat()
     changes = ({name for name, to in one.flat().items() if own[name] != to} for one in candidates)
-    stops = set(config.changed(("steps", "minutes")))
+    stops = set(config.changed(_STOPS))
     return min(changes, key=len) - _FILLED_IN | stops | {"factory" if env.factory else "game"}

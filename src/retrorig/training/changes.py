@@ -3,7 +3,7 @@
 from typing import Any
 
 from retrorig.buffers.sizing import sized_to_budget
-from retrorig.config.budget import budget_steps, chosen_smaller
+from retrorig.config.budget import chosen_smaller, stated_steps
 from retrorig.config.run import CHANGEABLE, Config
 from retrorig.config.settings import refuse
 from retrorig.errors import InputError
@@ -39,7 +39,7 @@ def with_changes(
         if "buffer_size" in changes:
             raise InputError("A run with backward_update cannot change its buffer_size.")
     refuse(config.faults())
-    is_longer = budget_steps(config) > budget_steps(stored)
+    is_longer = stated_steps(config) > stated_steps(stored)
     return sized_to_budget(config, fixed, shapes, hardware) if is_longer else config
 
 
