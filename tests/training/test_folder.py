@@ -97,7 +97,9 @@ def test_a_closed_terminal_costs_no_training_and_its_hang_up_leaves_a_checkpoint
     ours, theirs = pty.openpty()
     flags = "--factory support:Talkative --workers 1 --log-every-steps 20 --max-failures 0 --out r"
     command = [sys.executable, "-m", "retrorig", "train", *flags.split()]
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The suite may run under nohup.
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=WITH_SUPPORT) as trainer:
+        signal.signal(signal.SIGHUP, before)
         os.close(theirs)
         screen = b""
         while b"steps/s" not in screen:
