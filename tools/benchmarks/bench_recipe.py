@@ -16,7 +16,7 @@ from statistics import median
 from typing import Any
 
 import sb3_baselines
-from trials import DOCS, FRESH_SEED, chosen_arms, curve, kept, scored_trial, trivial_score
+from trials import DOCS, FRESH_SEED, chosen_arms, curve, kept, scored, scored_trial, trivial_score
 
 REFERENCE = {  # Random play, and the mean of Dopamine's curves.
     "Boxing": (0.1, 89.5),
@@ -64,8 +64,7 @@ def ale_name(game: str) -> str:
 def baseline(algo: str, game: str, episodes: int) -> dict[str, Any]:
     model, games = sb3_baselines.train(algo, ale_name(game), MINUTES)
     played = sb3_baselines.evaluate(model, ale_name(game), episodes, FRESH_SEED)
-    score = round(played["mean_return"], 1)
-    return {"steps": model.num_timesteps, "score": score, "curve": curve(games)}
+    return {"steps": model.num_timesteps, **scored(played), "curve": curve(games)}
 
 
 def plot(results: Path, colours: dict[str, str], picture: Path) -> None:
@@ -81,14 +80,15 @@ def plot(results: Path, colours: dict[str, str], picture: Path) -> None:
         return
     columns = min(4, len(curves))
     rows = -(-len(curves) // columns)
-    figure = Figure(figsize=(1.5 + 2.5 * columns, 2.5 * rows), layout="constrained")
+    figure = Figure(figsize=(3 + 2.5 * columns, 2.5 * rows), layout="constrained")
     for number, (game, own) in enumerate(curves.items(), 1):
         axes = figure.add_subplot(rows, columns, number)
         for arm, points in own:
             axes.plot(list(map(int, points)), list(points.values()), color=colours[arm], label=arm)
         axes.axhline(REFERENCE[game][1], color="grey", linestyle="--", label="IQN")
         axes.set(title=game, xlabel="minutes", xlim=0)
-        axes.legend()
+    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
+    figure.legend(handles=lines.values(), loc="outside right upper")
     figure.savefig(picture, dpi=80)
 
 

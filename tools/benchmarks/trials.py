@@ -69,6 +69,12 @@ def chosen_arms(words: list[str], known: dict[str, str]) -> dict[str, str]:
     return dict(word.split("=", 1) if "=" in word else (word, known[word]) for word in words)
 
 
+def scored(played: dict[str, Any]) -> dict[str, float]:
+    """An evaluation's mean return, and the standard error of that mean."""
+    error = played["std_return"] / played["episodes"] ** 0.5
+    return {"score": round(played["mean_return"], 1), "error": round(error, 1)}
+
+
 def scored_trial(
     run: Path, flags: list[object], seed: int, episodes: int, results: Path
 ) -> dict[str, Any]:
@@ -82,8 +88,8 @@ def scored_trial(
         for own in later:
             trained = retrorig("resume", run, *own)
         played = retrorig("eval", run, "--episodes", episodes, "--seed", FRESH_SEED + seed)
-        found = {"steps": trained["steps"], "score": round(played["mean_return"], 1)}
-        return {"flags": shlex.join(map(str, flags))} | found | {"curve": training_curve(run)}
+        found = {"flags": shlex.join(map(str, flags)), "steps": trained["steps"]}
+        return found | scored(played) | {"curve": training_curve(run)}
 
     return kept(results, run.name, made)
 
