@@ -68,14 +68,20 @@ def test_a_run_that_is_extended_far_grows_but_keeps_what_was_chosen_smaller(caps
     assert rows("r/events.jsonl")[-3]["with_buffer"]
 
 
-@pytest.mark.parametrize("stop", [{"steps": 1_500_000}, {"target_return": 900}])
-def test_an_earlier_releases_amounts_grow_with_a_longer_budget_and_only_then(stop):
+@pytest.mark.parametrize(
+    ("stop", "steps", "grown"),
+    [
+        ({"steps": 3_000_000}, 6_000_000, [2_000_000, 1_000_000]),
+        ({"target_return": 900}, 3_000_000, [1_000_000, 500_000]),
+    ],
+)
+def test_an_earlier_releases_amounts_grow_with_a_longer_budget_and_only_then(stop, steps, grown):
     released = {"buffer_size": 200_000, "rate_halving_steps": 200_000}
     CART(**stop, **released, log_every_steps=20, stop_when=lambda row: True)
     retrorig.resume("r", stop_when=lambda row: True)
     assert not changes()
-    retrorig.resume("r", steps=3_000_000, stop_when=lambda row: True)
-    assert [Run.open("r").settings()[name] for name in released] == [1_000_000, 500_000]
+    retrorig.resume("r", steps=steps, stop_when=lambda row: True)
+    assert [Run.open("r").settings()[name] for name in released] == grown
 
 
 @pytest.mark.parametrize(

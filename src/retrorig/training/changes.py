@@ -39,6 +39,7 @@ def with_changes(
         if "buffer_size" in changes:
             raise InputError("A run with backward_update cannot change its buffer_size.")
     refuse(config.faults())
+    # Not by the budget: a stored run that only its score stops may have a short run's amounts.
     is_longer = stated_steps(config) > stated_steps(stored)
     return sized_to_budget(config, fixed, shapes, hardware) if is_longer else config
 
