@@ -1,13 +1,15 @@
 """Two players in games that other people wrote."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support import rows
+from support import CHECKOUT, rows
 
 import retrorig
 from retrorig import EnvSpec, make_parallel_env
+from retrorig.store.config_file import read_config
 
 BOXING, PONG = "Boxing-Atari2600", "Pong-Atari2600"
 
@@ -76,3 +78,13 @@ def test_boxings_profile_passes_the_doctor(cli):
 def test_neither_side_of_pong_can_refuse_to_serve():
     left, _, _ = bout(PONG, lambda _: "UP", lambda _: "DOWN", frame_skip=16, max_episode_steps=999)
     assert left["result"]["ending"] == "terminated"
+
+
+def test_a_stored_run_of_pong_still_chooses_when_to_serve():
+    stored = (CHECKOUT / "tests/release/runs/pong/config.toml").read_text()
+    Path("config.toml").write_text(stored.replace("as_fight = false", "as_fight = true"))
+    kept = {"integration": read_config(Path("config.toml")).env.integration}
+    left, _, _ = bout(
+        PONG, lambda _: "UP", lambda _: "DOWN", frame_skip=16, max_episode_steps=300, **kept
+    )
+    assert left["score1"] + left["score2"] <= 1
