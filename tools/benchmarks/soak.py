@@ -22,10 +22,7 @@ import psutil
 import retrorig
 from retrorig.store.run import Run
 
-LIGHT = (
-    "recipe.toml --hidden-units 16 --size 20 --train-freq 32 --eval-every-steps 0 "
-    "--learning-starts 100"
-)
+BRIEF = "--states level4 --eval-every-steps 0 --learning-starts 100 --max-episode-steps 30"
 
 
 class Stamped(gymnasium.ObservationWrapper):
@@ -81,7 +78,8 @@ def transitions_kept(run: Path) -> int:
 
     config, count = Run(run).config(trust_code=True), 0
     rng = np.random.default_rng(0)
-    buffer = make_buffer({"pixels": (1, 20, 20)}, 4, config.workers, config.learner, rng)
+    shapes = {"pixels": (1, *config.env.size)}
+    buffer = make_buffer(shapes, config.env.frame_stack, config.workers, config.learner, rng)
     Archive(buffer).load(
         Run(run).buffer, newest_whole(Run(run))["buffer"], config.learner.buffer_size
     )
@@ -104,10 +102,8 @@ def workers_of(trainer: psutil.Process) -> list[psutil.Process]:
 
 def workers(run: Path, kills: int = 100, hangs: int = 10) -> str:
     """SIGSTOP stands in for a hang: the worker emulates nothing, and handles no signal."""
-    settings = (
-        "--workers 4 --groups 2 --max-episode-steps 30 --deadline-seconds 2 --wrappers soak:Stamped"
-    )
-    trainer = start("train", LIGHT, settings, "--log-every-steps 100 --minutes 30 --out", run)
+    settings = "--workers 4 --groups 2 --deadline-seconds 2 --side-loss 0 --wrappers soak:Stamped"
+    trainer = start("train", BRIEF, settings, "--log-every-steps 100 --minutes 30 --out", run)
     faults = random.sample([signal.SIGKILL] * kills + [signal.SIGSTOP] * hangs, kills + hangs)
     for done, fault in enumerate(faults, 1):
         games = len(so_far(run, "episodes"))
@@ -135,8 +131,8 @@ def master(run: Path, kills: int = 30) -> str:
     def newest() -> dict[str, Any]:
         return load_checkpoint(run / "checkpoints" / "latest.safetensors")
 
-    often = "--workers 2 --groups 2 --max-episode-steps 30 --log-every-steps 10 --buffer-size 500"
-    trainer = start("train", LIGHT, often, "--checkpoint-every-steps 40 --steps 1e6 --out", run)
+    often = "--workers 2 --groups 2 --log-every-steps 10 --buffer-size 500"
+    trainer = start("train", BRIEF, often, "--checkpoint-every-steps 40 --steps 1e6 --out", run)
     in_write, outlived, reached = 0, 0.0, 0
     for kill in range(kills):
         marker = run / "checkpoints" / "latest.safetensors"
@@ -156,7 +152,7 @@ def master(run: Path, kills: int = 30) -> str:
     assert trainer.wait() == 0 and outlived < 5
     check_logs(run)
     whole = run.with_name("whole")
-    assert start("train", LIGHT, often, "--steps", reached + 100, "--out", whole).wait() == 0
+    assert start("train", run / "config.toml", "--out", whole).wait() == 0
     weights = load_checkpoint(whole / "checkpoints" / "latest.safetensors")["learner"]["network"]
     assert all(weights[name].equal(ours) for name, ours in newest()["learner"]["network"].items())
     return (
@@ -172,14 +168,14 @@ def running(processes: list[psutil.Process]) -> Iterator[bool]:
 
 
 def memory(run: Path, minutes: int = 30) -> str:
-    """Private memory, swapped pages included, of a DRQN run that records and checkpoints."""
-    settings = "--algo drqn --workers 2 --states level? --record-every 5 --buffer-size 2000"
-    often = "--checkpoint-every-steps 2000 --log-every-steps 500 --steps 1e9"
-    trainer = start("train", LIGHT, settings, often, "--out", run)
-    wait_until(lambda: any(row["step"] > 4000 for row in so_far(run, "metrics")), trainer)
-    samples = []
+    """Private memory, swapped pages included, of a run that evaluates, records and checkpoints."""
+    settings = "--character all --side either --record-every 50 --buffer-size 20000 --steps 1e9"
+    trainer = start("train", settings, "--checkpoint-every-steps 20000 --out", run)
+    wait_until(lambda: so_far(run, "evaluations"), trainer)
+    wait_until(lambda: so_far(run, "metrics")[-1]["step"] > 40_000, trainer)
+    watched, samples = (trainer, *workers_of(trainer)[:16]), []
     for _ in range(6 * minutes + 1):
-        used = [p.memory_full_info() for p in (trainer, *workers_of(trainer))]
+        used = [process.memory_full_info() for process in watched]
         samples.append([(m.uss + m.swap) / 1e6 for m in used])
         time.sleep(10)
     trainer.terminate()

@@ -6,9 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from argparse import Namespace
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
@@ -19,7 +17,6 @@ import numpy as np
 from retrorig.files import write_bytes
 from retrorig.store.run import Run
 
-RECIPE = Path(__file__).with_name("recipe.toml")
 TRAIN_ONLY = ("--eval-every-steps", 0, "--no-record-best")
 FRESH_SEED = 777
 DOCS = Path(__file__).parents[2] / "docs"
@@ -102,21 +99,3 @@ def trivial_score(player: str, flags: list[object], episodes: int = 2) -> float:
     """Episodes are cut short, because a player that never presses fire may never be done."""
     games = ("--episodes", episodes, "--max-episode-steps", 2500, "--seed", FRESH_SEED)
     return round(retrorig("eval", player, *games, *flags)["mean_return"], 1)
-
-
-def trials(arms: dict[str, str], evaluation: str, options: Namespace) -> dict[str, list[dict]]:
-    """Each arm's evaluations, by seed. A trial that is already in `options.out` is not repeated."""
-
-    def trial(seed: int, arm: str) -> dict[str, Any]:
-        run = options.out / f"{arm}-{seed}"
-
-        def made() -> dict[str, Any]:
-            retrorig("train", RECIPE, *arms[arm].split(), *TRAIN_ONLY, "--seed", seed, "--out", run)
-            return retrorig("eval", run, *evaluation.split(), "--seed", seed)
-
-        return kept(options.out / "trials.json", run.name, made)
-
-    seeds = range(options.seeds)
-    with ThreadPoolExecutor(options.at_once) as threads:
-        jobs = {(seed, arm): threads.submit(trial, seed, arm) for seed in seeds for arm in arms}
-    return {arm: [jobs[seed, arm].result() for seed in seeds] for arm in arms}
