@@ -364,6 +364,12 @@ def test_the_path_is_named_with_its_reason(shapes, options, said):
     assert said in describe_path(make_network(shapes or {PIXELS: (1, 20, 20)}, 2, config, 0, CPU))
 
 
+def test_a_cpu_that_has_bfloat16_still_gets_the_fused_learner(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    config = LearnerConfig(network="nature", hidden_units=8)
+    assert not why_not_fused(make_network({PIXELS: (1, 84, 84)}, 2, config, 0, CPU))
+
+
 def test_without_the_library_pytorch_learns_and_acts(monkeypatch):
     monkeypatch.setattr(library, "installed", lambda: None)
     case = Case()

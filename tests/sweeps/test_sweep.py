@@ -100,6 +100,12 @@ def test_a_trial_inherits_only_what_its_values_have_no_bearing_on():
     assert not kept("game", "other")
 
 
+def test_a_ray_sweep_names_bfloat16_to_a_cpu_only_if_asked(monkeypatch):
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: True)
+    assert cluster._choices("cpu", "auto")["precision"] == "float32"
+    assert cluster._choices("cpu", "bfloat16")["precision"] == "bfloat16"
+
+
 def test_a_ray_sweep_resolves_auto_once_and_reserves_the_gpu(monkeypatch):
     """Ray is a stand-in here, whose nodes claim a GPU."""
     calls = []

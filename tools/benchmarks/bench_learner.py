@@ -83,7 +83,8 @@ def main() -> None:
         set_ups = {
             "Stable-Baselines3": sb3(stack, cores()),
             "retrorig": ours(stack),
-            "retrorig, float32": ours(stack, precision="float32"),
+            "retrorig, PyTorch": ours(stack, fused=False),
+            "retrorig, PyTorch, float32": ours(stack, fused=False, precision="float32"),
             "retrorig, one thread": ours(stack, threads=1),
         }
         turns = {name: timed(train, options.steps) for name, train in set_ups.items()}

@@ -30,13 +30,13 @@ def _cells(row: dict[str, Any]) -> dict[str, str]:
 
 
 def _states(row: dict[str, Any]) -> list[tuple[str, str, str, str, str]]:
-    """A row per state. Of very many, those being played come first, then the worst."""
+    """A row per state. Of very many, those being played are shown, and those played last."""
     workers: dict[str, list[str]] = {}
     for worker, state in enumerate(row["playing"]):
         workers.setdefault(state, []).append(f"{worker}{'*' * (worker in row['pinned'])}")
     unplayed = {"games": 0, "win_rate": None, "mean_return": None}
     figures = dict.fromkeys(workers, unplayed) | row["states"]
-    idle = sorted(set(figures) - set(workers), key=lambda state: figures[state]["mean_return"])
+    idle = [state for state in reversed(figures) if state not in workers]
     return [
         (
             state,

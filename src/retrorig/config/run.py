@@ -20,6 +20,7 @@ CHANGEABLE = (
     *("log_every_steps", "checkpoint_every_steps", "milestone_every_steps"),
 )
 """A resume may change these settings."""
+STOPS = ("steps", "minutes", "target_return")
 
 
 class Config(Settings):

@@ -20,14 +20,17 @@ class Tally:
         self._win_return = win_return
         self._recent: dict[str, deque] = {}
         self.figures: dict[str, dict[str, Any]] = {}
-        """For each state played: `games` in all, and the recent `win_rate` and `mean_return`."""
+        """For each state played: `games` in all, and the recent `win_rate` and `mean_return`.
+
+        The state that was played last comes last.
+        """
 
     def note(self, state: str, result: dict[str, Any]) -> None:
         recent = self._recent.setdefault(state, deque(maxlen=self._length))
         recent.append((is_win(result, self._win_return), result["return"]))
         wins, returns = zip(*recent, strict=True)
         self.figures[state] = {
-            "games": self.figures.get(state, {}).get("games", 0) + 1,
+            "games": self.figures.pop(state, {}).get("games", 0) + 1,
             "win_rate": None if None in wins else statistics.fmean(wins),
             "mean_return": statistics.fmean(returns),
         }
@@ -37,7 +40,7 @@ class Tally:
         self.figures.pop(state, None)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"recent": [[s, list(r), self.figures[s]] for s, r in self._recent.items()]}
+        return {"recent": [[s, list(self._recent[s]), f] for s, f in self.figures.items()]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._recent = {s: deque(map(tuple, r), self._length) for s, r, _ in state["recent"]}

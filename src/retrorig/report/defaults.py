@@ -7,14 +7,13 @@ from retrorig.buffers.sizing import sized_to_budget
 from retrorig.config.env import EnvSpec
 from retrorig.config.profile import HARDWARE
 from retrorig.config.resolve import resolve
-from retrorig.config.run import Config
+from retrorig.config.run import STOPS, Config
 from retrorig.errors import InputError
 from retrorig.observations import FEATURES
 from retrorig.store.run import Run
 from retrorig.tasks.facts import game_facts
 
 _FILLED_IN = {"integration", "out", "threads", "groups"}
-_STOPS = ("steps", "minutes", "target_return")
 
 
 def changed_settings(run: Run) -> set[str]:
@@ -27,7 +26,7 @@ def changed_settings(run: Run) -> set[str]:
     candidates = [Config()]
     with suppress(InputError):  # Its game may not be on this machine.
         spec = EnvSpec(game=env.game, integration=env.integration, factory=env.factory)
-        stated = Config(env=spec, **{name: own[name] for name in _STOPS})
+        stated = Config(env=spec, **{name: own[name] for name in STOPS})
         if not config.code()["game"]:  # Finding such a game would import the run's code.
             facts = game_facts(stated.env)
             kinds = [facts] if facts.is_retro else [facts, replace(facts, shapes={FEATURES: (1,)})]
@@ -37,5 +36,5 @@ def changed_settings(run: Run) -> set[str]:
                 for kind in HARDWARE
             ]
     changes = ({name for name, to in one.flat().items() if own[name] != to} for one in candidates)
-    stops = set(config.changed(_STOPS))
+    stops = set(config.changed(STOPS))
     return min(changes, key=len) - _FILLED_IN | stops | {"factory" if env.factory else "game"}

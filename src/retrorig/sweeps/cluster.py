@@ -71,6 +71,8 @@ def _choices(device: str, precision: str) -> dict[str, Any]:
     from retrorig.agents.devices import hardware_of, pick_device, uses_bfloat16
 
     picked = pick_device("cuda" if device.startswith("cuda") else device)
+    if precision == "auto" and picked.type == "cpu":
+        precision = "float32"  # To name bfloat16 would turn the fused learner off.
     return {
         "device": picked.type,
         "precision": "bfloat16" if uses_bfloat16(precision, picked) else "float32",

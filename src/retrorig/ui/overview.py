@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from retrorig.config.run import Config
+from retrorig.config.run import STOPS, Config
 from retrorig.files import natural_order
 from retrorig.matchmaking.tally import Tally, is_win
 from retrorig.report.comparison import Logs
@@ -21,7 +21,7 @@ _MOST_POINTS = 300
 _RECENT_RESULTS = 10
 _RECENT_EVENTS = 8
 _CURVES = {"loss": "Loss", "q": "Value", "epsilon": "Epsilon", "steps_per_second": "Steps a second"}
-_STOPS = {
+_ENDINGS = {
     "steps": "has finished its steps",
     "minutes": "has finished its minutes",
     "target_return": "has reached its target return",
@@ -47,9 +47,9 @@ def ending(run: Run) -> dict[str, str] | None:
         return None
     stop = run.last_stop
     words = ["retrorig", "resume", str(run.given_path)]
-    words += ["--minutes", "10"] * (stop in ("steps", "minutes", "target_return", ""))
+    words += ["--minutes", "10"] * (stop in (*STOPS, ""))
     words += ["--trust-code"] * bool(run.config(trust_code=True).code_names())
-    said = _STOPS.get(stop, f"was stopped by {stop}, with a checkpoint")
+    said = _ENDINGS.get(stop, f"was stopped by {stop}, with a checkpoint")
     return {"text": f"The run {said}.", "command": shlex.join(words)}
 
 

@@ -1,7 +1,6 @@
 """Choosing between the fused learner and PyTorch."""
 
 from retrorig.agents.agent import Network
-from retrorig.agents.devices import uses_bfloat16
 from retrorig.agents.fused import library
 from retrorig.agents.fused.torsos import NETWORKS
 from retrorig.agents.networks import QNetwork
@@ -15,16 +14,13 @@ def why_not_fused(network: Network) -> str:
     config = network.config
     if not config.fused:
         return "fused is off"
-    # That network is nearly all large products, which the fused learner speeds up little.
-    large = config.network == "nature"
-    gains_by_bfloat16 = large and uses_bfloat16(config.precision, network.device)
     lacking = {
         "a GPU": network.device.type != "cpu",
         "this network": config.network not in NETWORKS,
         "these observations": not network.shapes.keys() <= {PIXELS, FEATURES},
         "several heads": config.ensemble.heads > 1,
         "prior_scale": config.ensemble.prior_scale,
-        "bfloat16": config.precision == "bfloat16" or gains_by_bfloat16,
+        "bfloat16": config.precision == "bfloat16",
         "rmsprop": config.optimizer != "adam",
         "backward_update": config.backward_update,
         "parameter_noise": config.parameter_noise,
