@@ -63,6 +63,15 @@ def test_an_unfinished_sweep_ends_on_the_task_of_its_earlier_trial(cli):
     assert Path("sweep/report.html").exists()
 
 
+def test_a_sweep_that_has_no_score_yet_takes_the_task_of_the_run_that_it_began(cli):
+    sweep = shutil.copytree(SWEEP, Path("sweep"))
+    spec = json.loads((sweep / "sweep.json").read_text())
+    spec["trials"][0]["scores"] = {}
+    (sweep / "sweep.json").write_text(json.dumps(spec))
+    cli("sweep", sweep, "--at-once", 2)
+    assert stored.task("sweep/trial1-seed0") == EXPECTED["sweep"][1]["task"]
+
+
 @pytest.mark.parametrize("name", EXPECTED["user"])
 def test_a_users_own_config_or_profile_means_what_it_did(name, furnished):
     expected = EXPECTED["user"][name]

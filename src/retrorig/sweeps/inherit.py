@@ -1,4 +1,4 @@
-"""What a sweep's new run takes from its finished ones, so that their scores compare.
+"""What a sweep's new run takes from its earlier ones, so that their scores compare.
 
 Between two runs, the game's files may be edited, and a new release may bring other defaults.
 """
@@ -22,10 +22,10 @@ _NEVER = {"seed", "out", "device", "threads", "steps", "minutes", "against", "de
 Values = Mapping[str, Any]
 
 
-def inherited(values: Values, finished: Sequence[tuple[Values, Run]]) -> dict[str, Any]:
-    """Return the widest set of settings in which a trial's values agree with a finished run's."""
+def inherited(values: Values, earlier: Sequence[tuple[Values, Run]]) -> dict[str, Any]:
+    """Return the widest set of settings in which a trial's values agree with an earlier run's."""
     for names in (_ALL, _SEEING, _STARTS, _TASK):
-        for others, run in finished:
+        for others, run in earlier:
             if all(values[name] == others[name] for name in names & values.keys()):
                 stored = run.config(trust_code=True).given()
                 return {name: stored[name] for name in names - _NEVER if name in stored}

@@ -59,18 +59,21 @@ class Sweep:
     def run_of(self, number: int, seed: int) -> Run:
         return Run(self.folder / f"trial{number}-seed{seed}")
 
-    def _finished(self) -> list[tuple[Trial, int, Run]]:
-        """Return each run that has a score and is still there, after its trial and its seed."""
-        trials = enumerate(self.spec.trials)
-        runs = (
-            (one, seed, self.run_of(n, seed)) for n, one in trials for seed in sorted(one.scores)
-        )
-        return [(trial, seed, run) for trial, seed, run in runs if run.config_path.exists()]
+    def _begun(self) -> list[tuple[Trial, int, Run]]:
+        """Return each run that is there, after its trial and its seed. Those with a score lead."""
+        runs = [
+            (trial, seed, run)
+            for number, trial in enumerate(self.spec.trials)
+            for seed in sorted({*self.spec.seeds, *trial.scores})
+            if (run := self.run_of(number, seed)).config_path.exists()
+        ]
+        return sorted(runs, key=lambda one: one[1] not in one[0].scores)
 
     @property
     def scores(self) -> dict[Path, float]:
         """Return the score of each finished run, by its folder."""
-        return {run.path: trial.scores[seed] for trial, seed, run in self._finished()}
+        begun = self._begun()
+        return {run.path: trial.scores[seed] for trial, seed, run in begun if seed in trial.scores}
 
     def finish(self, at_once: int | None, ray: str | None, say: Callable[[str], object]) -> None:
         """Runs that failed before get another try."""
@@ -112,7 +115,7 @@ class Sweep:
 
     def _score(self, trainers: Trainers, number: int, seed: int) -> float:
         values = self.spec.trials[number].values
-        kept = inherited(values, [(trial.values, run) for trial, _, run in self._finished()])
+        kept = inherited(values, [(trial.values, run) for trial, _, run in self._begun()])
         config = self.base.replace(**values).replace(**kept, seed=seed)
         return trainers.score(config, self.run_of(number, seed), self.spec.episodes)
 
