@@ -16,7 +16,7 @@ import retrorig
 from retrorig import EnvSpec, InputError, make_env
 from retrorig.config.matchups import MatchupConfig
 from retrorig.games.catalog import find_game
-from retrorig.games.states import default_state
+from retrorig.games.states import default_state, find_state
 from retrorig.roster.choosing import made_and_chosen
 
 pytestmark = pytest.mark.usefixtures("empty_home")
@@ -66,6 +66,17 @@ def test_all_18_match_ups_come_from_a_bare_rom_and_only_once(cli, empty_home, mo
     assert plays_as(game, "Bruno-vs-Kaze-right@8") == ("Bruno", "Kaze", "right")
     monkeypatch.delattr("retrorig.roster.making.run_isolated")
     assert listed(cli, game, flags) == fights
+
+
+def test_a_game_that_was_found_before_its_first_state_was_made_has_that_state():
+    game = find_game("Dojo-Genesis")
+    (name,) = made_and_chosen(game, MatchupConfig(character="Bruno", opponent="Bruno"))
+    assert find_state(game, name).path.parent == game.store_folder
+
+
+def test_a_first_run_that_is_probed_for_its_shapes_finds_the_states_that_it_makes():
+    config = retrorig.preset(character="Bruno", opponent="Bruno", difficulty=2, observation="ram")
+    assert config.states == ("Bruno-vs-Bruno-left@2",)
 
 
 def test_later_opponents_are_climbed_to_past_a_bonus_stage(cli):

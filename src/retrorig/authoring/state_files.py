@@ -83,7 +83,7 @@ def list_fitting(games: Sequence[Game], wanted: MatchupConfig, side: str) -> lis
     faults = []
     for game in [game for game in games if read_profile(game).fight] or games:
         try:
-            chosen = StateLibrary(game.with_store).get_all(made_and_chosen(game, wanted, side=side))
+            chosen = StateLibrary(game).get_all(made_and_chosen(game, wanted, side=side))
             rows += [describe(game, state) for state in chosen]
         except InputError as error:
             faults.append(str(error))

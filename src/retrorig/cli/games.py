@@ -109,7 +109,7 @@ def _fighter(game: "Game") -> str | None:
 def import_roms(options: Options) -> None:
     from retrorig.games import roms
     from retrorig.games.catalog import find_game, store
-    from retrorig.roster.making import with_first_states
+    from retrorig.roster.making import make_first_states
 
     if not options.paths and not options.atari:
         raise InputError("Name the files, folders or zips to import, or give --atari.")
@@ -123,7 +123,7 @@ def import_roms(options: Options) -> None:
             print(f"{outcome.status:8} {outcome.file}: {said}")
     found = {outcome.game for outcome in outcomes if outcome.game}
     for name in sorted(found):
-        with_first_states(find_game(name))
+        make_first_states(find_game(name))
     if options.json:
         print_json({"store": str(store()), "files": [asdict(outcome) for outcome in outcomes]})
     elif found:

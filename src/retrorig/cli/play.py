@@ -81,7 +81,7 @@ def _chosen_state(options: Options, named_game: str | None) -> str:
     humans = 2 if options.against else 1
     fitting = made_and_chosen(game, MatchupConfig(**options.settings), among, side, humans)
     if run and fitting[1:] and (rules := read_profile(game).fight):
-        library = StateLibrary(game.with_store)
+        library = StateLibrary(game)
         trained = library.get_all([run.own_state(name) for name in run.settings()["states"]])
         known = {read_fight(rules, state).character for state in trained}
         fitting.sort(

@@ -19,7 +19,7 @@ from retrorig.games.profiles import read_profile
 from retrorig.pool.isolated import try_states
 from retrorig.records import State
 from retrorig.rollout.episodes import play_episodes
-from retrorig.roster.making import with_first_states
+from retrorig.roster.making import make_first_states
 from retrorig.tasks.build_spec import BuildSpec
 from retrorig.tasks.facts import retro_game
 from retrorig.tasks.opening import bare_build_spec, open_game
@@ -40,7 +40,7 @@ def examine(name: str, states: Sequence[str] = ()) -> Iterator[Finding]:
     """Check a game. A fighter is checked as a fight, even if its profile turns that off."""
     spec = EnvSpec(game=name)
     if found := retro_game(spec):
-        with_first_states(found)
+        make_first_states(found)
     game = open_game(spec.replace(as_fight=True) if found and read_profile(found).fight else spec)
     build_spec = game.build_spec
     chosen = game.states.get_all(states)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
 from typing import Any
@@ -43,11 +43,6 @@ class Game:
     @property
     def store_folder(self) -> Path:
         return store() / self.retro_name
-
-    @property
-    def with_store(self) -> "Game":
-        """Return the game with its folder in the store, which may have been made since."""
-        return replace(self, folders=tuple(dict.fromkeys([*self.folders, self.store_folder])))
 
     def file(self, name: str) -> Path | None:
         """Find a file. A user's own ROM with its own data.json takes no later folder's hash."""

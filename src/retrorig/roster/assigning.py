@@ -37,7 +37,6 @@ def assign(
     workers = [checked_index(one, len(every), "worker") for one in workers] if workers else every
     # States are found here, where the user's relative paths and ./states mean what they expect.
     game = retro_game(config.env)
-    game = game and game.with_store  # A match-up that has no state yet is made there.
     library = StateLibrary(game)
     named = None if wanted.state is None else library.get(run.own_state(wanted.state))
     states: Mapping[int, State | None] = dict.fromkeys(workers, named)

@@ -11,7 +11,7 @@ from retrorig.errors import InputError
 from retrorig.games.catalog import Game
 from retrorig.games.profiles import read_profile
 from retrorig.games.states import default_state
-from retrorig.roster.making import make_missing, with_first_states
+from retrorig.roster.making import make_first_states, make_missing
 from retrorig.tasks.facts import retro_game
 from retrorig.tasks.matchups import (
     SIDES,
@@ -143,7 +143,7 @@ def made_and_chosen(
     planned = _planned(game, rules, wanted, side, humans)
     is_swapped = humans == 2 and side == "right"
     to_make = [Matchup(one.opponent, one.character, SIDES) for one in planned]
-    game = make_missing(game, rules, to_make if is_swapped else planned)
+    make_missing(game, rules, to_make if is_swapped else planned)
     try:
         return choose_states(game, wanted, side=side, humans=humans, planned=planned)
     except InputError as error:
@@ -156,7 +156,7 @@ def made_and_chosen(
 
 def _make_first_states(config: Config) -> None:
     if game := retro_game(config.env):
-        with_first_states(game)
+        make_first_states(game)
 
 
 def _readable(game: Game | None) -> Rules | None:
@@ -208,7 +208,7 @@ def _moved_to(side: str, present: Sequence[Fight], game: Game, rules: Rules) -> 
     sides = SIDES if side == "either" else (side,)
     if _readable(game):
         solo = (fight.matchup for fight in present if len(fight.sides) == 1)
-        game = make_missing(game, rules, (m._replace(sides=(s,)) for m in solo for s in sides))
+        make_missing(game, rules, (m._replace(sides=(s,)) for m in solo for s in sides))
     every = read_fights(game, rules)
     moved = []
     for one in sides:

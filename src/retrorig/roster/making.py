@@ -38,8 +38,8 @@ class _Trip:
     """A first fight to climb from, in place of the menus."""
 
 
-def make_missing(game: Game, rules: Rules, wanted: Iterable[Matchup]) -> Game:
-    """Make those of the match-ups that have no state and can be made. Return the game with them.
+def make_missing(game: Game, rules: Rules, wanted: Iterable[Matchup]) -> None:
+    """Make those of the match-ups that have no state and can be made.
 
     They get the level of the game's default state. A walk that goes astray loses no other's.
     """
@@ -47,9 +47,10 @@ def make_missing(game: Game, rules: Rules, wanted: Iterable[Matchup]) -> Game:
     present = {fight.matchup for fight in fights}
     missing = [matchup for matchup in dict.fromkeys(wanted) if matchup not in present]
     if not (game.rom and (trips := list(_trips(game, rules, missing, fights)))):
-        return game
+        return
     count = sum(len(trip.wanted) for trip in trips)
-    print(f"Making the states of {count} match-ups, once, in {game.store_folder}", file=sys.stderr)
+    what = f"the states of {count} match-ups" if count > 1 else "a match-up's state"
+    print(f"Making {what}, once, in {game.store_folder}", file=sys.stderr)
     level = next((fight.level for fight in fights if fight.level), 0)
     build_spec = bare_build_spec(game)
 
@@ -67,17 +68,15 @@ def make_missing(game: Game, rules: Rules, wanted: Iterable[Matchup]) -> Game:
     shares = filter(None, (direct[first :: cores()] for first in range(cores())))
     with ThreadPoolExecutor(cores()) as threads:
         list(threads.map(travel, [*shares, *climbs]))
-    return game.with_store
 
 
-def with_first_states(game: Game) -> Game:
+def make_first_states(game: Game) -> None:
     """Give a game that has only its ROM a fight against the CPU and one for two, by its menus."""
     if not game.rom or default_state(game) in state_files(game):
-        return game
-    if not ((rules := read_profile(game).fight) and rules.menus):
-        return game
-    first = rules.cast[0]
-    return make_missing(game, rules, [Matchup(first, first, sides) for sides in (SIDES[:1], SIDES)])
+        return
+    if (rules := read_profile(game).fight) and rules.menus:
+        first = rules.cast[0]
+        make_missing(game, rules, [Matchup(first, first, sides) for sides in (SIDES[:1], SIDES)])
 
 
 def _is_direct(rules: Rules, matchup: Matchup) -> bool:

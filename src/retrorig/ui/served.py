@@ -83,7 +83,7 @@ class Served:
         games += [lookup_game(entry.game_name) or entry.game for entry in agents if entry.game]
         if not (references or game_names):
             games = [game for _, game in sorted(all_games().items()) if game.rom]
-        by_name = {game.name: game.with_store for game in reversed(games)}
+        by_name = {game.name: game for game in reversed(games)}
         for path in SHIPPED_AGENTS.values():
             is_new = all(entry.run.given_path != path for entry in agents)
             if is_new and (shipped := Entry.open(str(path), agents)).game_name in by_name:
