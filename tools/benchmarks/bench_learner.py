@@ -1,7 +1,8 @@
 """DQN training steps a second on Airstriker, like for like with Stable-Baselines3.
 
-Both have 8 environments, the Nature network, Adam, and one batch of 32 per 4 steps, with neither
-double Q, dueling nor n-step returns. The set-ups take turns, after their warm-ups.
+Both have 8 environments, stacks of four 84x84 grey frames, the Nature network, Adam, and one batch
+of 32 per 4 steps, with neither double Q, dueling nor n-step returns. The set-ups take turns, after
+their warm-ups.
 """
 
 import argparse
@@ -51,7 +52,8 @@ def ours(stack: ExitStack, **settings: object) -> Train:
     from retrorig.training.preset import training_config
 
     plain = {"double_q": False, "dueling": False, "n_step": 1, "prioritized": False}
-    plain |= {"network": "nature", "hidden_units": 512, "layer_norm": False, "size": 84}
+    plain |= {"network": "nature", "hidden_units": 512, "layer_norm": False}
+    plain |= {"size": 84, "grey": True, "frame_stack": 4}
     plain |= {"hidden_layers": 1, "advantage_learning": 0, "rate_halving_steps": 0}
     plain |= {"weight_decay": 0, "average_steps": 0, "episodic_life": False}
     plain |= {"search_for_reward": False, "learning_rate": 1e-4}

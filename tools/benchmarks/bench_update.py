@@ -98,6 +98,9 @@ def works(name: str, path: str, threads: int, busy: bool) -> dict[str, Callable[
     (channels, *size), stack, settings = NETWORKS[name]
     if path == "earlier":
         from retrorig.agents.dqn import QLearner
+
+        # The released commit lacks this setting, and never played its averaged weights.
+        settings = {key: value for key, value in settings.items() if key != "play_averaged"}
     else:
         from retrorig.agents.dqn.learner import QLearner
 
