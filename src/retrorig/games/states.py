@@ -113,9 +113,10 @@ def _bare(name: str) -> str:
 def state_files(game: Game) -> dict[str, Path]:
     """The game's states by name. Of two with one name, the user's counts."""
     # Its folder in the store may have been made since the game was found.
+    folders = dict.fromkeys([*game.folders, game.store_folder])
     found = {
         _bare(path.name): path
-        for folder in (game.store_folder, *reversed(game.folders))
+        for folder in reversed(folders)
         for path in folder.glob("*.state")
         if not path.name.startswith(("_", "."))
     }
